@@ -1,0 +1,3 @@
+"""The commands that run on the server. Only these load Django."""
+
+SERVER_COMMANDS: dict[str, str] = {}
