@@ -1,0 +1,136 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from tracker.readers import UnreadableFile
+
+from .reading import cases, issues
+from .samples import CASES, GITLAB, JIRA, LINEAR, SHEET, TABLES
+
+
+@pytest.mark.parametrize("format", TABLES)
+def test_the_format_is_detected(format):
+    assert issues(TABLES[format]).format == format
+
+
+def test_jira():
+    read = issues(JIRA)
+    assert read.records[0].fields == {
+        "title": 'Café menu says "free", wrongly',
+        "description": "One\ntwo",
+        "kind": "bug",
+        "labels": ["ui", "menu"],
+        "priority": "critical",
+        "status": "open",
+        "due_at": None,
+        "blocked_by": ["SHOP-3"],
+    }
+    assert read.values("status") == ["open", "done", "cancelled"]
+    assert [record.created_at.hour for record in read.records] == [9, 12, 0]
+    assert [record.taken for record in read.records] == [False, True, False]
+    assert read.warnings == []
+
+
+def test_jira_in_french():
+    read = issues(
+        "Résumé;Clé de ticket;État;Priorité;Création\n"
+        "Panier;A-1;Terminé(e);Haute;19/août/16 10:36 PM"
+    )
+    (record,) = read.records
+    assert (read.format, record.key) == ("jira", "A-1")
+    assert record.fields == {"title": "Panier", "priority": "high", "status": "done"}
+    assert record.created_at == datetime(2016, 8, 19, 22, 36, tzinfo=UTC)
+
+
+def test_pages_of_an_export_joined_with_their_headers():
+    read = issues("Summary,Issue key,Labels\nA,X-1,a\nSummary,Issue key,Labels,Labels\nB,X-2,b,c\n")
+    assert read.values("labels") == [["a"], ["b", "c"]]
+
+
+def test_linear():
+    read = issues(LINEAR)
+    assert read.values("status") == ["open", "cancelled", "done", "in_review"]
+    assert read.values("priority") == ["critical", "", "low", "medium"]
+    assert read.values("kind") == ["bug", "absent", "story", "absent"]
+    assert read.records[0].created_at == datetime(2023, 2, 11, 0, 51, 47, tzinfo=UTC)
+
+
+def test_gitlab():
+    read = issues(GITLAB)
+    assert [r.key for r in read.records] == ["git.example/a/web#1", "git.example/a/api#1"]
+    assert read.values("priority") == ["high", ""]
+    assert read.values("labels")[1] == ["confidential"]
+    assert "Line 3: This issue is confidential" in read.warnings[0]
+
+
+def test_a_spreadsheet_needs_only_titles():
+    first, second, third = issues("Title\nSame\nOther\nSame\n").records
+    assert first.fields == {"title": "Same"}
+    assert len({first.key, second.key, third.key}) == 3
+    assert issues("Title\nOther\n").records[0].key == second.key
+
+
+def test_a_column_of_ticks_says_what_is_done():
+    assert issues("Task,Completed\nA,yes\nB,FALSE\n").values("status") == ["done", "open"]
+
+
+def test_bad_rows_and_values_are_reported_by_line():
+    read = issues(SHEET + ",High\nOne, two,a,b,c,d,e\nOdd,Spicy,Parked,,soon\n")
+    assert read.records[-1].fields == {
+        "title": "Odd",
+        "priority": "",
+        "status": "open",
+        "labels": [],
+        "description": "",
+    }
+    assert read.warnings == [
+        "Line 5: Skipped, because it has no title.",
+        "Line 6: Skipped, because it has 7 cells and the header has 6.",
+        'Line 7: The priority "Spicy" is not known, so it is left unset.',
+        'Line 7: "soon" is not a date, and was left out.',
+        'Line 7: The status "Parked" is not known, so it counts as open.',
+    ]
+
+
+def test_warnings_are_capped():
+    assert issues("Title,Notes\n" + ",x\n" * 150).warnings[100:] == ["… and 50 more warnings."]
+
+
+def test_a_stray_quote_within_a_line_is_forgiven():
+    assert issues('Title\n"Pay" is grey\nA 5" screen\n').values("title") == [
+        "Pay is grey",
+        'A 5" screen',
+    ]
+
+
+def test_cases():
+    first, second = cases(CASES).records
+    assert first.fields == {
+        "title": "Pay à la carte",
+        "steps": "Preconditions:\nA full cart\n\nPress Pay\n\nExpected result:\nA receipt",
+        "priority": "critical",
+        "automation": "manual",
+        "feature": "Checkout",
+    }
+    assert (second.key, second.fields["automation"]) == ("C2", "automated")
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("", "empty"),
+        ("id,name,age\n1,Kim,30\n", "No column is called Title"),
+        ("Issue key,Issue Type,Status\nA-1,Task,Open\n", "No column is called Title"),
+        ("colour,size\nred,9\n", 'No column is called Title.*"colour,size"'),
+        (JIRA[: JIRA.index("two")], "Line 2.*cut off"),
+        (JIRA[:-30], "Line 5.*cut off"),
+        ('Title,Notes\nA,"open\nB,"x" y\n', "Line 2.*stray quote on line 3"),
+        (b"PK\x03\x04\x14\x00", "save the sheet as CSV"),
+        (bytes(range(256)) * 4, "binary"),
+        (SHEET.encode("utf-16")[:-1], "cut off"),
+    ],
+    ids=range(10),
+)
+def test_refusals(content, said):
+    with pytest.raises(UnreadableFile, match=said):
+        issues(content)

@@ -1,0 +1,89 @@
+"""CTRF JSON. Early reporters wrote no `reportFormat`, so it is known by `results.tests`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from . import limits, naming
+from .decoding import Source
+from .json_stream import JsonStream, dig, list_of, text_of
+from .problems import UnreadableFile, Warnings, quoted
+from .records import Outcome, ResultRecord
+from .text import fold, head_and_tail, output
+
+_OUTCOMES: dict[str, Outcome] = {
+    **dict.fromkeys(("passed", "pass"), "passed"),
+    **dict.fromkeys(("failed", "fail", "error", "broken", "timedout"), "failed"),
+    **dict.fromkeys(("skipped", "pending", "other"), "skipped"),
+}
+
+
+def read(source: Source) -> Iterator[ResultRecord]:
+    for position, (line, test) in enumerate(_tests(JsonStream(source.open())), 1):
+        if isinstance(test, dict):
+            yield _record(test, position, line, source.warnings)
+        else:
+            source.warnings.add(line, f"Skipped, because {quoted(test)} is not a test.")
+
+
+def _tests(stream: JsonStream) -> Iterator[tuple[int, Any]]:
+    found = False
+    while stream.peek() == "{":
+        for _ in _only(stream, "results", "{"):
+            for _ in _only(stream, "tests", "["):
+                found = True
+                for _ in stream.elements():
+                    stream.peek()
+                    yield stream.line, stream.value()
+    if not found:
+        cause = "This JSON is not a CTRF report: it has no list of tests at results.tests."
+        raise UnreadableFile(cause, 1)
+    if stream.peek():
+        raise UnreadableFile("There is other text after the report.", stream.line)
+
+
+def _only(stream: JsonStream, wanted: str, opening: str) -> Iterator[None]:
+    """Stops at the wanted member of an object, and passes over the rest."""
+    for key in stream.keys():  # noqa: SIM118
+        if key == wanted and stream.peek() == opening:
+            yield
+        else:
+            stream.value()
+
+
+def _record(test: dict[str, Any], position: int, line: int, warnings: Warnings) -> ResultRecord:
+    name = naming.ctrf_name(
+        text_of(test.get("name")).strip() or f"Unnamed test {position}",
+        [text_of(suite) for suite in list_of(test.get("suite"))[: limits.DEPTH]],
+        text_of(test.get("filePath") or test.get("filepath")),
+        " ".join(text_of(test.get(key)) for key in ("browser", "device")),
+    )
+    said = text_of(test.get("status"))
+    status = _OUTCOMES.get(said) or _OUTCOMES.get(fold(said))
+    if status is None:
+        warnings.add_once(line, f"The status {quoted(said)} is not CTRF's; counted as skipped.")
+    record = ResultRecord(*name, status or "skipped", duration_ms=_count(test.get("duration")))
+    failures = [a for a in list_of(test.get("retryAttempts")) if dig(a, "status") == "failed"]
+    record.retries = min(_count(test.get("retries") or test.get("retry")) or len(failures), 1000)
+    record.flaky = test.get("flaky") is True or (status == "passed" and record.retries > 0)
+    if status != "passed" or record.flaky:
+        # Why a flaky test failed at first is in its attempts.
+        told = test if test.get("message") or test.get("trace") or not failures else failures[0]
+        trace = _text(told.get("trace"))
+        if status == "failed":
+            trace = trace or _text(test.get("stderr")) or _text(test.get("stdout"))
+        message = _text(told.get("message")) or trace.partition("\n")[0]
+        record.message = head_and_tail(message, limits.MESSAGE_BYTES)
+        record.trace = head_and_tail(trace, limits.TRACE_BYTES)
+    return record
+
+
+def _text(lines: object) -> str:
+    return output("\n".join(map(text_of, list_of(lines))))
+
+
+def _count(value: object) -> int | None:
+    try:
+        number = float(text_of(value))
+    except ValueError:
+        return None
+    return round(number) if 0 <= number < 2**31 - 1 else None

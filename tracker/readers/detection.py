@@ -1,0 +1,154 @@
+"""Works out what a file is from its content, and hands it to the right reader."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Set
+from itertools import islice
+from typing import IO, Any, NamedTuple, TypeVar
+
+from . import beads, case_rows, cells, ctrf, github, issue_rows, junit, limits, table
+from .columns import CASE_COLUMNS, ISSUE_COLUMNS, Columns, Row
+from .dates import Dates
+from .decoding import Source
+from .json_records import json_records
+from .json_stream import dig
+from .problems import BadRecord, TooLarge, UnreadableFile, quoted
+from .records import CaseRecord, IssueRecord, Reading, ResultRecord, Skipped
+from .text import fold, paragraphs
+from .values import Values
+
+Record = TypeVar("Record")
+Entries = Callable[[], Iterable[tuple[int, Any]]]
+
+_JSON = re.compile(r'\{\s*["}]|\[\s*[\[\]{]|[\[{]\s*\Z|\[\s*(?:null|[\d"][^\]]*\]\s*\Z)')
+_JSON_AFTER_A_REMARK = re.compile(r"(?:```|//|<<<<).*\n\s*[\[{]")
+_XML = re.compile(r"<[?!]|<[A-Za-z][^<>]*>")
+_DATE_FIELDS = ("created_at", "updated_at", "closed_at", "cancelled_at", "archived_at", "due_at")
+
+
+class _Table(NamedTuple):
+    format: str
+    rows: Entries
+
+
+def read_report(file: IO[bytes]) -> Reading[ResultRecord]:
+    source = Source(file)
+    if source.start.lstrip("\ufeff").startswith("<"):
+        return Reading("junit", _within_limit(junit.read(source)), source.warnings)
+    if _JSON.match(source.start):
+        return Reading("ctrf", _within_limit(ctrf.read(source)), source.warnings)
+    start = quoted(source.start.partition("\n")[0])
+    raise UnreadableFile(f"This is neither JUnit XML nor CTRF JSON: it starts with {start}.", 1)
+
+
+def read_issues(file: IO[bytes], date_order: str | None = None) -> Reading[IssueRecord | Skipped]:
+    source = Source(file)
+    sample = _json_sample(source, "issues")
+    if sample is not None and not any("ref" in item for item in sample):
+        for format, reader in (("github", github), ("beads", beads)):
+            if not sample or any(map(reader.recognises, sample)):
+                values = Values(source.warnings, Dates(date_order))
+                records = _each(json_records(source), reader.read, values)
+                return Reading(format, records, source.warnings)
+    found = _table(source, sample, ISSUE_COLUMNS, _issue_format)
+    return _read_table(source, found, issue_rows.read, date_order)
+
+
+def read_cases(file: IO[bytes], date_order: str | None = None) -> Reading[CaseRecord | Skipped]:
+    source = Source(file)
+    found = _table(source, _json_sample(source, "test cases"), CASE_COLUMNS, _case_format)
+    return _read_table(source, found, case_rows.read, date_order)
+
+
+def _issue_format(names: Set[str]) -> str:
+    if case_rows.format_of(names) == "dibs":
+        raise UnreadableFile("This is an export of test cases. Import it with import_cases.", 1)
+    return issue_rows.format_of(names)
+
+
+def _case_format(names: Set[str]) -> str:
+    if issue_rows.format_of(names) == "dibs":
+        raise UnreadableFile("This is an export of issues. Import it with import_issues.", 1)
+    return case_rows.format_of(names)
+
+
+def _json_sample(source: Source, wanted: str) -> list[dict[str, Any]] | None:
+    """The first records of a JSON file, or None if the file is not JSON."""
+    if _XML.match(source.start):
+        kind = "a test report" if "<testsuite" in source.start else "XML or a web page"
+        raise UnreadableFile(f"This is {kind}, not a CSV or JSON file of {wanted}.", 1)
+    if not (_JSON.match(source.start) or _JSON_AFTER_A_REMARK.match(source.start)):
+        return None
+    first = [value for _, value in islice(json_records(source), 20)]
+    sample = [item for item in first if isinstance(item, dict)]
+    if not first or any("title" in ISSUE_COLUMNS.locate(set(item) - {"name"}) for item in sample):
+        return sample
+    cause = f"This JSON holds no {wanted}: its records have no title."
+    if dig(first[0], "results", "tests") is not None:
+        cause = f"This is a test report, not a file of {wanted}."
+    elif message := dig(first[0], "message"):
+        cause = f"This is an error reply, not a file of {wanted}: {quoted(message)}."
+    raise UnreadableFile(cause, 1)
+
+
+def _table(
+    source: Source,
+    sample: list[dict[str, Any]] | None,
+    columns: Columns,
+    format_of: Callable[[Set[str]], str],
+) -> _Table:
+    if sample is not None:
+        is_own = format_of({fold(key) for item in sample for key in item}) == "dibs"
+        return _Table(
+            "dibs" if is_own else "json",
+            lambda: (
+                (line, columns.row_from(item) if isinstance(item, dict) else item)
+                for line, item in json_records(source)
+            ),
+        )
+    header = table.find_header(source, columns)
+    format = format_of(header.names)
+
+    def tidy(cell: str) -> str:
+        if format != "dibs":
+            return paragraphs(cell) if cell else ""
+        return cells.restore(cell if header.plain_line_ends else re.sub("\r\n?", "\n", cell))
+
+    return _Table(format, lambda: table.rows(source, header, columns, tidy, format != "csv"))
+
+
+def _read_table(
+    source: Source,
+    found: _Table,
+    read: Callable[[Row, Values, str], Record],
+    date_order: str | None,
+) -> Reading[Record | Skipped]:
+    def all_dates() -> Iterator[str]:
+        for _, row in islice(found.rows(), limits.RECORDS):
+            if isinstance(row, dict):
+                yield from (row[field][0] for field in _DATE_FIELDS if field in row)
+
+    values = Values(source.warnings, Dates(date_order, all_dates))
+    records = _each(found.rows(), lambda row, values: read(row, values, found.format), values)
+    return Reading(found.format, records, source.warnings)
+
+
+def _each(
+    entries: Iterable[tuple[int, Any]], read: Callable[[Any, Values], Record], values: Values
+) -> Iterator[Record | Skipped]:
+    for values.line, entry in _within_limit(entries):
+        try:
+            if isinstance(entry, BadRecord):
+                raise entry
+            if not isinstance(entry, dict):
+                raise BadRecord(f"{quoted(entry)} is not a record")
+            yield read(entry, values)
+        except BadRecord as reason:
+            values.warn(f"Skipped, because {reason}.")
+            yield Skipped(values.line)
+
+
+def _within_limit(records: Iterable[Record]) -> Iterator[Record]:
+    for count, record in enumerate(records, 1):
+        if count > limits.RECORDS:
+            raise TooLarge(f"The file holds more than {limits.RECORDS:,} records. Split it.")
+        yield record

@@ -1,0 +1,107 @@
+"""GitHub issues, as the REST API, webhooks, GraphQL and `gh --json` write them."""
+
+import re
+from typing import Any
+
+from . import vocabulary
+from .json_stream import dig, list_of, text_of
+from .problems import BadRecord, quoted
+from .records import IssueFields, IssueRecord, Skipped
+from .text import fold
+from .values import Values
+
+_ISSUE_URL = re.compile(r"https?://[^/]+/(?:.*/)?([\w.-]+/[\w.-]+)/(issues|pulls?)/([0-9]{1,12})/?")
+_OWN_KEYS = {"number", "html_url", "node_id", "stateReason", "createdAt", "updatedAt", "body"}
+_PULL_REQUEST_KEYS = {"headRefName", "baseRefName", "isDraft", "mergedAt", "merged_at"}
+
+
+def recognises(item: dict[str, Any]) -> bool:
+    return bool(
+        _OWN_KEYS & item.keys()
+        or "github" in text_of(item.get("url"))
+        or item.get("state") in ("OPEN", "CLOSED")
+        or any(dig(label, "color") for label in list_of(item.get("labels")))
+    )
+
+
+def issue_key(repository: str, number: int | str) -> str:
+    """ "owner/name#12", or "#12" when the file does not name the repository."""
+    return f"{repository.lower()}#{number}"
+
+
+def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
+    url = values.url(text_of(item.get("html_url") or item.get("url")))
+    located = _ISSUE_URL.fullmatch(url)
+    if _is_pull_request(item) or (located and located[2] != "issues"):
+        return Skipped(values.line)
+    fields: IssueFields = {"title": values.title(text_of(item.get("title")))}
+    if "body" in item:
+        fields["description"] = values.prose("description", text_of(item["body"]))
+    if "labels" in item:
+        fields["labels"] = values.labels(map(_name, list_of(item["labels"])))
+        fields["priority"] = vocabulary.priority_from_labels(fields["labels"])
+    issue_type = _name(item.get("type") or item.get("issueType"))[:100]
+    if kind := vocabulary.kind_from_labels([issue_type]) or vocabulary.kind_from_labels(
+        fields.get("labels", ())
+    ):
+        fields["kind"] = kind
+    if "milestone" in item:
+        milestone = item["milestone"]
+        values.set_due(fields, text_of(dig(milestone, "due_on") or dig(milestone, "dueOn")))
+    record = IssueRecord(
+        values.line,
+        _key(item, located, values) or values.key_from_title(fields["title"]),
+        fields,
+        url=url,
+        created_at=values.date(text_of(item.get("created_at") or item.get("createdAt"))),
+        updated_at=values.date(text_of(item.get("updated_at") or item.get("updatedAt"))),
+        closed_at=values.date(text_of(item.get("closed_at") or item.get("closedAt"))),
+        taken=bool(item.get("assignee") or list_of(item.get("assignees"))),
+    )
+    _set_status(record, item, values)
+    return record
+
+
+def _is_pull_request(item: dict[str, Any]) -> bool:
+    return bool(
+        item.get("pull_request") is not None
+        or item.get("isPullRequest")
+        or not _PULL_REQUEST_KEYS.isdisjoint(item)
+        or item.get("state") == "MERGED"
+    )
+
+
+def _key(item: dict[str, Any], located: re.Match[str] | None, values: Values) -> str:
+    if located:
+        return values.key(issue_key(located[1], int(located[3])))
+    if "number" not in item:
+        return ""
+    number = values.key(text_of(item["number"]))
+    if not re.fullmatch(r"[0-9]{1,12}", number):
+        raise BadRecord(f"its number, {quoted(item['number'])}, is not a whole number")
+    repository = (
+        text_of(item.get("repository_url")).partition("/repos/")[2]
+        or dig(item, "repository", "nameWithOwner")
+        or dig(item, "repository", "full_name")
+    )
+    return values.key(issue_key(text_of(repository), int(number)))
+
+
+def _set_status(record: IssueRecord, item: dict[str, Any], values: Values) -> None:
+    state = fold(text_of(item.get("state")))
+    if not state and isinstance(item.get("closed"), bool):
+        state = "closed" if item["closed"] else "open"
+    elif not state and not item.keys().isdisjoint(("closedAt", "closed_at")):
+        state = "closed" if record.closed_at else "open"
+    if state == "closed":
+        reason = fold(text_of(item.get("state_reason") or item.get("stateReason")))
+        record.fields["status"] = "cancelled" if reason in ("not planned", "duplicate") else "done"
+        record.outcome_unknown = not reason
+    elif state == "open":
+        record.fields["status"] = "open"
+    elif state:
+        values.not_understood("state", state, "it is left out")
+
+
+def _name(label: object) -> str:
+    return text_of(label.get("name") if isinstance(label, dict) else label)

@@ -1,0 +1,142 @@
+"""Issues from a table: Jira, Linear, GitLab, Dibs' own export, or anybody's spreadsheet.
+
+They differ in little but their column names, so one reader serves them all.
+"""
+
+import re
+from collections.abc import Set
+
+from . import cells, vocabulary
+from .columns import JIRA_KEY, Row
+from .problems import BadRecord
+from .records import IssueFields, IssueRecord
+from .text import fold, one_line
+from .values import Values
+
+_JIRA_KEYS = set(map(fold, JIRA_KEY.split(",")))
+_GITLAB_PATH = re.compile(r"https?://(.+?)(?:/-)?/(?:issues|work_items)/(\d+)")
+_NOBODY = {"", "unassigned", "none", "nobody", "n a", "tbd", "no one"}
+_YES = {"yes", "true", "x", "y", "1"}
+
+
+def format_of(names: Set[str]) -> str:
+    """Which tool wrote a table with these folded column names."""
+    if {"ref", "title", "kind", "repro command"} <= names:
+        return "dibs"
+    if names & _JIRA_KEYS or {"key", "summary", "issue type"} <= names:
+        return "jira"
+    if {"id", "title"} <= names and (
+        names & {"cycle number", "cycle name", "parent issue"} or {"team", "creator"} <= names
+    ):
+        return "linear"
+    if {"url", "title"} <= names and names & {"issue id", "iid", "confidential"}:
+        return "gitlab"
+    return "csv"
+
+
+def read(row: Row, values: Values, format: str) -> IssueRecord:
+    cell = {field: given[0] for field, given in row.items()}
+    title = values.title(cell.get("title", ""))
+    url = values.url(cell.get("url", ""))
+    record = IssueRecord(
+        values.line,
+        _key(cell, title, url, values, format),
+        {"title": title},
+        url=url,
+        created_at=values.date(cell.get("created_at", "")),
+        updated_at=values.date(cell.get("updated_at", "")),
+        taken=fold(cell.get("assignee", "")) not in _NOBODY,
+    )
+    fields = record.fields
+    if "description" in cell:
+        fields["description"] = values.prose("description", cell["description"])
+    _set_labels(fields, row, values)
+    if "priority" in cell:
+        fields["priority"] = values.priority(cell["priority"])
+    if kind := vocabulary.KINDS.get(fold(cell.get("kind", ""))):
+        fields["kind"] = kind
+    if "due_at" in cell:
+        values.set_due(fields, cell["due_at"])
+    if "feature" in cell:
+        fields["feature"] = values.name("feature", cell["feature"])
+    if "blocked_by" in row:
+        fields["blocked_by"] = sorted({values.key(key) for key in cells.split(row["blocked_by"])})
+    # Other tools' assignees are their users, not ours.
+    if "assignee" in cell and (format == "dibs" or cell["assignee"] == "any_agent"):
+        fields["assignee"] = one_line(cell["assignee"])
+    _set_repro(fields, row, values)
+    _set_status(record, cell, values)
+    return record
+
+
+def _key(cell: dict[str, str], title: str, url: str, values: Values, format: str) -> str:
+    if format == "gitlab" and (path := _GITLAB_PATH.match(url)):
+        return values.key(f"{path[1].lower()}#{path[2]}")
+    if key := values.key(cell.get("key", "")) or values.key(url):
+        return key
+    if format in ("jira", "linear", "gitlab"):
+        raise BadRecord("it has no issue key")
+    if fold(title) in ("total", "totals", "grand total"):
+        raise BadRecord("it is a row of totals")
+    return values.key_from_title(title)
+
+
+def _set_labels(fields: IssueFields, row: Row, values: Values) -> None:
+    names = cells.split(row["labels"]) if "labels" in row else None
+    if "confidential" in row and fold(row["confidential"][0]) in _YES:
+        names = [*(names or []), "confidential"]
+        values.warn("This issue is confidential at its source. Here every member can read it.")
+    if names is None:
+        return
+    fields["labels"] = labels = values.labels(names)
+    if "priority" not in row:
+        fields["priority"] = vocabulary.priority_from_labels(labels)
+    if kind := vocabulary.kind_from_labels(labels):
+        fields["kind"] = kind
+
+
+def _set_repro(fields: IssueFields, row: Row, values: Values) -> None:
+    if "repro_command" in row:
+        fields["repro_command"] = values.prose("repro command", row["repro_command"][0])
+    if "repro_steps" in row:
+        fields["repro_steps"] = values.prose("repro steps", row["repro_steps"][0])
+    if "repro_links" in row:
+        links = map(values.url, cells.split(row["repro_links"]))
+        fields["repro_links"] = [link for link in links if link]
+
+
+def _set_status(record: IssueRecord, cell: dict[str, str], values: Values) -> None:
+    """Teams name their own statuses, so the category and the closing dates have a say too."""
+    said = cell.get("status", "")
+    status, category, resolution = (
+        vocabulary.STATUSES.get(fold(word)) if word else None
+        for word in (said, cell.get("status_category"), cell.get("resolution"))
+    )
+    ticked = {
+        field: fold(text) in _YES
+        for field in ("closed_at", "cancelled_at", "archived_at")
+        if (text := cell.get(field)) and fold(text) in {*_YES, "no", "false", "n", "0"}
+    }
+    done_at, cancelled_at, archived_at = (
+        None if field in ticked else values.date(cell.get(field, ""))
+        for field in ("closed_at", "cancelled_at", "archived_at")
+    )
+    if category == "done" and status != "cancelled":
+        status = "done"
+    elif category == "open" and status != "in_review":
+        status = "open"
+    if status is None and (cancelled_at or ticked.get("cancelled_at")):
+        status = "cancelled"
+    if status is None and (
+        done_at or ticked.get("closed_at") or resolution in ("done", "cancelled")
+    ):
+        status = "done"
+    if status == "done" and resolution == "cancelled":
+        status = "cancelled"
+    if status != "done" and (archived_at or ticked.get("archived_at")):
+        status = "cancelled"
+    if status is None and said.strip():
+        values.not_understood("status", said, "it counts as open")
+    if status or "status" in cell or "closed_at" in cell:
+        record.fields["status"] = status or "open"
+    record.closed_at = done_at or cancelled_at or archived_at

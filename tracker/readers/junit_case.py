@@ -1,0 +1,84 @@
+"""What one <testcase> element says: its outcome, the reason, its retries and its time."""
+
+import math
+from dataclasses import dataclass, field
+
+from . import limits
+from .naming import Name
+from .records import Outcome, ResultRecord
+from .text import Capture, head_and_tail, output
+
+FAULTS = {"failure", "error"}
+_RETRIES = {"flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun"}
+OUTPUT = {"system-out", "system-err"}
+_FAILED = {"failed", "fail", "failure", "error", "errored"}
+_NOT_RUN = {"disabled", "skipped", "skip", "notrun", "ignored", "pending", "suppressed", "untested"}
+_SAYS_NOTHING = {"", "failed", "failure", "error", "test failure", "test failed"}
+
+
+@dataclass(slots=True)
+class Case:
+    attributes: dict[str, str]
+    # For "fault", "retry", "skipped" and "output": the first message, and all of the text.
+    messages: dict[str, str] = field(default_factory=dict)
+    texts: dict[str, Capture] = field(default_factory=dict)
+    retries: int = 0
+
+    def child(self, tag: str, attributes: dict[str, str]) -> Capture | None:
+        if tag in _RETRIES:
+            self.retries += 1
+            kind = "retry"
+        elif tag in FAULTS or tag in OUTPUT:
+            kind = "fault" if tag in FAULTS else "output"
+        elif tag == "skipped":
+            kind = tag
+        else:
+            return None
+        message = attributes.get("message", "")
+        if kind in self.texts:
+            self.texts[kind].add(f"\n\n{message}\n" if message else "\n\n")
+        if not self.messages.get(kind):
+            self.messages[kind] = message
+        return self.texts.setdefault(kind, Capture(limits.TRACE_BYTES))
+
+    def record(self, name: Name) -> ResultRecord:
+        record = ResultRecord(*name, self._status(), retries=self.retries)
+        record.duration_ms = _milliseconds(self.attributes.get("time", ""))
+        if record.status != "passed":
+            kind = "fault" if record.status == "failed" else "skipped"
+            record.message, record.trace = self._reason(kind)
+        elif self.retries or self.attributes.get("flaky") == "true":
+            record.flaky = True
+            record.message, record.trace = self._reason("retry")
+        return record
+
+    def _status(self) -> Outcome:
+        said = {self.attributes.get(name, "").lower() for name in ("status", "result")}
+        if "fault" in self.texts or said & _FAILED:
+            return "failed"
+        return "skipped" if "skipped" in self.texts or said & _NOT_RUN else "passed"
+
+    def _reason(self, kind: str) -> tuple[str, str]:
+        message, trace = output(self.messages.get(kind, "")), output(str(self.texts.get(kind, "")))
+        if kind == "fault":
+            trace = trace or output(str(self.texts.get("output", "")))
+        if not trace and "\n" in message:
+            trace = message
+        # Go says "Failed" of every test. Kept, it would make unrelated failures look like one.
+        if message == "Failed" or (trace and message.lower() in _SAYS_NOTHING):
+            message = trace.partition("\n")[0]
+        return head_and_tail(message, limits.MESSAGE_BYTES), head_and_tail(
+            trace, limits.TRACE_BYTES
+        )
+
+
+def _milliseconds(seconds: str) -> int | None:
+    if "," in seconds:
+        is_decimal = seconds.rfind(",") > seconds.rfind(".")
+        seconds = seconds.replace(".", "") if is_decimal else seconds
+        seconds = seconds.replace(",", "." if is_decimal else "")
+    try:
+        value = float(seconds.removesuffix("s")) * 1000
+    except ValueError:
+        return None
+    return round(value) if math.isfinite(value) and 0 <= value < 2**31 - 1 else None

@@ -1,0 +1,60 @@
+"""What goes wrong: with the whole file, with one record, or with one value."""
+
+from . import limits
+from .text import one_line
+
+
+class UnreadableFile(Exception):
+    """Nothing may be taken from this file. `line` is None when the fault has no one place."""
+
+    def __init__(self, cause: str, line: int | None = None, column: int | None = None) -> None:
+        self.cause = cause
+        self.line = line
+        self.column = column
+        super().__init__(f"{self.place.capitalize()}: {cause}" if line else cause)
+
+    @property
+    def place(self) -> str:
+        if not self.line:
+            return "the file"
+        return f"line {self.line}" + (f", column {self.column}" if self.column else "")
+
+
+class AmbiguousDate(UnreadableFile):
+    """The file can be read once the caller gives a date order."""
+
+
+class TooLarge(UnreadableFile):
+    """The file is past one of `limits`."""
+
+
+class BadRecord(Exception):
+    """One record is skipped, with this as the warning."""
+
+
+class Warnings:
+    """The first warnings in full, and a count of the rest."""
+
+    def __init__(self) -> None:
+        self._kept: list[str] = []
+        self._more = 0
+
+    def add(self, line: int | None, text: str) -> None:
+        if len(self._kept) < limits.WARNINGS:
+            self._kept.append(f"Line {line}: {text}" if line else text)
+        else:
+            self._more += 1
+
+    def add_once(self, line: int | None, text: str) -> None:
+        """For a remark that would otherwise repeat on every row."""
+        if not any(kept.endswith(text) for kept in self._kept):
+            self.add(line, text)
+
+    def as_list(self) -> list[str]:
+        return self._kept + ([f"… and {self._more:,} more warnings."] if self._more else [])
+
+
+def quoted(value: object) -> str:
+    """A value from the file, made short and safe enough to stand in a message."""
+    text = one_line(str(value)[:200])
+    return f'"{text[:60]}…"' if len(text) > 60 else f'"{text}"'

@@ -1,0 +1,100 @@
+"""What the readers give back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Generic, Literal, TypedDict, TypeVar
+
+from .problems import Warnings
+
+Outcome = Literal["passed", "failed", "skipped"]
+
+
+@dataclass(slots=True)
+class ResultRecord:
+    """One entry of a test report. `identity` is the same for this test in every run."""
+
+    identity: str
+    title: str
+    spec: str
+    status: Outcome
+    message: str = ""
+    trace: str = ""
+    duration_ms: int | None = None
+    retries: int = 0
+    flaky: bool = False
+
+
+class IssueFields(TypedDict, total=False):
+    """A missing key means that the file does not say; an empty value, that it says "none"."""
+
+    title: str
+    description: str
+    kind: str
+    priority: str
+    status: str
+    labels: list[str]
+    due_at: datetime | None
+    feature: str
+    blocked_by: list[str]
+    assignee: str
+    repro_command: str
+    repro_steps: str
+    repro_links: list[str]
+
+
+@dataclass(slots=True)
+class IssueRecord:
+    """`key` names the issue within its format, and is what `blocked_by` lists."""
+
+    line: int
+    key: str
+    fields: IssueFields
+    url: str = ""
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    closed_at: datetime | None = None
+    # Someone has it at the source, so it is not for the pool.
+    taken: bool = False
+    deleted: bool = False
+    # The file says "closed" but not whether the work was done or dropped.
+    outcome_unknown: bool = False
+
+
+class CaseFields(TypedDict, total=False):
+    title: str
+    steps: str
+    priority: str
+    status: str
+    automation: str
+    spec: str
+    feature: str
+
+
+@dataclass(slots=True)
+class CaseRecord:
+    line: int
+    key: str
+    fields: CaseFields
+    identity: str = ""
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+
+
+@dataclass(slots=True)
+class Skipped:
+    """A record that is counted but not imported: a pull request, or a bad row."""
+
+    line: int
+
+
+Record = TypeVar("Record")
+
+
+@dataclass
+class Reading(Generic[Record]):
+    """A file being read. `warnings` is complete once `records` is used up."""
+
+    format: str
+    records: Iterator[Record]
+    warnings: Warnings = field(default_factory=Warnings)

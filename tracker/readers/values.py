@@ -1,0 +1,95 @@
+"""The checks that every issue and case format applies to a record's values."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+
+from . import limits, vocabulary
+from .dates import Dates
+from .problems import BadRecord, Warnings, quoted
+from .records import IssueFields
+from .text import fold, one_line, shorten, storable
+
+_URL = re.compile(r"https?://[^\s\x00-\x1f]+", re.I)
+_NO_DATE = {"", "none", "null", "n a", "tbd", "never"}
+
+
+class Values:
+    """Cleans the values of the record at `line`, warning of each that is changed or left out."""
+
+    def __init__(self, warnings: Warnings, dates: Dates | None = None) -> None:
+        self.line = 0
+        self.warnings = warnings
+        self._dates = dates or Dates()
+        self._titles: Counter[str] = Counter()
+
+    def warn(self, text: str) -> None:
+        self.warnings.add(self.line, text)
+
+    def not_understood(self, what: str, word: str, outcome: str) -> None:
+        self.warnings.add_once(self.line, f"The {what} {quoted(word)} is not known, so {outcome}.")
+
+    def fit(self, what: str, text: str, most: int) -> str:
+        if len(text) > most:
+            self.warn(f"The {what} was shortened from {len(text):,} to {most:,} characters.")
+        return shorten(text, most)
+
+    def title(self, text: str) -> str:
+        if not (title := one_line(text)):
+            raise BadRecord("it has no title")
+        return self.fit("title", title, limits.TITLE_CHARS)
+
+    def prose(self, what: str, text: str) -> str:
+        return self.fit(what, storable(text), limits.DESCRIPTION_CHARS)
+
+    def name(self, what: str, text: str) -> str:
+        return self.fit(what, one_line(text), limits.NAME_CHARS)
+
+    def labels(self, names: Iterable[str]) -> list[str]:
+        labels = [label for label in dict.fromkeys(self.name("label", n) for n in names) if label]
+        if len(labels) > limits.LABELS:
+            self.warn(f"Only the first {limits.LABELS} of {len(labels):,} labels were kept.")
+        return labels[: limits.LABELS]
+
+    def priority(self, word: str) -> str:
+        priority = vocabulary.priority(word[:200])
+        if priority is None:
+            self.not_understood("priority", word, "it is left unset")
+        return priority or ""
+
+    def url(self, text: str) -> str:
+        text = storable(text).strip()
+        return text if len(text) <= limits.URL_CHARS and _URL.fullmatch(text) else ""
+
+    def date(self, text: str) -> datetime | None:
+        text = text.strip()
+        if not text or text.startswith("0001-01-01"):  # Go's way to write "no time".
+            return None
+        try:
+            return self._dates.read(text, self.line)
+        except ValueError:
+            if fold(text) not in _NO_DATE:
+                self.warn(f"{quoted(text)} is not a date, and was left out.")
+            return None
+
+    def set_due(self, fields: IssueFields, text: str) -> None:
+        """A date that cannot be read must not clear the one that an earlier import set."""
+        due_at = self.date(text)
+        if due_at or fold(text) in _NO_DATE:
+            fields["due_at"] = due_at
+
+    def key(self, text: str) -> str:
+        key = re.sub(r"^(\d+)\.0$", r"\1", one_line(text))
+        return key if len(key) <= limits.KEY_CHARS else _digest(key)
+
+    def key_from_title(self, title: str) -> str:
+        """Where a file has no ids. Rows with one title are told apart by their order."""
+        digest = _digest(" ".join(title.casefold().split()))
+        self._titles[digest] += 1
+        return f"title:{digest}:{self._titles[digest]}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
