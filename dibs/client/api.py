@@ -1,0 +1,152 @@
+"""`dibs.Client`: typed methods for an agent's everyday calls. `call` reaches all the others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Unpack
+
+from dibs.client.base import BaseClient, given
+from dibs.client.held_lease import HeldLease
+
+if TYPE_CHECKING:
+    from dibs.client import types
+
+
+class Client(BaseClient):
+    """One agent in one session. Calls raise `Refused` or `Unreachable`. Threads may share it."""
+
+    def whoami(self) -> types.Record:
+        return self.call("whoami")
+
+    def list_agent_inbox(
+        self,
+        *,
+        include_held: bool | None = None,
+        limit: int | None = None,
+        **filters: Unpack[types.Filters],
+    ) -> types.Inbox:
+        arguments = given(include_held=include_held, limit=limit, **filters)
+        return self.call("list_agent_inbox", session_id=self.session_id, **arguments)
+
+    def get_task(self, task_id: str) -> types.Task:
+        return self.call("get_task", task_id=task_id)["task"]
+
+    def claim_task(self, task_id: str, *, ttl_seconds: int | None = None) -> types.Grant:
+        return self._take("claim_task", task_id=task_id, ttl_seconds=ttl_seconds)
+
+    def claim_next_task(
+        self,
+        *,
+        ttl_seconds: int | None = None,
+        wait_seconds: int | None = None,
+        **filters: Unpack[types.Filters],
+    ) -> types.Grant | None:
+        """Lease the best free task, or return None when there is no work."""
+        grant = self._take(
+            "claim_next_task", ttl_seconds=ttl_seconds, wait_seconds=wait_seconds, **filters
+        )
+        return grant if grant["lease"] else None
+
+    def update_task_lease(
+        self, lease: types.Lease, action: types.LeaseAction, **update: Unpack[types.LeaseUpdate]
+    ) -> types.LeaseReply:
+        arguments = given(task_id=lease["task_id"], action=action, **update)
+        return self.call("update_task_lease", **_quoting(lease), **arguments)
+
+    @contextmanager
+    def lease(self, task_id: str, *, ttl_seconds: int | None = None) -> Iterator[HeldLease]:
+        """Hold one task for the length of a `with` block. See `HeldLease`."""
+        with HeldLease(self, self.claim_task(task_id, ttl_seconds=ttl_seconds)) as held:
+            yield held
+
+    @contextmanager
+    def next_lease(
+        self,
+        *,
+        ttl_seconds: int | None = None,
+        wait_seconds: int | None = None,
+        **filters: Unpack[types.Filters],
+    ) -> Iterator[HeldLease | None]:
+        """Like `lease`, for the best free task. The block gets None when there is no work."""
+        grant = self.claim_next_task(ttl_seconds=ttl_seconds, wait_seconds=wait_seconds, **filters)
+        if grant is None:
+            yield None
+            return
+        with HeldLease(self, grant) as held:
+            yield held
+
+    def list_holds(
+        self, *, project: str | None = None, agent: str | None = None, session_id: str | None = None
+    ) -> types.Holds:
+        return self.call("list_holds", project=project, agent=agent, session_id=session_id)
+
+    def start_work(
+        self,
+        target: str,
+        *,
+        branch: str | None = None,
+        take_over: bool | None = None,
+        resume_token: str | None = None,
+    ) -> types.Start:
+        return self._take(
+            "start_work",
+            target=target,
+            branch=branch,
+            take_over=take_over,
+            resume_token=resume_token,
+        )
+
+    def update_work(
+        self, claim: types.Claim, action: types.WorkAction, **update: Unpack[types.WorkUpdate]
+    ) -> types.ClaimReply:
+        arguments = given(claim_id=claim["claim_id"], action=action, **update)
+        return self.call("update_work", session_id=self.session_id, **arguments)
+
+    def get_claim(self, claim_id: int | str) -> types.Claim:
+        return self.call("get_claim", claim_id=claim_id)["claim"]
+
+    def whats_changed_since(
+        self,
+        project: str,
+        *,
+        cursor: str | None = None,
+        consumer: str | None = None,
+        limit: int | None = None,
+    ) -> types.Changes:
+        """One page of changes. Passing a cursor acknowledges everything before it."""
+        arguments = given(project=project, cursor=cursor, consumer=consumer, limit=limit)
+        return self.call("whats_changed_since", **arguments)
+
+    def what_should_i_test_next(self, project: str, limit: int | None = None) -> list[types.Record]:
+        return self.call("what_should_i_test_next", project=project, limit=limit)["items"]
+
+    def create_issue(self, project: str, title: str, **fields: Any) -> types.Record:
+        return self.call("create_issue", project=project, title=title, **fields)
+
+    def record_test_result(
+        self, ref: str, status: types.ResultStatus, lease: types.Lease | None = None, **fields: Any
+    ) -> types.Record:
+        """Store a result. Given the lease of a run assignment, this also completes it."""
+        return self.call("record_test_result", ref=ref, status=status, **_quoting(lease), **fields)
+
+    def attach_spec(self, ref: str, spec: str, lease: types.Lease | None = None) -> types.Record:
+        return self.call("attach_spec", ref=ref, spec=spec, **_quoting(lease))
+
+    def triage_failure(
+        self,
+        ref: str,
+        failure_kind: types.FailureKind | None = None,
+        lease: types.Lease | None = None,
+        **fields: Any,
+    ) -> types.Record:
+        arguments = given(ref=ref, failure_kind=failure_kind, **fields)
+        return self.call("triage_failure", **_quoting(lease), **arguments)
+
+    def _take(self, operation: str, **arguments: Any) -> Any:
+        holder = {"session_id": self.session_id, "client": self.client}
+        return self.call(operation, **holder, **given(**arguments))
+
+
+def _quoting(lease: types.Lease | None) -> dict[str, Any]:
+    return {"session_id": lease["session_id"], "generation": lease["generation"]} if lease else {}

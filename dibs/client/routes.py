@@ -1,0 +1,71 @@
+"""Where each operation lives: a table for the everyday ones, the server's schema for the rest."""
+
+import re
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
+
+from dibs.client.errors import Refused
+
+API = "/api/v1"
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+
+    def locate(self, arguments: dict[str, Any], *, in_query: bool) -> tuple[str, dict[str, Any]]:
+        """The URL for these arguments, and those of them that are left for the body."""
+        rest = dict(arguments)
+        names = re.findall(r"{(\w+)}", self.path)
+        if missing := [name for name in names if rest.get(name) in (None, "")]:
+            errors = {name: ["This field is required."] for name in missing}
+            detail = f"{', '.join(missing)}: This field is required."
+            raise Refused({"status": 400, "code": "invalid", "detail": detail, "errors": errors})
+        path = API + self.path.format(**{name: _quoted(rest.pop(name)) for name in names})
+        if not in_query:
+            return path, rest
+        query = {name: _as_text(value) for name, value in rest.items() if value is not None}
+        return path + ("?" + urlencode(query, doseq=True, errors="replace") if query else ""), {}
+
+
+def _quoted(value: Any) -> str:
+    return quote(str(value), safe=":", errors="replace")
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+# Knowing these saves a request for the schema. A test holds the table to the server's.
+ROUTES = {
+    "whoami": Route("GET", "/me"),
+    "list_agent_inbox": Route("GET", "/inbox"),
+    "get_task": Route("GET", "/tasks/{task_id}"),
+    "claim_task": Route("POST", "/leases"),
+    "claim_next_task": Route("POST", "/leases/next"),
+    "update_task_lease": Route("POST", "/leases/{task_id}"),
+    "revoke_lease": Route("POST", "/leases/{task_id}/revoke"),
+    "requeue_task": Route("POST", "/tasks/{task_id}/requeue"),
+    "list_holds": Route("GET", "/holds"),
+    "start_work": Route("POST", "/claims"),
+    "update_work": Route("POST", "/claims/{claim_id}"),
+    "get_claim": Route("GET", "/claims/{claim_id}"),
+    "request_release": Route("POST", "/claims/{claim_id}/request-release"),
+    "whats_changed_since": Route("POST", "/projects/{project}/changes"),
+    "what_should_i_test_next": Route("GET", "/projects/{project}/test-priorities"),
+    "create_project": Route("POST", "/projects"),
+    "get_project": Route("GET", "/projects/{project}"),
+    "create_issue": Route("POST", "/projects/{project}/issues"),
+    "get_issue": Route("GET", "/issues/{ref}"),
+    "update_issue": Route("PATCH", "/issues/{ref}"),
+    "create_case": Route("POST", "/projects/{project}/cases"),
+    "get_case": Route("GET", "/cases/{ref}"),
+    "assign_case": Route("POST", "/cases/{ref}/assignments"),
+    "record_test_result": Route("POST", "/cases/{ref}/results"),
+    "attach_spec": Route("POST", "/cases/{ref}/spec"),
+    "triage_failure": Route("POST", "/cases/{ref}/triage"),
+    "upload_report": Route("POST", "/projects/{project}/reports"),
+    "import_issues": Route("POST", "/projects/{project}/imports"),
+    "record_commit": Route("POST", "/projects/{project}/commits"),
+    "record_deploy": Route("POST", "/projects/{project}/deploys"),
+}

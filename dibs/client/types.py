@@ -1,0 +1,143 @@
+"""The shapes of arguments and replies. A reply may hold more fields than are named here."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Source = Literal["bug", "assignment", "spec_gap", "failure_triage"]
+LeaseAction = Literal["heartbeat", "release", "complete"]
+ResultStatus = Literal["passed", "failed", "blocked", "skipped"]
+FailureKind = Literal["product_bug", "test_bug", "flaky", "environment", "unknown"]
+WorkAction = Literal[
+    "edit",
+    "plan",
+    "next_phase",
+    "update",
+    "integrating",
+    "failure",
+    "recovered",
+    "merged",
+    "complete",
+    "release",
+]
+Record = dict[str, Any]
+
+
+class Filters(TypedDict, total=False):
+    project: str | None
+    source: Source | None
+    label: str | None
+    assigned: str | None
+
+
+class Handoff(TypedDict, total=False):
+    """What a holder leaves for the next one."""
+
+    note: str | None
+    branch: str | None
+    links: list[str] | None
+
+
+class LeaseUpdate(Handoff, total=False):
+    ttl_seconds: int | None
+    failed: bool | None
+    question: str | None
+
+
+class WorkUpdate(TypedDict, total=False):
+    phases: list[str]
+    phase: str
+    note: str
+    branch: str
+    commit: str
+    close: bool
+    keep_open: bool
+
+
+class ScorePart(TypedDict):
+    part: str
+    points: int
+    reason: str
+
+
+class Task(TypedDict):
+    task_id: str
+    source: Source
+    project: str
+    ref: str
+    title: str
+    score: int
+    explain: list[ScorePart]
+    claim_args: NotRequired[Record | None]
+    holder: NotRequired[Record | None]
+    attempts: NotRequired[list[Record]]
+
+
+class Inbox(TypedDict):
+    as_of: str
+    has_more: bool
+    tasks: list[Task]
+
+
+class Lease(TypedDict):
+    task_id: str
+    generation: int
+    state: Literal["held", "released", "completed", "expired", "withdrawn"]
+    agent: str
+    client: str
+    session_id: str
+    expires_at: str
+    ttl_seconds: int
+
+
+class Grant(TypedDict):
+    lease: Lease
+    task: Task
+    already_yours: bool
+
+
+class LeaseReply(TypedDict):
+    lease: Lease
+    already_done: bool
+
+
+class Claim(TypedDict):
+    claim_id: int | str
+    target: str
+    state: str
+    end_reason: str | None
+    agent: str
+    person: str
+    client: str
+    session_id: str
+    branch: str
+    stage: str
+    last_activity_at: str
+
+
+class Start(TypedDict):
+    claim: Claim
+    already_yours: bool
+    resume_token: str
+
+
+class ClaimReply(TypedDict):
+    claim: Claim
+    already_done: bool
+
+
+class Holds(TypedDict):
+    leases: list[Lease]
+    claims: list[Claim]
+
+
+class Change(TypedDict):
+    kind: str
+    ref: str
+    actor: str
+    at: str
+    summary: str
+
+
+class Changes(TypedDict):
+    changes: list[Change]
+    next_cursor: str
+    has_more: bool
