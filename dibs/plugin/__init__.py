@@ -1,0 +1,1 @@
+"""What runs beside an editor: sessions and their holds, the hook, and MCP on stdio."""

@@ -1,0 +1,89 @@
+"""Calls made as one session: what the session knows is filled in, and what it learns is kept."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from dibs.client import Client, Refused
+from dibs.client.base import given
+from dibs.plugin import ledger
+from dibs.plugin.session import Session
+
+Send = Callable[[str, dict[str, Any]], Any]
+
+TAKING_CALLS = ("claim_task", "claim_next_task", "start_work")
+SESSION_CALLS = (*TAKING_CALLS, "list_agent_inbox", "update_task_lease", "update_work")
+# For this long a lost lease is still quoted, so that its finishing call is refused and does not
+# pass as a plain write.
+QUOTE_LOST_SECONDS = 3600
+
+
+class Holder:
+    def __init__(self, client: Client, session: Session, send: Send | None = None) -> None:
+        self.client = client
+        self.session = session
+        self.remarks: list[str] = []
+        """What was done for the caller beyond the call itself, to be passed on."""
+        self._send = send or (lambda operation, arguments: client.call(operation, **arguments))
+
+    def call(self, operation: str, arguments: dict[str, Any]) -> Any:
+        if operation == "start_work" or operation == "update_work":
+            from dibs.plugin import handover
+
+            arguments = handover.prepare(self, operation, arguments)
+        arguments = {**arguments}
+        for name, value in self._known(operation, arguments).items():
+            if arguments.get(name) is None:
+                arguments[name] = value
+        try:
+            reply = self._send(operation, arguments)
+        except Refused as refusal:
+            ledger.record_refusal(self.session, operation, arguments, refusal)
+            raise
+        ledger.record_reply(self.session, operation, arguments, reply)
+        if operation == "start_work" or operation == "update_work":
+            handover.conclude(self, operation, arguments, reply)
+        return reply
+
+    def learn_leases(self) -> None:
+        """Add the session's leases that its file lacks: moved by a resume, or taken elsewhere."""
+        known = self.session.read()["leases"]
+        for lease in self.client.list_holds(session_id=self.session.id)["leases"]:
+            if known.get(lease["task_id"], {}).get("generation") != lease["generation"]:
+                task = self.client.get_task(lease["task_id"])
+                ledger.add_lease(self.session, lease, task, fresh=False)
+
+    def _known(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        known: dict[str, Any] = {}
+        if operation in SESSION_CALLS:
+            known["session_id"] = self.session.id
+        if operation in TAKING_CALLS:
+            known["client"] = self.client.client
+        if operation == "start_work":
+            known |= given(branch=self.session.checkout.branch())
+        elif operation == "update_work":
+            if hold := ledger.hold_addressed(self.session.read(), operation, arguments):
+                known["session_id"] = hold["session_id"]
+        elif operation == "update_task_lease":
+            # A session that never held the task quotes any generation, and is told `lease_lost`.
+            known |= self._lease_quoted(operation, arguments) or {"generation": 1}
+        elif operation in ledger.FINISHING_CALLS:
+            if arguments.get("generation") is not None:
+                known["session_id"] = self.session.id
+            known |= self._lease_quoted(operation, arguments)
+        return known
+
+    def _lease_quoted(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        hold = ledger.hold_addressed(self.session.read(), operation, arguments)
+        if (not hold or hold["state"] != "held") and arguments.get("generation") is None:
+            self.learn_leases()
+            hold = ledger.hold_addressed(self.session.read(), operation, arguments)
+        if not hold:
+            return {}
+        if operation in ledger.FINISHING_CALLS and hold["state"] != "held":
+            recent = time.time() - hold["ended_at"] < QUOTE_LOST_SECONDS
+            if hold["state"] == "ended" or not recent:
+                return {}
+        return {"session_id": hold["session_id"], "generation": hold["generation"]}

@@ -1,0 +1,152 @@
+"""`dibs hook`, which an editor runs after every tool call and waits for.
+
+It reads a few small files and never touches the network: what needs the server goes to a
+detached process. Most runs find nothing due, so what only the others need is imported late.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from dibs.plugin import notices
+from dibs.plugin.checkout import Checkout, holds_of, is_holding, write_session
+from dibs.plugin.hook_input import CLIENT_NAMES, HookInput
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dibs.plugin.records import Hold, SessionRecord
+
+    Sessions = dict[str, SessionRecord]
+
+REPORT_SECONDS = 300
+CHECK_SECONDS = 20
+INPUT_BYTES = 32 * 1024 * 1024
+INPUT_SECONDS = 2
+
+
+def run_hook(editor: str) -> None:
+    event = HookInput(_read_input(), editor)
+    text = ""
+    if event.is_start:
+        from dibs.plugin.reminder import reminder
+
+        text = reminder(event, editor)
+    elif event.is_tool:
+        text = after_tool(event, time.time())
+    if text:
+        sys.stdout.write(event.context(text) + "\n")
+        sys.stdout.flush()
+
+
+def after_tool(event: HookInput, now: float) -> str:
+    """Start whatever is due, and return what the model has yet to hear."""
+    for checkout in map(Checkout, event.folders):
+        sessions = checkout.sessions()
+        if any(is_holding(each) or _has_news(each, event, now) for each in sessions.values()):
+            break
+    else:
+        return ""
+    checkout.note_activity()
+    if not _plan(sessions, event, now)[0]:
+        return ""
+
+    # Hooks run side by side, so what is due is settled again under the lock.
+    with checkout.lock(wait=0.2):
+        sessions = checkout.sessions()
+        changed, jobs, news = _plan(sessions, event, now)
+        for path in changed:
+            write_session(path, sessions[path])
+    if jobs:
+        _detach(checkout.root, *jobs)
+    return "\n".join(news)
+
+
+def latest_claim(sessions: Sessions) -> tuple[str, Hold] | None:
+    """The claim that an edit counts for, with its session's file."""
+    claims = [
+        (path, hold)
+        for path, record in sessions.items()
+        for hold in record["claims"].values()
+        if hold["state"] == "held"
+    ]
+    return max(claims, key=lambda claim: claim[1]["started_at"], default=None)
+
+
+def is_due(last: float, interval: float, now: float) -> bool:
+    """Also when the clock has been set back, so that nothing stays throttled for hours."""
+    return abs(now - last) >= interval
+
+
+def is_for(record: SessionRecord, event: HookInput) -> bool:
+    """False only where the session is known to belong to another editor than this one."""
+    return record["editor"] in ("", event.editor) or event.editor not in CLIENT_NAMES
+
+
+def _plan(
+    sessions: Sessions, event: HookInput, now: float
+) -> tuple[set[str], list[str], list[str]]:
+    """Stamp what is due into `sessions`. Returns the changed files, the jobs and the news."""
+    changed, jobs, news = set(), [], []
+    for path, record in sessions.items():
+        if _has_news(record, event, now):
+            news += notices.deliver(record, event.conversation, now)
+            changed.add(path)
+        holding = any(hold["state"] == "held" for hold in holds_of(record))
+        if holding and is_due(record["checked_at"], CHECK_SECONDS, now):
+            record["checked_at"] = now
+            changed.add(path)
+            jobs.append(f"check={path}")
+
+    claim = latest_claim(sessions)
+    if claim and is_due(claim[1]["reported_at"], REPORT_SECONDS, now):
+        path, hold = claim
+        if event.is_edit:
+            hold["reported_at"] = now
+            changed.add(path)
+            jobs.append(f"edit={path}")
+        elif event.is_shell and f"check={path}" in jobs:
+            jobs.append(f"shell={path}")
+    return changed, jobs, news
+
+
+def _has_news(record: SessionRecord, event: HookInput, now: float) -> bool:
+    listening = event.takes_context and is_for(record, event)
+    return listening and bool(notices.unheard(record, event.conversation, now))
+
+
+def _read_input() -> bytes:
+    """Standard input. What is past the limit is drained, so that the editor's write succeeds."""
+    if os.isatty(0):
+        return b""
+    chunks, size = [], 0
+    deadline = time.monotonic() + INPUT_SECONDS
+    while _is_readable(deadline) and (chunk := os.read(0, 1 << 20)):
+        size += len(chunk)
+        if size <= INPUT_BYTES:
+            chunks.append(chunk)
+    return b"".join(chunks)
+
+
+def _is_readable(deadline: float) -> bool:
+    if sys.platform == "win32":  # Its select() takes only sockets.
+        return True
+    from select import select
+
+    wait = deadline - time.monotonic()
+    return wait > 0 and bool(select([0], [], [], wait)[0])
+
+
+def _detach(*arguments: str) -> None:
+    import subprocess
+
+    # -P keeps the repository's own modules off the path.
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "dibs.plugin.background", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )

@@ -1,0 +1,68 @@
+"""The background of `dibs mcp`: it resumes claims after a restart, and keeps leases alive."""
+
+import threading
+import time
+from contextlib import suppress
+
+from dibs.client import DibsError
+from dibs.client.held_lease import ends_hold
+from dibs.plugin import handover, ledger
+from dibs.plugin.holder import Holder
+from dibs.plugin.records import Hold
+
+# An editor left open must not hold a task for ever.
+ACTIVE_SECONDS = 3600
+LONGEST_INTERVAL = 60
+TICK_SECONDS = 0.5
+RETRY_SECONDS = 2
+
+
+class Keeper:
+    def __init__(self, holder: Holder) -> None:
+        self.holder = holder
+        self.active_at = time.time()
+        self._stop = threading.Event()
+
+    def __enter__(self) -> "Keeper":
+        handover.adopt_orphans(self.holder.session)
+        threading.Thread(target=self._run, name="dibs-keeper", daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop.set()
+
+    def tick(self, now: float) -> None:
+        session = self.holder.session
+        handover.resume_adopted(self.holder)
+        if now - max(self.active_at, session.checkout.active_at()) >= ACTIVE_SECONDS:
+            return
+        for task_id, hold in session.read()["leases"].items():
+            interval = min(hold["ttl_seconds"] / 3, LONGEST_INTERVAL)
+            if hold["state"] == "held" and abs(now - hold["renewed_at"]) >= interval:
+                self._renew(task_id, hold)
+
+    def _renew(self, task_id: str, hold: Hold) -> None:
+        session = self.holder.session
+        arguments = {
+            "task_id": task_id,
+            "session_id": hold["session_id"],
+            "generation": hold["generation"],
+            "action": "heartbeat",
+        }
+        try:
+            reply = self.holder.client.call("update_task_lease", **arguments)
+        except DibsError as error:
+            if not ends_hold(error):
+                raise
+            ledger.lose(session, "leases", task_id, hold, error.code)
+        else:
+            ledger.record_reply(session, "update_task_lease", arguments, reply)
+
+    def _run(self) -> None:
+        while True:
+            pause: float = RETRY_SECONDS
+            with suppress(DibsError):
+                self.tick(time.time())
+                pause = TICK_SECONDS
+            if self._stop.wait(pause):
+                return

@@ -1,0 +1,49 @@
+"""What the session files and the index of claims hold. Times are seconds since the epoch."""
+
+from typing import Literal, TypedDict
+
+# `shell` is shared by the commands typed in one checkout; `process` lives as long as one
+# `dibs mcp` or `dibs run`; `named` was chosen with --session or DIBS_SESSION.
+SessionKind = Literal["shell", "process", "named"]
+HoldKind = Literal["leases", "claims"]
+
+
+class Hold(TypedDict, total=False):
+    session_id: str
+    # `resuming` is a dead process's claim that has yet to be moved on the server. Holds that
+    # are over are kept for a while, so that a late call is answered with how they ended.
+    state: Literal["held", "resuming", "lost", "ended"]
+    started_at: float
+    ended_at: float
+    # News for the model, and when each listener was given it.
+    notice: str
+    told: dict[str, float]
+
+    claim_id: int | str
+    resume_token: str
+    reported_at: float
+
+    generation: int
+    ttl_seconds: int
+    renewed_at: float
+    # The call that finishes the task, and the ref that it takes.
+    finished_by: list[str]
+
+
+class SessionRecord(TypedDict):
+    session_id: str
+    kind: SessionKind
+    identity: str
+    folder: str
+    editor: str
+    checked_at: float
+    leases: dict[str, Hold]
+    claims: dict[str, Hold]
+
+
+class IndexedClaim(TypedDict):
+    identity: str
+    target: str
+    claim_id: int | str
+    session_id: str
+    file: str

@@ -1,0 +1,159 @@
+"""One session's file: its id, its holds, and whether a process still stands behind it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from dibs import files
+from dibs.plugin.checkout import Checkout, is_holding, read_session, write_session
+
+if TYPE_CHECKING:
+    from dibs.plugin.records import HoldKind, SessionKind, SessionRecord
+
+KINDS: tuple[HoldKind, HoldKind] = ("leases", "claims")
+KEPT_ENDED_HOLDS = 20
+KEPT_IDLE_SECONDS = 24 * 3600
+
+
+class Session:
+    def __init__(
+        self, checkout: Checkout, identity: str, session_id: str, kind: SessionKind
+    ) -> None:
+        self.checkout = checkout
+        self.identity = identity
+        self.id = session_id
+        self.kind = kind
+        self.editor = ""
+        self.path = os.path.join(checkout.folder, f"{_digest(identity, session_id)}.json")
+
+    @classmethod
+    def for_command(cls, checkout: Checkout, identity: str, name: str | None) -> Session:
+        if name:
+            return cls(checkout, identity, name, "named")
+        return cls(checkout, identity, _shell_session_id(checkout), "shell")
+
+    @classmethod
+    def for_process(
+        cls, checkout: Checkout, identity: str, name: str | None, prefix: str
+    ) -> Session:
+        if name:
+            return cls(checkout, identity, name, "named")
+        return cls(checkout, identity, f"{prefix}-{os.urandom(6).hex()}", "process")
+
+    def read(self) -> SessionRecord:
+        return read_session(self.path) or {
+            "session_id": self.id,
+            "kind": self.kind,
+            "identity": self.identity,
+            "folder": self.checkout.folder,
+            "editor": self.editor,
+            "checked_at": 0,
+            "leases": {},
+            "claims": {},
+        }
+
+    @contextmanager
+    def change(self) -> Iterator[SessionRecord]:
+        """Edit the record under the checkout's lock.
+
+        The server has the truth, so where the file cannot be written (a sandbox may protect
+        `.git`) the call that it describes still stands.
+        """
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self.checkout.lock())
+            except OSError:
+                yield self.read()
+                return
+            record = self.read()
+            yield record
+            _forget_old_holds(record)
+            with suppress(OSError):
+                if not os.path.exists(self.path):
+                    self._remove_idle_sessions()
+                write_session(self.path, record)
+
+    @contextmanager
+    def living(self) -> Iterator[None]:
+        """Mark the session as having a live process until the block ends or the process dies."""
+        mark = f"{self.path}.{os.urandom(4).hex()}.alive"
+        with ExitStack() as stack:
+            stack.callback(files.remove, mark)
+            with suppress(OSError), self.checkout.lock():
+                stack.enter_context(files.FileLock(mark))
+            try:
+                yield
+            finally:
+                if self.kind == "process" and not is_holding(self.read()):
+                    files.remove(self.path)
+
+    def _remove_idle_sessions(self) -> None:
+        """Keep the folder small: the hook reads every file in it."""
+        for path, record in self.checkout.sessions().items():
+            idle = time.time() - os.path.getmtime(path) > KEPT_IDLE_SECONDS
+            if idle and not is_holding(record) and not is_alive(path):
+                remove_session(path)
+
+
+def is_alive(path: str) -> bool:
+    """Whether a process holds one of the session's marks. Unlike a pid, a lock is never reused."""
+    for mark in _marks(path):
+        try:
+            with files.FileLock(mark, wait=0):
+                continue
+        except OSError:
+            return True
+    return False
+
+
+def is_orphan(path: str, record: SessionRecord) -> bool:
+    return record["kind"] == "process" and not is_alive(path)
+
+
+def remove_session(path: str) -> None:
+    for each in (path, *_marks(path)):
+        files.remove(each)
+
+
+def _marks(path: str) -> list[str]:
+    folder, prefix = os.path.split(path)
+    try:
+        names = os.listdir(folder)
+    except OSError:
+        return []
+    return [os.path.join(folder, n) for n in names if n.startswith(prefix) and n.endswith(".alive")]
+
+
+def _forget_old_holds(record: SessionRecord) -> None:
+    for kind in KINDS:
+        holds = record[kind]
+        over = sorted(
+            (hold["ended_at"], name) for name, hold in holds.items() if "ended_at" in hold
+        )
+        for _, name in over[:-KEPT_ENDED_HOLDS]:
+            del holds[name]
+
+
+def _shell_session_id(checkout: Checkout) -> str:
+    """The same for every command typed in this checkout, and for no copy of the checkout."""
+    path = os.path.join(checkout.folder, "seed")
+    seed = files.read_json(path).get("seed")
+    if not seed:
+        try:
+            with checkout.lock():
+                seed = files.read_json(path).get("seed") or os.urandom(16).hex()
+                files.write_json(path, {"seed": seed})
+        except OSError:
+            import socket
+
+            seed = socket.gethostname()
+    return f"cli-{_digest(seed, checkout.folder)[:12]}"
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256(os.fsencode("\n".join(parts))).hexdigest()[:20]
