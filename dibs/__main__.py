@@ -1,7 +1,21 @@
 """The `dibs` command's entry point."""
 
+import os
+import sys
+
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["hook"] and "--help" not in arguments:
+        # Editors wait for the hook after every tool call, and take any exit status but 0 as a
+        # reason to block or complain. So it goes round click, and nothing can make it fail.
+        try:
+            from dibs.plugin.hook import run_hook
+
+            run_hook(arguments[1] if len(arguments) > 1 else "")
+        finally:
+            os._exit(0)
+
     from dibs.commands import cli
 
     cli(prog_name="dibs")

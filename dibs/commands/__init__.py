@@ -7,7 +7,31 @@ import click
 from dibs import __version__
 from dibs.server import SERVER_COMMANDS
 
-CLIENT_COMMANDS: dict[str, str] = {}
+CLIENT_COMMANDS = {
+    "login": "dibs.commands.login:login",
+    "logout": "dibs.commands.login:logout",
+    "connect": "dibs.commands.plugin:connect",
+    "doctor": "dibs.commands.plugin:doctor",
+    "inbox": "dibs.commands.leases:inbox",
+    "next": "dibs.commands.leases:next_task",
+    "claim": "dibs.commands.leases:claim",
+    "show": "dibs.commands.leases:show",
+    "heartbeat": "dibs.commands.leases:heartbeat",
+    "release": "dibs.commands.leases:release",
+    "complete": "dibs.commands.leases:complete",
+    "start": "dibs.commands.claims:start",
+    "merged": "dibs.commands.claims:merged",
+    "stop": "dibs.commands.claims:stop",
+    "status": "dibs.commands.claims:status",
+    "run": "dibs.commands.run:run",
+    "import": "dibs.commands.uploads:import_file",
+    "report": "dibs.commands.uploads:report",
+    "changes": "dibs.commands.reads:changes",
+    "test-next": "dibs.commands.reads:test_next",
+    "call": "dibs.commands.call:call",
+    "mcp": "dibs.commands.plugin:mcp",
+    "hook": "dibs.commands.plugin:hook",
+}
 COMMANDS = CLIENT_COMMANDS | SERVER_COMMANDS
 
 

@@ -1,0 +1,163 @@
+"""Claims: `start`, `merged`, `stop`, `status`."""
+
+import subprocess
+from typing import Any
+
+import click
+
+from dibs.client import DibsError
+from dibs.commands.base import Invocation, client_command
+from dibs.commands.output import holder_name, relative, table
+from dibs.plugin import claim_index
+from dibs.plugin.hook import latest_claim
+
+target_argument = click.argument("target", required=False, type=str.upper)
+note_option = click.option("--note", help="What was done, or where you got to.")
+
+
+@client_command()
+@click.argument("target")
+@click.option("--take-over", is_flag=True, default=None, help="Take it from a quiet holder.")
+@click.option("--branch", help="The branch of the work; this checkout's unless given.")
+def start(this: Invocation, **arguments: Any) -> None:
+    """Claim a project or an issue, such as WEB or WEB-12."""
+
+    def for_people(reply: Any) -> str:
+        claim = reply["claim"]
+        verb = "You already hold" if reply["already_yours"] else "Started"
+        branch = f" on the branch {claim['branch']}" if claim["branch"] else ""
+        return f"{verb} {claim['target']}{branch}. End it with `dibs merged` or `dibs stop`."
+
+    this.show(this.call("start_work", **arguments), for_people)
+
+
+@client_command()
+@target_argument
+@click.option("--commit", metavar="SHA", help="The merge's commit; HEAD unless given.")
+@click.option("--close", is_flag=True, default=None, help="Also complete the project.")
+@click.option("--keep-open", is_flag=True, default=None, help="Leave the issue open.")
+@note_option
+def merged(this: Invocation, target: str | None, commit: str | None, **arguments: Any) -> None:
+    """Confirm that the work is merged, which ends its claim.
+
+    It works from any checkout on the machine. From another machine it takes over first.
+    """
+    claim_id = _claim_id(this, target)
+    commit = commit or _head()
+    reply = this.call("update_work", claim_id=claim_id, action="merged", commit=commit, **arguments)
+    this.show(reply, _describe_ending)
+
+
+@client_command()
+@target_argument
+@note_option
+@click.option("--request", is_flag=True, help="Ask another holder to stop.")
+def stop(this: Invocation, target: str | None, note: str | None, request: bool) -> None:
+    """End a claim without a merge."""
+    if request:
+        claim = _drawn_claim(this, target) if target else None
+        claim_id = claim["claim_id"] if claim else _claim_id(this, target)
+        reply = this.call("request_release", claim_id=claim_id, reason=note)
+    else:
+        claim_id = _claim_id(this, target)
+        reply = this.call("update_work", claim_id=claim_id, action="release", note=note)
+    this.show(reply, _describe_ending)
+
+
+@client_command()
+@click.option("--project", metavar="KEY", help="Only this project's holds.")
+@click.option("--mine", is_flag=True, help="Only this session's holds.")
+def status(this: Invocation, project: str | None, mine: bool) -> None:
+    """Show who holds what."""
+    session = this.holder.session
+    here = {
+        record["session_id"]: "this checkout" for record in session.checkout.sessions().values()
+    }
+    here[session.id] = "you"
+
+    def row(name: str, hold: Any, state: str) -> tuple[str, ...]:
+        mark = f" ({here[hold['session_id']]})" if hold["session_id"] in here else ""
+        return name, holder_name(hold), hold["session_id"] + mark, state
+
+    def for_people(reply: Any) -> str:
+        rows = [row(claim["target"], claim, _claim_state(claim)) for claim in reply["claims"]]
+        for lease in reply["leases"]:
+            rows.append(row(lease["task_id"], lease, f"expires {relative(lease['expires_at'])}"))
+        return table(("HOLD", "AGENT", "SESSION", "STATE"), rows) if rows else "Nothing is held."
+
+    holds = this.call("list_holds", project=project, session_id=session.id if mine else None)
+    this.show(holds, for_people)
+
+
+def _claim_state(claim: Any) -> str:
+    parts = [claim["state"].replace("_", " "), claim["stage"]]
+    return ", ".join(filter(None, [*parts, f"active {relative(claim['last_activity_at'])}"]))
+
+
+def _describe_ending(reply: Any) -> str:
+    claim = reply["claim"]
+    if claim["state"] == "cancelling":
+        return f"Asked {holder_name(claim)} to stop work on {claim['target']} within a minute."
+    ending = (claim["end_reason"] or claim["state"]).replace("_", " ")
+    verb = "had already ended" if reply.get("already_done") else "has ended"
+    return f"The claim on {claim['target']} {verb}: {ending}."
+
+
+def _claim_id(this: Invocation, target: str | None) -> Any:
+    """The claim meant. A session's own comes first, so that an old holder is told of its loss."""
+    session = this.holder.session
+    own = session.read()["claims"]
+    if target is None:
+        return _latest_claim_id(this)
+    if target in own and own[target]["state"] != "ended":
+        return own[target]["claim_id"]
+    drawn = _drawn_claim(this, target)
+    if drawn and (target not in own or claim_index.find(session.identity, drawn["claim_id"])):
+        return drawn["claim_id"]
+    if target in own:
+        return own[target]["claim_id"]
+    for entry in claim_index.claims_of(session.identity):
+        if entry["target"] == target:
+            return entry["claim_id"]
+    raise DibsError(f"Nobody has a claim on {target}. `dibs start {target}` makes one.")
+
+
+def _latest_claim_id(this: Invocation) -> Any:
+    """With no target: this session's latest claim, or else this checkout's."""
+    session = this.holder.session
+    record = session.read()
+    sessions = session.checkout.sessions().items()
+    same_agent = {path: each for path, each in sessions if each["identity"] == session.identity}
+    shared = same_agent if session.kind == "shell" else {}
+    if latest := latest_claim({session.path: record}) or latest_claim(shared):
+        return latest[1]["claim_id"]
+
+    started_here = {entry["claim_id"] for entry in claim_index.claims_of(session.identity)}
+    live = [
+        claim
+        for claim in this.client.list_holds()["claims"]
+        if claim["session_id"] == session.id or claim["claim_id"] in started_here
+    ]
+    if mine := [claim for claim in live if claim["session_id"] == session.id]:
+        return mine[-1]["claim_id"]
+    # Typing the command twice must repeat it, and never end some other checkout's claim.
+    if ended := [hold for each in (record, *shared.values()) for hold in each["claims"].values()]:
+        return max(ended, key=lambda hold: hold["started_at"])["claim_id"]
+    others = f" Claimed on this machine: {', '.join(c['target'] for c in live)}." if live else ""
+    raise DibsError(f"No claim was started in this checkout, so name the target.{others}")
+
+
+def _drawn_claim(this: Invocation, target: str) -> Any:
+    if "-" in target:
+        return this.client.call("get_issue", ref=target)["claim"]
+    return this.client.call("get_project", project=target)["claim"]
+
+
+def _head() -> str:
+    try:
+        command = ["git", "rev-parse", "--verify", "HEAD"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        raise click.UsageError(
+            "There is no HEAD here to take as the merge: give --commit."
+        ) from None

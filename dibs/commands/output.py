@@ -1,0 +1,70 @@
+"""Printing for people. What the server sends is users' text, and must not drive the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+# Control characters but for tab and newline, the bidirectional overrides, and lone surrogates.
+UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    safe = UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
+    click.echo(safe.encode(encoding, "replace").decode(encoding), err=err)
+
+
+def say_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def one_line(value: Any, width: int = 100) -> str:
+    text = " ".join(str("" if value is None else value).split())
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    cells = [list(headings), *([one_line(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(seconds: float) -> str:
+    for limit, size, unit in ((100, 1, "s"), (6000, 60, "min"), (172_800, 3600, "h")):
+        if seconds < limit:
+            return f"{round(seconds / size)} {unit}"
+    return f"{round(seconds / 86_400)} days"
+
+
+def relative(timestamp: str) -> str:
+    """Such as `in 15 min` or `3 h ago`."""
+    seconds = (datetime.fromisoformat(timestamp) - datetime.now(UTC)).total_seconds()
+    return f"in {span(seconds)}" if seconds > 0 else f"{span(-seconds)} ago"
+
+
+def holder_name(hold: Any) -> str:
+    client = f" ({hold['client']})" if hold.get("client") else ""
+    return f"{hold.get('agent')}{client}"
+
+
+def explain_problem(problem: dict[str, Any]) -> str:
+    lines = [f"dibs: {problem['detail']}"]
+    if problem["code"] not in ("error", "unreachable"):
+        lines[0] += f" [{problem['code']}]"
+    for field, messages in problem.get("errors", {}).items():
+        lines += [f"  {field}: {text}" for text in messages if text not in problem["detail"]]
+    if holder := problem.get("holder"):
+        until = f", expiring {relative(holder['expires_at'])}" if holder.get("expires_at") else ""
+        lines.append(f"  Held by {holder_name(holder)} in session {holder['session_id']}{until}.")
+    if problem.get("next"):
+        lines.append(f"  {problem['next']}")
+    return "\n".join(lines)

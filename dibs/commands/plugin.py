@@ -1,0 +1,95 @@
+"""Tying an editor to Dibs: `connect`, `doctor`, and the two commands that editors run."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from dibs.client import DibsError
+from dibs.client.logins import find_login
+from dibs.commands.base import ERROR, Invocation, client_command
+from dibs.commands.output import say
+from dibs.connect.editors import EDITORS, dibs_program
+from dibs.plugin.checkout import Checkout
+from dibs.plugin.session import Session
+
+editor_argument = click.argument("client", type=click.Choice(list(EDITORS)))
+
+
+@client_command()
+@editor_argument
+@click.option("--undo", is_flag=True, help="Take Dibs out of the settings again.")
+def connect(this: Invocation, client: str, undo: bool) -> None:
+    """Add Dibs's MCP server and hooks to an editor's settings in this repository.
+
+    The rest of the settings is kept as it is, and no key is written.
+    """
+    from dibs.connect.settings import Settings
+
+    editor, program = EDITORS[client], dibs_program()
+    settings = Settings(Path(Checkout().root), editor)
+    if undo:
+        settings.disconnect()
+    else:
+        settings.connect(program, this.agent)
+    changed = settings.save()
+
+    state = "disconnected" if undo else "connected"
+    if changed:
+        lines = [f"{editor.title} is {state} in {settings.root}: changed {' and '.join(changed)}."]
+    else:
+        lines = [f"{editor.title} was already {state} in {settings.root}."]
+    if changed and not undo:
+        lines.append(editor.afterwards)
+        if program != ["dibs"]:
+            lines.append(
+                f"The settings name {program[0]}, so they suit this machine alone. To commit "
+                "them, install Dibs on the PATH (with pipx or uv tool) and connect again."
+            )
+    this.show({"client": client, "changed": changed}, lambda _: "\n".join(lines))
+    if not undo:
+        try:
+            find_login(agent=this.agent)
+        except DibsError as error:
+            say(f"Warning: {error}", err=True)
+
+
+@client_command()
+def doctor(this: Invocation) -> None:
+    """Check the URL, the key, the clock and each connected editor, and say what is wrong."""
+    from dibs.connect.checks import examine
+
+    findings = list(examine(this.agent))
+    healthy = all(finding.level != "problem" for finding in findings)
+    lines = [f"{each.level:<8} {each.check:<7} {each.detail}" for each in findings]
+    reply = {"ok": healthy, "findings": [finding._asdict() for finding in findings]}
+    this.show(reply, lambda _: "\n".join(lines))
+    if not healthy:
+        sys.exit(ERROR)
+
+
+@client_command()
+@click.option("--folder", metavar="PATH", help="The checkout, if it is not the current folder.")
+def mcp(this: Invocation, folder: str | None) -> None:
+    """Serve Dibs's tools over MCP on stdio. Editors start this; `dibs connect` tells them to."""
+    client = this.client
+    checkouts = [Checkout(path) for path in (folder, ".") if path and Path(path).is_dir()]
+    with suppress(KeyError):
+        checkouts.append(Checkout(os.environ["CLAUDE_PROJECT_DIR"]))
+    checkout = next((each for each in checkouts if each.git_folder), checkouts[0])
+    session = Session.for_process(checkout, client.login.identity, this.session_name, "mcp")
+    client.session_id, client.client = session.id, "dibs-mcp"
+
+    with session.living():  # Before the SDK, which takes a while to load.
+        from dibs.plugin.stdio import StdioServer
+
+        StdioServer(client, session).serve()
+
+
+@click.command()
+@editor_argument
+def hook(client: str) -> None:
+    """Take an editor's event on standard input. Editors run this; it always exits with 0."""
+    # Listed here for --help. `dibs.__main__` runs the hook without loading click.

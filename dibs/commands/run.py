@@ -1,0 +1,164 @@
+"""`dibs run`: claim a task, give it to a command, and settle the lease by how the command ends."""
+
+import json
+import re
+import shutil
+import signal
+import sys
+import threading
+from typing import Any
+
+import click
+
+from dibs.client import DibsError, Refused, Unreachable
+from dibs.client.base import given
+from dibs.commands.base import (
+    ERROR,
+    NO_WORK,
+    REFUSED,
+    Invocation,
+    client_command,
+    filter_options,
+    ttl_option,
+)
+from dibs.commands.leases import LONGEST_WAIT
+from dibs.commands.output import one_line, say
+from dibs.plugin.checkout import Checkout
+from dibs.plugin.holder import Holder
+from dibs.plugin.session import Session
+from dibs.runner.attempt import Attempt, Outcome
+
+FAILURES_IN_A_ROW = 3
+LONGEST_RETRY_PAUSE = 30
+STATUSES = {"completed": 0, "released": 0, "failed": ERROR, "lost": REFUSED}
+UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+def duration(text: str) -> float:
+    if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smh]?)", str(text))):
+        raise ValueError("Give seconds, or a time such as 90s, 30m or 2h.")
+    return float(match[1]) * UNITS[match[2]]
+
+
+@client_command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
+@filter_options
+@ttl_option
+@click.option("--timeout", type=duration, default="2h", help="Stop the command after this (2h).")
+@click.option("--loop", is_flag=True, help="Keep going, and wait when there is no work.")
+@click.option("--until-empty", is_flag=True, help="Keep going until there is no work.")
+@click.option("--backoff", type=duration, default="5s", help="Pause after a failure; doubles (5s).")
+def run(
+    this: Invocation,
+    command: tuple[str, ...],
+    timeout: float,
+    loop: bool,
+    until_empty: bool,
+    backoff: float,
+    **filters: Any,
+) -> None:
+    """Lease the next task and run COMMAND on it, renewing the lease while it lives.
+
+    COMMAND gets the task as JSON on standard input, and DIBS_TASK_ID, DIBS_GENERATION and
+    DIBS_SESSION in its environment. Exit status 0 completes the task; any other releases it as
+    failed. A loop ends after three failures in a row.
+    """
+    if not shutil.which(command[0]):
+        raise DibsError(f"Cannot run {command[0]}: there is no such program.")
+    runner = Runner(this, command, timeout, given(**filters))
+    with runner.holder.session.living():
+        if loop or until_empty:
+            status = runner.work_on(backoff, wait=not until_empty)
+        else:
+            status = runner.work_once()
+    sys.exit(128 + runner.signal if runner.signal else status)
+
+
+class Runner:
+    def __init__(
+        self, this: Invocation, command: tuple[str, ...], timeout: float, filters: dict[str, Any]
+    ) -> None:
+        client = this.client.with_limits(timeout=30, retries=6)
+        session = Session.for_process(Checkout(), client.login.identity, this.session_name, "run")
+        client.session_id, client.client = session.id, "dibs-run"
+        self.holder = Holder(client, session)
+        self.as_json = this.as_json
+        self.command = command
+        self.timeout = timeout
+        self.filters = filters
+        self.signal = 0
+        self._interrupted = threading.Event()
+        self._asking = client.with_limits(timeout=30, retries=3)
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, self._interrupt)
+
+    def work_once(self) -> int:
+        if outcome := self._attempt(wait=False):
+            return STATUSES.get(outcome.result, ERROR)
+        say("dibs: no work.", err=True)
+        return NO_WORK
+
+    def work_on(self, backoff: float, *, wait: bool) -> int:
+        failures = outages = 0
+        while not self.signal:
+            try:
+                outcome = self._attempt(wait=wait)
+            except DibsError as error:
+                if not _will_pass(error):
+                    raise
+                outages += 1
+                say(f"dibs: {error} Trying again.", err=True)
+                self._interrupted.wait(min(2 ** min(outages, 10), LONGEST_RETRY_PAUSE))
+                continue
+            outages = 0
+            if outcome is None:
+                if not wait:
+                    break
+                self._interrupted.wait(1)  # A server that is stopping answers at once.
+            elif outcome.result == "completed":
+                failures = 0
+            elif outcome.result == "failed":
+                failures += 1
+                if failures == FAILURES_IN_A_ROW:
+                    say(f"dibs: stopping after {failures} failures in a row.", err=True)
+                    return ERROR
+                self._interrupted.wait(backoff * 2 ** (failures - 1))
+        return 0
+
+    def _attempt(self, *, wait: bool) -> Outcome | None:
+        arguments = self.filters | ({"wait_seconds": LONGEST_WAIT} if wait else {})
+        try:
+            grant = Holder(self._asking, self.holder.session).call("claim_next_task", arguments)
+        except Unreachable:
+            if self.signal:
+                return None
+            raise
+        if not grant["lease"]:
+            return None
+        task_id = grant["lease"]["task_id"]
+        say(f"dibs: working on {task_id}: {one_line(grant['task']['title'])}", err=True)
+        # With --json, standard output has one line for each task and nothing else.
+        output = sys.stderr.fileno() if self.as_json else None
+        outcome = Attempt(
+            self.holder, grant, self.command, self.timeout, self._interrupted, output
+        ).run()
+        say(f"dibs: {task_id} {outcome.result}. {outcome.reason}".rstrip(), err=True)
+        if self.as_json:
+            click.echo(json.dumps({"task_id": task_id, **outcome._asdict()}))
+        return outcome
+
+    def _interrupt(self, number: int, frame: object) -> None:
+        self.signal = number
+        # In a thread, because the code that was interrupted may hold these events' locks.
+        threading.Thread(target=self._wind_down).start()
+
+    def _wind_down(self) -> None:
+        self._interrupted.set()
+        self._asking.transport.abort()
+
+
+def _will_pass(error: DibsError) -> bool:
+    passing = ("busy", "rate_limited", "internal", "too_many_leases")
+    return isinstance(error, Unreachable) or (isinstance(error, Refused) and error.code in passing)

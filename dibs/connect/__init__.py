@@ -1,0 +1,1 @@
+"""`dibs connect` and `dibs doctor`: the settings that tie an editor to Dibs."""

@@ -1,0 +1,184 @@
+"""Adds Dibs to an editor's settings in a repository, or takes it out, and touches nothing else."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from dibs.client import DibsError
+from dibs.connect.editors import Editor
+from dibs.connect.jsonc import Document
+from dibs.connect.jsonc import Path as JsonPath
+
+SERVER = "dibs"
+OUR_HOOK = re.compile(r"""(^|[\s/\\'"])dibs(\.exe)?['"]?\s+hook\s""")
+# An entry for the HTTP endpoint is replaced whole; of any other, what its owner added is kept.
+HTTP_FIELDS = {"url", "httpUrl"}
+
+
+class Settings:
+    """Changes are made in memory, so that a broken file stops them all before any is saved."""
+
+    def __init__(self, root: Path, editor: Editor) -> None:
+        self.root = root
+        self.editor = editor
+        self._saved = {name: self._read(name) for name in (editor.servers_file, editor.hooks_file)}
+        self._texts = dict(self._saved)
+
+    def server(self) -> dict[str, Any] | None:
+        name, key = self.editor.servers_file, self.editor.servers_key
+        with self._toml() if name.endswith(".toml") else self._json(name) as document:
+            content = document.get([]) if isinstance(document, Document) else document.unwrap()
+        servers = self._expect(name, key, content.get(key, {}), dict)
+        return self._expect(name, SERVER, servers.get(SERVER, {}), dict) or None
+
+    def hook_commands(self) -> dict[str, str]:
+        """The command that runs Dibs's hook, for each event that has one."""
+        with self._json(self.editor.hooks_file) as document:
+            return {str(p[1]): document.get([*p, "command"]) for p in self._our_hooks(document)}
+
+    def connect(self, program: list[str], agent: str | None) -> None:
+        editor = self.editor
+        earlier = self.server() or {}
+        entry = editor.server_entry(program, agent)
+        if not HTTP_FIELDS & earlier.keys():
+            entry = entry | earlier | {"command": entry["command"], "args": entry["args"]}
+        if entry != earlier:
+            self._set_server(entry)
+
+        hook = editor.hook_entry(program)
+        command = hook.get("hooks", [hook])[0]["command"]
+        with self._json(editor.hooks_file) as document:
+            for name, value in editor.hooks_header.items():
+                if document.get([name]) is None:
+                    document.set([name], value)
+            ours = list(self._our_hooks(document))
+            for path in ours:
+                document.set([*path, "command"], command)
+            for event in editor.events:
+                if not any(path[1] == event for path in ours):
+                    document.set(["hooks", event, len(document.get(["hooks", event]) or [])], hook)
+
+    def disconnect(self) -> None:
+        if self.server() is not None:
+            self._set_server(None)
+        with self._json(self.editor.hooks_file) as document:
+            ours = list(self._our_hooks(document))
+            for path in reversed(ours):
+                if len(path) > 3 and len(document.get(path[:-1])) == 1:
+                    path = path[:3]  # The group held nothing else.
+                _remove_with_empty_parents(document, path)
+            if ours and document.get([]) == self.editor.hooks_header:
+                for name in self.editor.hooks_header:
+                    document.remove([name])
+
+    def save(self) -> list[str]:
+        """Write what has changed, and return those files' names. An emptied file is removed."""
+        changed = [name for name, text in self._texts.items() if text != self._saved[name]]
+        for name in changed:
+            path, text = self.root / name, self._texts[name]
+            if text.strip() in ("", "{}") and not path.is_symlink():
+                path.unlink()
+                with suppress(OSError):
+                    for folder in Path(name).parents[:-1]:
+                        (self.root / folder).rmdir()
+            else:
+                _replace(path.resolve(), text)
+        return changed
+
+    def _set_server(self, entry: dict[str, Any] | None) -> None:
+        name, key = self.editor.servers_file, self.editor.servers_key
+        if name.endswith(".toml"):
+            with self._toml() as toml:
+                if entry:
+                    toml.setdefault(key, tomlkit.table(is_super_table=True))[SERVER] = entry
+                else:
+                    del toml[key][SERVER]
+            if not entry:
+                self._texts[name] = re.sub(r"(\r?\n)\s*\Z", r"\1", self._texts[name])
+            return
+        with self._json(name) as document:
+            if entry:
+                document.set([key, SERVER], entry)
+            else:
+                _remove_with_empty_parents(document, [key, SERVER])
+
+    def _our_hooks(self, document: Document) -> Iterator[list[str | int]]:
+        name = self.editor.hooks_file
+        events = self._expect(name, "hooks", document.get([]).get("hooks", {}), dict)
+        for event in self.editor.events:
+            for index, entry in enumerate(self._expect(name, event, events.get(event, []), list)):
+                if _is_ours(entry):
+                    yield ["hooks", event, index]
+                elif isinstance(entry, dict) and isinstance(entry.get("hooks"), list):
+                    for inner, hook in enumerate(entry["hooks"]):
+                        if _is_ours(hook):
+                            yield ["hooks", event, index, "hooks", inner]
+
+    @contextmanager
+    def _json(self, name: str) -> Iterator[Document]:
+        text = self._texts[name] if self._texts[name].strip() else "{}\n"
+        try:
+            document = Document(text)
+        except (ValueError, RecursionError) as error:
+            raise _broken(name, f"is not valid JSON: {error}") from None
+        self._expect(name, "the whole", document.get([]), dict)
+        yield document
+        if document.text != text:
+            self._texts[name] = document.text
+
+    @contextmanager
+    def _toml(self) -> Iterator[Any]:
+        name = self.editor.servers_file
+        try:
+            document = tomlkit.parse(self._texts[name].lstrip("\ufeff"))
+        except TOMLKitError as error:
+            raise _broken(name, f"is not valid TOML: {error}") from None
+        before = document.as_string()
+        yield document
+        if document.as_string() != before:
+            self._texts[name] = document.as_string()
+
+    def _read(self, name: str) -> str:
+        try:
+            return (self.root / name).read_bytes().decode()
+        except FileNotFoundError:
+            return ""
+        except (OSError, UnicodeDecodeError) as error:
+            raise _broken(name, f"cannot be read as UTF-8 text: {error}") from None
+
+    @staticmethod
+    def _expect(name: str, part: str, value: Any, kind: type) -> Any:
+        if not isinstance(value, kind):
+            raise _broken(
+                name, f"should have {'a list' if kind is list else 'an object'} as {part}"
+            )
+        return value
+
+
+def _is_ours(hook: Any) -> bool:
+    return isinstance(hook, dict) and bool(OUR_HOOK.search(str(hook.get("command"))))
+
+
+def _remove_with_empty_parents(document: Document, path: JsonPath) -> None:
+    document.remove(path)
+    if len(path) > 1 and not document.get(path[:-1]):
+        _remove_with_empty_parents(document, path[:-1])
+
+
+def _replace(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.dibs")
+    draft.write_bytes(text.encode())
+    if path.exists():
+        shutil.copymode(path, draft)
+    draft.replace(path)
+
+
+def _broken(name: str, fault: str) -> DibsError:
+    return DibsError(f"{name} {fault}. Nothing was changed.")

@@ -1,0 +1,1 @@
+"""`dibs run`: works the inbox with a command."""
