@@ -1,4 +1,5 @@
 PYTHON ?= python3
+JOBS ?= 2
 BIN := .venv/bin
 
 .PHONY: run test lint setup lock
@@ -6,13 +7,17 @@ BIN := .venv/bin
 run: .venv/.runtime
 	$(BIN)/dibs serve $(ARGS)
 
+# Once on SQLite, then whatever touches a database again on a throw-away PostgreSQL.
 test: .venv/.dev
-	$(BIN)/python -m pytest $(ARGS)
+	DIBS_TEST_DATABASE=sqlite $(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+	DIBS_TEST_DATABASE=postgresql $(BIN)/python -m pytest -n $(JOBS) $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	DIBS_HOME=.venv/home $(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	DIBS_HOME=.venv/home $(BIN)/python manage.py makemigrations --check --dry-run
 
 setup: .venv/.dev
 

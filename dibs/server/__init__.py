@@ -1,3 +1,11 @@
 """The commands that run on the server. Only these load Django."""
 
-SERVER_COMMANDS: dict[str, str] = {}
+SERVER_COMMANDS = {
+    "serve": "dibs.server.serve:serve",
+    "user": "dibs.server.admin_commands:user",
+    "key": "dibs.server.admin_commands:key",
+    "worker": "dibs.server.background:worker",
+    "beat": "dibs.server.background:beat",
+    "sweep": "dibs.server.background:sweep",
+    "manage": "dibs.server.admin_commands:manage",
+}

@@ -1,0 +1,1 @@
+"""The claim: who is building a project or an issue."""

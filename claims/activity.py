@@ -1,0 +1,62 @@
+"""The holder's calls that keep a claim going."""
+
+from datetime import datetime
+from typing import Any
+
+from claims import transitions
+from claims.models import Claim
+from claims.targets import Target
+from operations.operation import Arguments
+from operations.refusal import invalid
+from tracker import projects
+from workspaces.actors import Actor
+
+ACTIONS = ("edit", "plan", "next_phase", "update", "integrating", "failure", "recovered")
+NO_REASON = "No reason was given."
+
+
+def report(actor: Actor, claim: Claim, target: Target, update: Arguments, now: datetime) -> None:
+    action, note = update["action"], update.get("note", "")
+    columns = _columns(claim, action, update)
+    if update.get("branch"):
+        columns["branch"] = update["branch"]
+    newly_failed = action == "failure" and not claim.failure
+    transitions.touch(claim, now, **columns)
+    if action != "edit" or note:
+        transitions.publish(claim, action, note, now)
+    if newly_failed:
+        transitions.report_failure(actor, claim, now)
+    if "stage" in columns and target.issue is None:
+        plan = {"phases": claim.phases, "current_phase": claim.stage}
+        projects.update(actor, target.project, plan, now)
+
+
+def _columns(claim: Claim, action: str, update: Arguments) -> dict[str, Any]:
+    match action:
+        case "plan":
+            phases = update["phases"]
+            stage = claim.stage if claim.stage in phases else phases[0]
+            return {"phases": phases, "stage": _named_phase(phases, update) or stage}
+        case "next_phase":
+            return {"stage": _named_phase(claim.phases, update) or _following_phase(claim)}
+        case "integrating":
+            return {"merging": True}
+        case "failure":
+            return {"merging": False, "failure": update.get("note", "").strip() or NO_REASON}
+        case "recovered":
+            return {"failure": ""}
+    return {}
+
+
+def _named_phase(phases: list[str], update: Arguments) -> str:
+    phase = update.get("phase", "")
+    if phase and phases and phase not in phases:
+        raise invalid("phase", "This is not a phase of the plan. Send a new plan first.")
+    return phase
+
+
+def _following_phase(claim: Claim) -> str:
+    position = claim.phases.index(claim.stage) + 1 if claim.stage in claim.phases else 0
+    if position >= len(claim.phases):
+        raise invalid("phase", "The plan has no next phase. Name one, or send a new plan.")
+    return claim.phases[position]

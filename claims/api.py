@@ -1,0 +1,239 @@
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from claims import activity, replies, starting, states, transitions
+from claims.attempts import AttemptReply, earlier_attempts
+from claims.endings import END_REASONS, Ending
+from claims.models import Claim
+from claims.replies import ClaimReply
+from claims.targets import Target, find_claim, lock_claim, lock_target
+from leases import replies as lease_replies
+from operations.fields import MAX_INTEGER, Input, Items, Name, OrNull, Prose, Ref, Time
+from operations.operation import Arguments, operation
+from operations.refusal import Refusal
+from operations.transactions import pass_gate
+from tracker.api.common import branch_field, commit_field
+from tracker.permissions import check_manages, may_steer
+from workspaces import log
+from workspaces.actors import Actor, may_hold, may_read, may_work
+from workspaces.api.workspace import SETTINGS_GATE
+from workspaces.holders import Holder, NewHoldInput, SessionInput
+
+NEEDED_FOR_ACTION = {"plan": "phases", "update": "note", "merged": "commit"}
+ONLY_WITH_ACTIONS = {
+    "phases": ("plan",),
+    "phase": ("plan", "next_phase"),
+    "close": ("merged", "complete"),
+    "keep_open": ("merged",),
+}
+
+
+class ClaimId(Input):
+    claim_id = serializers.IntegerField(min_value=1, max_value=MAX_INTEGER)
+
+
+class StartInput(NewHoldInput):
+    target = Ref(help_text="A project's key (WEB) or an issue's ref (WEB-12).")
+    branch = branch_field()
+    take_over = serializers.BooleanField(
+        required=False, help_text="Take it from a holder that has been quiet for 15 minutes."
+    )
+    resume_token = Name(
+        required=False, help_text="From an earlier start: moves that claim to this session."
+    )
+
+
+class WorkUpdate(ClaimId, SessionInput):
+    action = serializers.ChoiceField([*activity.ACTIONS, *END_REASONS])
+    phases = Items(Name(), help_text="With plan: the phases, in order.")
+    phase = Name(required=False, help_text="The phase to move to; the following one unless given.")
+    note = Prose(help_text="Shown to people and to the next holder. With failure, the reason.")
+    branch = branch_field()
+    commit = commit_field(required=False)
+    close = serializers.BooleanField(required=False, help_text="With merged: close the project.")
+    keep_open = serializers.BooleanField(
+        required=False, help_text="With merged: keep the issue open."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        action = attrs["action"]
+        if (needed := NEEDED_FOR_ACTION.get(action)) and not attrs.get(needed):
+            raise serializers.ValidationError({needed: f"The action {action} needs this."})
+        for name, actions in ONLY_WITH_ACTIONS.items():
+            if attrs.get(name) and action not in actions:
+                raise serializers.ValidationError({name: f"This goes with {' or '.join(actions)}."})
+        if attrs.get("close") and attrs.get("keep_open"):
+            raise serializers.ValidationError({"keep_open": "Give close or keep_open, not both."})
+        return attrs
+
+
+class ReleaseRequest(ClaimId):
+    reason = Prose()
+
+
+class OneClaimReply(serializers.Serializer):
+    claim = ClaimReply()
+
+
+class UpdateReply(serializers.Serializer):
+    at = Time()
+    action = serializers.CharField()
+    stage = OrNull()
+    note = OrNull()
+
+
+class ClaimWithUpdatesReply(OneClaimReply):
+    updates = UpdateReply(many=True, help_text="The newest 20, oldest first.")
+
+
+class StartReply(OneClaimReply):
+    already_yours = serializers.BooleanField()
+    resumed = serializers.BooleanField()
+    resume_token = serializers.CharField(help_text="Keep it: nobody else is ever shown it.")
+    attempts = AttemptReply(many=True, help_text="What earlier holders left.")
+
+
+class WorkUpdateReply(OneClaimReply):
+    already_done = serializers.BooleanField()
+    close_refusal = serializers.DictField(
+        allow_null=True, help_text="Why a merged project was not closed. Retry with complete."
+    )
+
+
+@operation("POST /claims", input=StartInput, output=StartReply, permission=may_hold, tool=True)
+def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Claim a project or a named issue before you build it, so that nobody else does.
+
+    A claim needs no heartbeat. End it with update_work. For a row of the inbox take a lease
+    instead. On `held`, do not work on the target.
+    """
+    pass_gate(SETTINGS_GATE, actor.workspace.pk)  # a change of the idle time must see this claim
+    target = lock_target(actor, arguments["target"])
+    now = timezone.now()
+    start = starting.start(actor, target, arguments, now)
+    target.announce(actor, now)
+    task_id = f"bug:{target.ref}" if target.issue else ""
+    return {
+        **vars(start),
+        "resume_token": start.claim.resume_token,
+        "attempts": earlier_attempts(actor.workspace.pk, now, task_id, target.ref),
+    }
+
+
+@operation(
+    "POST /claims/{claim_id}",
+    input=WorkUpdate,
+    output=WorkUpdateReply,
+    permission=may_hold,
+    tool=True,
+)
+def update_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Report on your claim, or end it.
+
+    Progress: edit, plan, next_phase, update, integrating, failure, recovered. Endings: merged
+    (with the commit; an issue becomes done), complete (closes the target) and release (gives it
+    up). On `claim_lost` or `stop_requested`, stop working at once.
+    """
+    action, holder = arguments["action"], Holder.of(actor, arguments)
+    closing = action == "complete" or arguments.get("close", False)
+    claim, target = lock_claim(actor, arguments["claim_id"], closing=closing)
+    now = timezone.now()
+    _check_standing(claim, target, holder, action, now)
+    late = not claim.is_in_force(now)
+    ending = Ending(actor, holder, claim, target, arguments, now)
+    if late:
+        ending.late()
+    elif action in END_REASONS:
+        ending.on_time()
+    else:
+        activity.report(actor, claim, target, arguments, now)
+        target.announce(actor, now)
+    return {"claim": claim, "already_done": late, "close_refusal": ending.close_refusal}
+
+
+@operation(
+    "GET /claims/{claim_id}", input=ClaimId, output=ClaimWithUpdatesReply, permission=may_read
+)
+def get_claim(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Read a claim. Reading is not activity."""
+    claim = find_claim(actor, arguments["claim_id"])
+    return {"claim": claim, "updates": list(claim.updates.order_by("-pk")[:20])[::-1]}
+
+
+@operation(
+    "POST /claims/{claim_id}/request-release",
+    input=ReleaseRequest,
+    output=OneClaimReply,
+    permission=may_work,
+)
+def request_release(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Ask a holder to stop. A quiet claim ends at once; a live one gets 60 seconds."""
+    claim, target = lock_claim(actor, arguments["claim_id"])
+    now = timezone.now()
+    if not may_steer(actor, target.project, claim.agent):
+        raise Refusal(
+            "forbidden",
+            f"{claim.target} is claimed by another person's agent, {claim.agent}.",
+            holder=replies.holder_of(claim, now),
+            next=f"Ask {claim.agent.member}, or someone who manages {target.project}.",
+        )
+    if claim.is_in_force(now) and not claim.release_requested_at:
+        transitions.request_release(actor, claim, arguments.get("reason", ""), now)
+        if now >= states.quiet_from(claim):
+            transitions.end(actor, claim, Claim.EndReason.STOPPED, now)
+        target.announce(actor, now)
+    return {"claim": claim}
+
+
+@operation(
+    "POST /claims/{claim_id}/dismiss", input=ClaimId, output=OneClaimReply, permission=may_work
+)
+def dismiss_claim(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Stop showing an abandoned or expired claim."""
+    claim, target = lock_claim(actor, arguments["claim_id"])
+    now = timezone.now()
+    check_manages(actor, target.project, "dismiss a claim")
+    if claim.is_in_force(now):
+        raise Refusal(
+            "conflict",
+            "Only a lapsed claim can be dismissed.",
+            holder=replies.holder_of(claim, now),
+            next="Request its release.",
+        )
+    if not claim.dismissed:
+        transitions.dismiss(actor.workspace, claim, now)
+        log.record(actor, "claim.dismissed", claim.target, now, claim_id=claim.pk)
+    return {"claim": claim}
+
+
+def _check_standing(
+    claim: Claim, target: Target, holder: Holder, action: str, now: datetime
+) -> None:
+    if claim.superseded or not claim.is_held_by(holder):
+        raise Refusal(
+            "claim_lost",
+            f"This session does not hold the claim on {claim.target}.",
+            holder=_present_holder(target, now),
+            end_reason=claim.end_reason_at(now) or None,
+            next="Stop working on it. Call start_work to see whether it is free.",
+        )
+    if not claim.is_in_force(now) and action not in END_REASONS:
+        raise Refusal(
+            "claim_ended",
+            f"Your claim on {claim.target} has ended ({claim.end_reason_at(now)}).",
+            end_reason=claim.end_reason_at(now),
+            next="Stop, and call start_work again before you carry on.",
+        )
+    if claim.state_at(now) is states.State.CANCELLING and action not in ("release", "merged"):
+        raise replies.stop_requested(claim, now)
+
+
+def _present_holder(target: Target, now: datetime) -> dict[str, Any] | None:
+    latest = target.latest_claim()
+    if latest and latest.is_in_force(now):
+        return replies.holder_of(latest, now)
+    lease = target.live_lease(now)
+    return lease_replies.holder_of(lease) if lease else None

@@ -1,0 +1,121 @@
+"""Starting, resuming and taking over."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from hmac import compare_digest
+from typing import Any
+
+from claims import replies, states, transitions
+from claims.models import Claim
+from claims.targets import Target
+from leases import replies as lease_replies
+from leases import transitions as lease_transitions
+from leases.models import Lease
+from operations.fields import stamp
+from operations.operation import Arguments
+from operations.refusal import Refusal
+from tracker.permissions import may_build, may_steer
+from workspaces.actors import Actor
+from workspaces.holders import Holder
+
+
+@dataclass(frozen=True)
+class Start:
+    claim: Claim
+    already_yours: bool = False
+    resumed: bool = False
+
+
+def start(actor: Actor, target: Target, arguments: Arguments, now: datetime) -> Start:
+    _check_open(actor, target)
+    holder = Holder.of(actor, arguments)
+    latest, lease = target.latest_claim(), target.live_lease(now)
+    branch = {"branch": arguments["branch"]} if arguments.get("branch") else {}
+    if latest and latest.is_in_force(now):
+        if latest.is_held_by(holder) or _may_resume(latest, holder, arguments):
+            return _carry_on(actor, latest, lease, holder, branch, now)
+        if not arguments.get("take_over"):
+            raise replies.held_by(actor, target.project, latest, now)
+        _take_over(actor, target, latest, lease, now)
+    elif lease and not lease.is_held_by(holder):
+        raise lease_replies.held_by(lease)
+    if latest:
+        transitions.supersede(actor.workspace, latest, now)
+    holder.lock_agent()
+    return Start(
+        transitions.start(actor, target, holder, now, **_progress(target, latest) | branch)
+    )
+
+
+def _check_open(actor: Actor, target: Target) -> None:
+    if target.issue is None and not may_build(actor, target.project):
+        raise Refusal(
+            "forbidden", "Projects are claimed by Owners, Admins, Developers or the lead."
+        )
+    for closed in (target.issue, target.project):
+        if closed and closed.is_closed:
+            raise Refusal(
+                "target_closed",
+                f"{closed} is {closed.status}.",
+                next="Pick other work, or ask for it to be reopened.",
+            )
+
+
+def _may_resume(claim: Claim, holder: Holder, arguments: Arguments) -> bool:
+    quoted = arguments.get("resume_token", "").encode()
+    return claim.agent_id == holder.agent.pk and compare_digest(quoted, claim.resume_token.encode())
+
+
+def _carry_on(
+    actor: Actor,
+    claim: Claim,
+    lease: Lease | None,
+    holder: Holder,
+    branch: dict[str, str],
+    now: datetime,
+) -> Start:
+    if claim.release_requested_at:
+        raise replies.stop_requested(claim, now)
+    if claim.is_held_by(holder):
+        transitions.touch(claim, now, **branch)
+        return Start(claim, already_yours=True)
+    transitions.resume(actor, claim, holder, now, **branch)
+    if lease:
+        lease_transitions.move(lease, holder, now)
+    return Start(claim, resumed=True)
+
+
+def _take_over(
+    actor: Actor, target: Target, claim: Claim, lease: Lease | None, now: datetime
+) -> None:
+    holder, takeover_at = replies.holder_of(claim, now), states.quiet_from(claim)
+    if not may_steer(actor, target.project, claim.agent):
+        raise Refusal(
+            "forbidden",
+            f"{claim.target} is claimed by another person's agent, {claim.agent}.",
+            holder=holder,
+            next=f"Ask {claim.agent.member}, or someone who manages {target.project}, to free it.",
+        )
+    if now < takeover_at:
+        raise Refusal(
+            "takeover_too_early",
+            f"{claim.agent} was active on {claim.target} in the last 15 minutes.",
+            holder=holder,
+            takeover_at=stamp(takeover_at),
+            available_at=stamp(takeover_at),
+            next=f"Try again at {stamp(takeover_at)}, or call request_release.",
+        )
+    transitions.end(actor, claim, Claim.EndReason.TAKEN_OVER, now)
+    if lease:
+        lease_transitions.withdraw(actor, lease, Lease.Cause.TAKEN_OVER, now)
+
+
+def _progress(target: Target, earlier: Claim | None) -> dict[str, Any]:
+    """What a new claim starts from: the project's plan, and the work of a holder who left."""
+    progress: dict[str, Any] = {}
+    left_behind = (Claim.EndReason.TAKEN_OVER, Claim.EndReason.ABANDONED)
+    if earlier and earlier.end_reason in left_behind:
+        progress = {"branch": earlier.branch, "phases": earlier.phases, "stage": earlier.stage}
+    if target.issue is None and (phases := target.project.phases):
+        progress |= {"phases": phases, "stage": target.project.current_phase or phases[0]}
+    return progress

@@ -1,0 +1,1 @@
+"""Wiring: settings, URLs, the ASGI entry, Celery and the list of operations. No rules."""

@@ -1,0 +1,21 @@
+"""The one entry for HTTP. Django runs as WSGI in threads, which is twice as quick as its ASGI."""
+
+import os
+from typing import Any
+
+from a2wsgi import WSGIMiddleware
+from django.core.wsgi import get_wsgi_application
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+WEB_THREADS = 12
+
+django_app: Any = WSGIMiddleware(get_wsgi_application(), workers=WEB_THREADS)  # type: ignore[arg-type]
+
+from config.waiting import CLAIM_NEXT_PATH, claim_next_over_http  # noqa: E402 (needs the apps loaded)
+
+
+async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    if scope["type"] == "http" and (scope["method"], scope["path"]) == ("POST", CLAIM_NEXT_PATH):
+        await claim_next_over_http(django_app, scope, receive, send)
+    else:
+        await django_app(scope, receive, send)

@@ -1,0 +1,84 @@
+"""The DIBS_* settings, read from the environment."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+
+
+def text(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def number(name: str, default: int) -> int:
+    given = text(name)
+    if given and not (given.isascii() and given.isdigit()):
+        raise ImproperlyConfigured(f"{name} must be a whole number, not {given!r}.")
+    return int(given) if given else default
+
+
+def home() -> Path:
+    folder = Path(text("DIBS_HOME") or user_data_path("dibs", appauthor=False)).expanduser()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"DIBS_HOME: cannot use {folder}: {error.strerror}.") from None
+    return folder.resolve()
+
+
+def secret_key(folder: Path) -> str:
+    """DIBS_SECRET_KEY, or one generated on first use and kept in the home folder."""
+    if given := text("DIBS_SECRET_KEY"):
+        return given
+    path = folder / "secret_key"
+    if not path.exists():
+        # Linked into place when whole, so that processes starting together agree on one.
+        with tempfile.NamedTemporaryFile("w", dir=folder) as draft:
+            draft.write(secrets.token_urlsafe(50))
+            draft.flush()
+            with suppress(FileExistsError):
+                os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def public_url() -> SplitResult | None:
+    if not (given := text("DIBS_PUBLIC_URL")):
+        return None
+    url = urlsplit(given.rstrip("/"))
+    if url.scheme not in ("http", "https") or not url.hostname or url.path:
+        raise ImproperlyConfigured(
+            f"DIBS_PUBLIC_URL must be like https://dibs.example.com, with no path, not {given!r}."
+        )
+    return url
+
+
+def database(folder: Path) -> dict[str, Any]:
+    url = text("DIBS_DATABASE_URL")
+    if not url:
+        pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+        return {
+            "ENGINE": "operations.sqlite",
+            "NAME": folder / "dibs.sqlite3",
+            "CONN_MAX_AGE": None,
+            "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": pragmas},
+        }
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured(
+            "DIBS_DATABASE_URL must start with postgresql://. Leave it unset to use SQLite."
+        )
+    try:
+        config: dict[str, Any] = dict(dj_database_url.parse(url))
+    except ValueError:
+        raise ImproperlyConfigured(
+            "DIBS_DATABASE_URL is not a valid URL. Percent-encode symbols in its password."
+        ) from None
+    pool = {"min_size": 1, "max_size": number("DIBS_DATABASE_POOL", 16), "timeout": 5}
+    config["OPTIONS"] = {"connect_timeout": 5, **config.get("OPTIONS", {}), "pool": pool}
+    return config

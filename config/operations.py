@@ -1,0 +1,32 @@
+"""Every operation. The REST routes, the OpenAPI schema and the MCP tools are made from this."""
+
+from importlib import import_module
+
+from operations.operation import Operation
+
+MODULES = (
+    "inbox.api.inbox",
+    "inbox.api.leases",
+    "inbox.api.testing",
+    "claims.api",
+    "inbox.api.changes",
+    "inbox.api.advice",
+    "inbox.api.steering",
+    "tracker.api.projects",
+    "tracker.api.issues",
+    "tracker.api.cases",
+    "tracker.api.assignments",
+    "tracker.api.features",
+    "tracker.api.initiatives",
+    "tracker.api.commits",
+    "workspaces.api.workspace",
+    "workspaces.api.members",
+    "workspaces.api.agents",
+)
+
+OPERATIONS: dict[str, Operation] = {
+    value.name: value
+    for module in MODULES
+    for value in vars(import_module(module)).values()
+    if isinstance(value, Operation)
+}

@@ -1,0 +1,1 @@
+"""What is in the pool, its order, claiming a task, and the companion reads."""

@@ -1,0 +1,10 @@
+from django.apps import AppConfig
+
+
+class InboxConfig(AppConfig):
+    name = "inbox"
+
+    def ready(self) -> None:
+        from inbox import listeners
+
+        listeners.connect()

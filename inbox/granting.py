@@ -1,0 +1,154 @@
+"""Granting a lease: on a named task, or on the best one that is free."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from django.utils import timezone
+
+from claims import replies as claim_replies
+from claims import transitions as claim_transitions
+from claims.models import Claim
+from inbox import leasing, pool, rows
+from inbox.models import Task
+from leases import replies as lease_replies
+from leases import transitions
+from leases.models import Lease
+from operations.fields import stamp
+from operations.operation import Arguments
+from operations.refusal import Refusal
+from workspaces.actors import Actor
+from workspaces.holders import WITH_HOLDER, Holder
+
+
+@dataclass(frozen=True)
+class Grant:
+    lease: Lease
+    task: Task
+    now: datetime
+    already_yours: bool = False
+
+
+def claim(actor: Actor, task: Task, holder: Holder, ttl_seconds: int) -> Grant:
+    """Lease a task whose row is locked."""
+    now = timezone.now()
+    lease = rows.open_leases([task]).get(task.slot)
+    if lease and lease.is_live(now):
+        if lease.is_held_by(holder) and lease.task_id == task.task_id:
+            return Grant(lease, task, now, already_yours=True)
+        raise lease_replies.held_by(lease)
+    _check_in_pool(actor, task, holder, now)
+    if task.generation:
+        _check_not_revoked(task, holder, now)
+    return _grant(actor, task, holder, ttl_seconds, lease, now)
+
+
+def claim_next(actor: Actor, holder: Holder, arguments: Arguments) -> Grant | None:
+    filters = filters_for(actor, holder, arguments)
+    # Skipping locked rows spreads concurrent callers over the top tasks. A skipped row may turn
+    # out to be free, so before answering "nothing" look again, waiting for each.
+    for skip_locked in (True, False):
+        for wanted in filters:
+            if task := _lock_best(actor, holder, wanted, skip_locked):
+                expired = rows.open_leases([task]).get(task.slot)
+                now = timezone.now()
+                return _grant(actor, task, holder, arguments["ttl_seconds"], expired, now)
+    return None
+
+
+def filters_for(actor: Actor, holder: Holder, arguments: Arguments) -> list[pool.Filter]:
+    """Where claim-next looks, in order: the agent's own work, then the pool."""
+    pooled = pool.Filter.of(actor, arguments)
+    own = replace(pooled, agent_id=holder.agent.pk)
+    return {"me": [own], "any_agent": [pooled]}.get(arguments.get("assigned", ""), [own, pooled])
+
+
+def not_in_pool(task_id: str, cause: str, until: datetime | None = None, **more: str) -> Refusal:
+    return Refusal(
+        "not_in_pool",
+        f"{task_id} is not in the inbox: {pool.REASONS[cause]}.",
+        cause=str(cause),
+        available_at=until and stamp(until),
+        next="Call claim_next_task for other work.",
+        **more,
+    )
+
+
+def _lock_best(actor: Actor, holder: Holder, wanted: pool.Filter, skip_locked: bool) -> Task | None:
+    now = timezone.now()
+    offered = pool.ranked(actor.workspace, wanted, now)
+    tasks = offered.exclude(task_id__in=pool.passed_over(holder, now).values("task_id"))
+    task = tasks.select_for_update(no_key=True, skip_locked=skip_locked, of=("self",)).first()
+    if task and task.is_spec_work:
+        # Its twin rows come out of order, so waiting could deadlock. On a clash the whole
+        # transaction runs again.
+        list(rows.locked(rows.same_work(task), nowait=True).values_list("pk"))
+    return task
+
+
+def _check_in_pool(actor: Actor, task: Task, holder: Holder, now: datetime) -> None:
+    cause, until = pool.absence_of(task, actor.workspace, now)
+    if not cause and task.agent_id not in (None, holder.agent.pk):
+        cause = "assigned"
+    if cause == "grouped" and task.group:
+        if lease := rows.open_leases([task.group] if task.group.is_leased(now) else []):
+            raise lease_replies.held_by(lease[task.group.slot])
+        raise not_in_pool(task.task_id, cause, group=task.group.task_id)
+    if cause:
+        raise not_in_pool(task.task_id, cause, until)
+
+
+def _check_not_revoked(task: Task, holder: Holder, now: datetime) -> None:
+    revoked = pool.passed_over(holder, now).filter(slot=task.slot, cause=Lease.Cause.REVOKED)
+    if (lease := revoked.order_by("pk").last()) and lease.ended_at:
+        raise not_in_pool(task.task_id, "revoked", lease.ended_at + pool.PASSED_OVER_FOR)
+
+
+def _grant(
+    actor: Actor, task: Task, holder: Holder, ttl_seconds: int, expired: Lease | None, now: datetime
+) -> Grant:
+    if task.claimed_until:
+        _pass_claim(actor, task, holder, now)
+    if expired:
+        leasing.record_expiry(actor, task, expired, now)
+    _check_cap(actor, holder, now)
+    lease = transitions.grant(
+        actor,
+        holder,
+        ttl_seconds,
+        now,
+        task_id=task.task_id,
+        slot=task.slot,
+        generation=task.generation + 1,
+        project_key=task.project_key,
+        issue_id=task.issue_id,
+        case_id=task.case_id,
+        title=task.title,
+        last_failure_id=task.last_failure_id,
+    )
+    unchanged = rows.same_work(task).filter(generation=task.generation, held_until=None)
+    if not unchanged.update(generation=lease.generation, held_until=lease.expires_at):
+        raise Refusal("held", f"Another holder won {task.task_id}.", next="Call claim_next_task.")
+    task.generation, task.held_until = lease.generation, lease.expires_at
+    return Grant(lease, task, now)
+
+
+def _pass_claim(actor: Actor, task: Task, holder: Holder, now: datetime) -> None:
+    """An issue has one holder: another's claim refuses this lease, and an ended one gives way."""
+    latest = Claim.objects.select_related(WITH_HOLDER).get(issue=task.issue_id, superseded=False)
+    if not latest.is_in_force(now):
+        claim_transitions.supersede(actor.workspace, latest, now)
+        rows.change(task, claimed_until=None)
+    elif not latest.is_held_by(holder):
+        raise claim_replies.held_by(actor, task.project, latest, now)
+
+
+def _check_cap(actor: Actor, holder: Holder, now: datetime) -> None:
+    own_cap = holder.lock_agent().max_leases
+    cap = actor.workspace.max_leases_per_agent if own_cap is None else own_cap
+    if Lease.objects.live(now).filter(agent=holder.agent).count() >= cap:
+        raise Refusal(
+            "too_many_leases",
+            f"{holder.agent} may hold {cap} leases at once, over all its sessions.",
+            limit=cap,
+            next="Finish or release a task first. list_holds shows what you hold.",
+        )

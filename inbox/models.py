@@ -1,0 +1,182 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+
+from operations.db import BytewiseCharField
+from tracker.models import Assignment, Case, Issue, Project
+from workspaces.models import Agent, Workspace
+
+RANK = ("-pinned", "-score", "source_updated_at", "task_id")
+LISTED = Q(absence="", project_absence="", parked="", group=None)
+"""What keeps a task out until something is written. What time alone ends is in `pool`."""
+POOLED = LISTED & Q(agent=None)
+
+
+class Source(models.TextChoices):
+    BUG = "bug"
+    ASSIGNMENT = "assignment"
+    SPEC_GAP = "spec_gap", "Spec gap"
+    FAILURE_TRIAGE = "failure_triage", "Failure triage"
+
+
+class Absence(models.TextChoices):
+    FINISHED = "finished"
+    REASSIGNED = "reassigned"
+    DELETED = "deleted"
+    BLOCKED = "blocked"
+    STOOD_IN = "stood_in", "An assignment stands in for it"
+
+
+GONE = (Absence.FINISHED, Absence.REASSIGNED, Absence.DELETED)
+"""The source has left the pool, which ends its lease. Other absences only hide a task."""
+
+
+class ProjectAbsence(models.TextChoices):
+    PAUSED = "paused"
+    CLOSED = "project_closed"
+
+
+class Parked(models.TextChoices):
+    FAILURES = "failures", "It failed three times"
+    QUESTION = "question", "An agent asked a question"
+    EXPIRIES = "expiries", "Its leases keep expiring"
+
+
+def only_where_set(name: str, *more: str) -> models.Index:
+    """An index without the rows where the column is null, which are most."""
+    condition = Q(**{f"{name}__isnull": False})
+    return models.Index(fields=[name, *more], condition=condition, name=f"task_by_{name}")
+
+
+class Task(models.Model):
+    """A row of the inbox: an index over the tracked work, and the lock for its leases.
+
+    It stays after its work has left the pool, so that generations only ever rise.
+    """
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    task_id = BytewiseCharField(max_length=64)
+    source = models.CharField(max_length=16, choices=Source)
+    slot = models.CharField(max_length=64, help_text="Tasks that are the same work share a slot.")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tasks")
+    project_key = models.CharField(max_length=10)
+    issue = models.ForeignKey(Issue, models.CASCADE, null=True, related_name="+", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, null=True, related_name="+", db_index=False)
+    assignment = models.ForeignKey(
+        Assignment, models.CASCADE, null=True, related_name="+", db_index=False
+    )
+
+    # Derived from the tracked work.
+    absence = models.CharField(max_length=16, choices=Absence, blank=True)
+    project_absence = models.CharField(max_length=16, choices=ProjectAbsence, blank=True)
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+", db_index=False)
+    title = models.CharField(max_length=1000)
+    priority = models.CharField(max_length=8, blank=True)
+    labels = models.JSONField(default=list)
+    due_at = models.DateTimeField(null=True)
+    has_repro = models.BooleanField(default=False)
+    has_trace = models.BooleanField(default=False)
+    blocks_others = models.BooleanField(default=False)
+    source_updated_at = models.DateTimeField()
+    count = models.PositiveIntegerField(default=0, help_text="Its failures, or a group's cases.")
+    signature = models.CharField(max_length=32, blank=True)
+    last_failure_id = models.BigIntegerField(null=True)
+    leaves_at = models.DateTimeField(null=True, help_text="When its last failure gets too old.")
+    was_claimed = models.BooleanField(default=False)
+    claimed_until = models.DateTimeField(null=True, help_text="Set until a newer hold follows.")
+    group = models.ForeignKey(
+        "self", models.SET_NULL, null=True, related_name="members", db_index=False
+    )
+
+    # The score, and the next moments at which time alone changes it.
+    since = models.DateTimeField(help_text="Its age counts from here.")
+    score = models.PositiveSmallIntegerField(default=0)
+    rescore_at = models.DateTimeField(null=True, help_text="It gains a point of age.")
+    recheck_at = models.DateTimeField(null=True, help_text="It falls due, or a failure ages out.")
+
+    # Its leases, and how they went.
+    generation = models.PositiveIntegerField(default=0)
+    held_until = models.DateTimeField(null=True, help_text="Set until the lease's end is recorded.")
+    failed_releases = models.PositiveSmallIntegerField(default=0)
+    expiries = models.PositiveIntegerField(default=0)
+    cooling_until = models.DateTimeField(null=True)
+    parked = models.CharField(max_length=16, choices=Parked, blank=True)
+    parked_at = models.DateTimeField(null=True)
+
+    # How people steer it.
+    pinned = models.BooleanField(default=False)
+    snoozed_until = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "task_id", name="one_row_per_task")]
+        indexes = [
+            models.Index(fields=["workspace", *RANK], condition=POOLED, name="task_rank"),
+            models.Index(fields=["project", *RANK], condition=POOLED, name="task_rank_by_project"),
+            models.Index(
+                fields=["workspace", "source", *RANK], condition=POOLED, name="task_rank_by_source"
+            ),
+            only_where_set("agent", *RANK),
+            only_where_set("issue"),
+            only_where_set("case"),
+            only_where_set("assignment"),
+            only_where_set("group"),
+            only_where_set("rescore_at"),
+            only_where_set("recheck_at"),
+            only_where_set("parked_at"),
+            models.Index(
+                fields=["project", "signature"],
+                condition=Q(source="failure_triage", absence=""),
+                name="task_by_signature",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.task_id
+
+    @property
+    def ref(self) -> str:
+        return self.task_id.partition(":")[2]
+
+    @property
+    def is_group(self) -> bool:
+        return self.source == Source.FAILURE_TRIAGE and self.case_id is None
+
+    @property
+    def is_spec_work(self) -> bool:
+        """A spec gap, or an assignment to write that spec: a lease on one excludes the others."""
+        return self.slot.startswith(Source.SPEC_GAP)
+
+    @property
+    def finished_by(self) -> str:
+        """The operation that finishes it."""
+        if self.is_spec_work:
+            return "attach_spec"
+        calls = {"assignment": "record_test_result", "failure_triage": "triage_failure"}
+        return calls.get(self.source, "update_task_lease")
+
+    def is_leased(self, now: datetime) -> bool:
+        return self.held_until is not None and now < self.held_until
+
+    def is_claimed(self, now: datetime) -> bool:
+        return self.claimed_until is not None and now < self.claimed_until
+
+
+class TaskLabel(models.Model):
+    """A task's label beside a copy of its rank, so that a label's top rows are one index scan."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="label_rows")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=600, help_text="Case-folded.")
+    pinned = models.BooleanField()
+    score = models.PositiveSmallIntegerField()
+    source_updated_at = models.DateTimeField()
+    task_key = BytewiseCharField(max_length=64)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["workspace", "name", *RANK[:-1], "task_key"], name="label_rank")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.task_key}: {self.name}"

@@ -1,0 +1,96 @@
+"""Locking and saving inbox rows."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+
+from inbox.models import GONE, Absence, Source, Task, TaskLabel
+from leases import transitions
+from leases.models import Lease
+from workspaces.actors import Actor
+
+FRESH_START: dict[str, Any] = {
+    "failed_releases": 0,
+    "expiries": 0,
+    "cooling_until": None,
+    "parked": "",
+    "parked_at": None,
+}
+"""What a requeue forgets."""
+NEW_WORK: dict[str, Any] = {**FRESH_START, "pinned": False, "snoozed_until": None}
+"""What finishing forgets: if the work returns, it is new work."""
+
+
+def locked(rows: QuerySet[Task], **options: Any) -> QuerySet[Task]:
+    return rows.select_for_update(no_key=True, **options).order_by("pk")
+
+
+def lock_task(workspace_id: int, task_id: str) -> Task | None:
+    """The task's row, locked together with any other row that is the same work."""
+    rows = Task.objects.filter(workspace=workspace_id, task_id=task_id)
+    if task_id.startswith((Source.SPEC_GAP, Source.ASSIGNMENT)) and (seen := rows.first()):
+        rows = same_work(seen)
+    return next((row for row in locked(rows) if row.task_id == task_id), None)
+
+
+def same_work(task: Task) -> QuerySet[Task]:
+    if task.is_spec_work:
+        return Task.objects.filter(case=task.case_id, slot=task.slot)
+    return Task.objects.filter(pk=task.pk)
+
+
+def change(task: Task, **columns: Any) -> None:
+    Task.objects.filter(pk=task.pk).update(**columns)
+    vars(task).update(columns)
+
+
+def mirror_lease(task: Task, held_until: datetime | None) -> None:
+    same_work(task).update(held_until=held_until)
+    task.held_until = held_until
+
+
+def open_leases(tasks: Iterable[Task]) -> dict[str, Lease]:
+    """The leases on these rows whose end is not recorded, by slot."""
+    held = [task for task in tasks if task.held_until]
+    if not held:
+        return {}
+    leases = Lease.objects.filter(
+        workspace=held[0].workspace_id, slot__in={task.slot for task in held}, ended_at=None
+    )
+    return {lease.slot: lease for lease in leases.select_related("agent__member__user")}
+
+
+def end_lease(actor: Actor, lease: Lease, cause: str, now: datetime, reason: str = "") -> None:
+    """End a lease whose work has gone from under it. The caller clears `held_until`."""
+    if lease.is_live(now):
+        transitions.withdraw(actor, lease, cause, now, reason)
+    else:
+        transitions.record_expiry(actor, lease, now)
+
+
+def leave_pool(task: Task, absence: str) -> None:
+    """Mark, without saving, a row whose source has left the pool."""
+    task.absence, task.group_id = absence, None
+    if absence != Absence.REASSIGNED:
+        vars(task).update(NEW_WORK)
+
+
+def copy_ranks_to_labels(tasks: Sequence[Task], *, new: bool = False) -> None:
+    if not new:
+        TaskLabel.objects.filter(task__in=[task.pk for task in tasks if task.issue_id]).delete()
+    TaskLabel.objects.bulk_create(
+        TaskLabel(
+            task_id=task.pk,
+            workspace_id=task.workspace_id,
+            name=name,
+            pinned=task.pinned,
+            score=task.score,
+            source_updated_at=task.source_updated_at,
+            task_key=task.task_id,
+        )
+        for task in tasks
+        if task.absence not in GONE
+        for name in {label.casefold() for label in task.labels}
+    )

@@ -1,0 +1,1 @@
+"""The lease: a timed, exclusive hold on a task."""

@@ -1,0 +1,79 @@
+"""Reading a request's body within the size limits."""
+
+import io
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from django.http import HttpRequest
+
+from operations.refusal import Refusal, invalid
+
+MEGABYTE = 1024 * 1024
+MAX_JSON_BYTES = MEGABYTE
+MAX_JSON_DEPTH = 32
+MAX_UPLOAD_BYTES = 100 * MEGABYTE
+CHUNK_BYTES = 64 * 1024
+
+
+def too_large(limit: int) -> Refusal:
+    return Refusal("too_large", f"The request's body is over the limit of {limit // MEGABYTE} MB.")
+
+
+def copy_body(request: HttpRequest, target: IO[bytes], limit: int) -> None:
+    length = str(request.META.get("CONTENT_LENGTH") or "")
+    declared = int(length) if length.isdecimal() else None
+    if declared is not None and declared > limit:
+        raise too_large(limit)
+    # Django reads nothing of a chunked body, which has no declared length.
+    chunked = "chunked" in request.headers.get("Transfer-Encoding", "").lower()
+    source = request.META["wsgi.input"] if chunked else request
+    size = 0
+    while chunk := source.read(CHUNK_BYTES):
+        size += len(chunk)
+        if size > limit:
+            raise too_large(limit)
+        target.write(chunk)
+    if declared is not None and size < declared:
+        raise invalid("body", f"The body ended after {size} of its {declared} bytes.")
+
+
+@contextmanager
+def uploaded_file(request: HttpRequest, limit: int = MAX_UPLOAD_BYTES) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile() as file:
+        copy_body(request, file, limit)
+        file.seek(0)
+        yield file
+
+
+def json_body(request: HttpRequest) -> dict[str, Any]:
+    """The body as a JSON object, whatever its content type says; no body is an empty object."""
+    buffer = io.BytesIO()
+    copy_body(request, buffer, MAX_JSON_BYTES)
+    return parse_object(buffer.getvalue())
+
+
+def parse_object(raw: bytes) -> dict[str, Any]:
+    if not raw.strip():
+        return {}
+    too_deep = invalid("body", f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep.")
+    try:
+        value = json.loads(raw)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise invalid("body", f"This is not valid JSON: {error}.") from None
+    if not isinstance(value, dict):
+        raise invalid("body", "Send a JSON object.")
+    if _is_deeper_than(value, MAX_JSON_DEPTH):
+        raise too_deep
+    return value
+
+
+def _is_deeper_than(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_deeper_than(child, levels - 1) for child in children)

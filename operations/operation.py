@@ -1,0 +1,76 @@
+"""The definition of an operation, from which every surface is made."""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+from rest_framework.serializers import Serializer
+
+from operations.fields import Input, RequestId
+
+Arguments = dict[str, Any]
+Function = Callable[[Any, Arguments], Any]
+
+
+class Caller(Protocol):
+    @property
+    def caller_id(self) -> str:
+        """Names the caller, so that two callers' request ids never meet."""
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    description: str
+    method: str
+    path: str
+    function: Function
+    input: type[Input]
+    output: type[Serializer] | None
+    """None for a download: the function returns a Django response, which is passed on as it is."""
+    permission: Callable[[Any], None]
+    tool: bool = False
+    """Offered as an MCP tool."""
+    status: int = 200
+    upload: bool = False
+    """The request's body is a file, passed as `file`. The function opens its own transactions."""
+    prepare: Callable[[Any], None] | None = None
+    """Runs first, outside the operation's transaction."""
+    had_effect: Callable[[Any], bool] | None = None
+    """Tells from a reply whether a repeat must return it. Without this, every reply is kept."""
+
+    @property
+    def writes(self) -> bool:
+        return self.method != "GET"
+
+    @cached_property
+    def path_parameters(self) -> list[str]:
+        return re.findall(r"{(\w+)}", self.path)
+
+    # Building a serializer costs more than using it, and these keep no state between calls.
+    @cached_property
+    def validator(self) -> Input:
+        """The input serializer with every argument, `request_id` included."""
+        validator = self.input()
+        if self.writes:
+            validator.fields["request_id"] = RequestId()
+        return validator
+
+    @cached_property
+    def presenter(self) -> Serializer | None:
+        return self.output() if self.output else None
+
+
+def operation(route: str, **options: Any) -> Callable[[Function], Operation]:
+    """Make an operation of a function of (actor, arguments); its docstring is the description."""
+    method, path = route.split()
+
+    def define(function: Function) -> Operation:
+        paragraphs = inspect.cleandoc(function.__doc__ or "").split("\n\n")
+        description = "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
+        return Operation(function.__name__, description, method, path, function, **options)
+
+    return define

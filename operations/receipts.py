@@ -1,0 +1,63 @@
+"""Request ids: a repeated write gets the first reply and has no second effect."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from operations.models import Receipt
+from operations.operation import Arguments, Caller, Operation
+from operations.refusal import Refusal
+
+KEPT_FOR = timedelta(days=7)
+# These may differ between two tries of one request.
+NOT_COMPARED = ("wait_seconds", "progress")
+
+
+@dataclass(frozen=True)
+class Request:
+    identity: str
+    operation: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, op: Operation, caller: Caller, request_id: str, arguments: Arguments) -> "Request":
+        compared = {name: value for name, value in arguments.items() if name not in NOT_COMPARED}
+        if op.upload:
+            file = arguments["file"]
+            compared["file"] = hashlib.file_digest(file, "sha256").hexdigest()
+            file.seek(0)
+        identity = _digest([caller.caller_id, arguments.get("session_id"), request_id])
+        return cls(identity, op.name, _digest([op.name, compared]))
+
+    def earlier_reply(self) -> Any | None:
+        receipt = Receipt.objects.filter(identity=self.identity).first()
+        if receipt is None:
+            return None
+        if receipt.fingerprint != self.fingerprint:
+            raise Refusal(
+                "conflict",
+                f"This request_id was used for a different {receipt.operation} call.",
+                next="Give each new request a request_id of its own.",
+            )
+        return json.loads(receipt.reply)
+
+    def keep(self, reply: Any) -> None:
+        Receipt.objects.create(
+            identity=self.identity,
+            operation=self.operation,
+            fingerprint=self.fingerprint,
+            reply=json.dumps(reply),
+            created_at=timezone.now(),
+        )
+
+
+def forget_old(now: datetime) -> None:
+    Receipt.objects.filter(created_at__lt=now - KEPT_FOR).delete()
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()

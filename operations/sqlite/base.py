@@ -1,0 +1,72 @@
+"""Django's SQLite backend, with this process's writers served in order of arrival.
+
+Left to SQLite, a waiting writer sleeps and retries, and can be overtaken again and again.
+"""
+
+import threading
+from collections import deque
+
+from django.db import OperationalError
+from django.db.backends.sqlite3 import base
+
+PATIENCE_SECONDS = 20
+
+
+class WriterQueue:
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._line: deque[threading.Event] = deque()
+
+    def join(self) -> threading.Event:
+        """Wait for a turn, and return it."""
+        turn = threading.Event()
+        with self._guard:
+            self._line.append(turn)
+            self._line[0].set()
+        if not turn.wait(PATIENCE_SECONDS):
+            self.leave(turn)
+            raise OperationalError("database is locked")
+        return turn
+
+    def leave(self, turn: threading.Event) -> None:
+        with self._guard:
+            self._line.remove(turn)
+            if self._line:
+                self._line[0].set()
+
+
+writers = WriterQueue()
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    _turn: threading.Event | None = None
+
+    def _start_transaction_under_autocommit(self) -> None:
+        self._turn = writers.join()
+        try:
+            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+        except BaseException:
+            self._end_turn()
+            raise
+
+    def commit(self) -> None:
+        # A commit that fails is followed by a rollback, which ends the turn.
+        super().commit()
+        self._end_turn()
+
+    def rollback(self) -> None:
+        try:
+            super().rollback()
+        finally:
+            self._end_turn()
+
+    def close(self) -> None:
+        try:
+            super().close()
+        finally:
+            self._end_turn()
+
+    def _end_turn(self) -> None:
+        if self._turn:
+            writers.leave(self._turn)
+            self._turn = None

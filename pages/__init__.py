@@ -1,0 +1,1 @@
+"""The pages for people. They read across all the apps, and write only through operations."""

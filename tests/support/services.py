@@ -1,0 +1,99 @@
+"""Throw-away PostgreSQL and Redis servers on loopback, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import psycopg
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def eventually(check, seconds=60, what="the condition"):
+    """Poll until `check` returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (found := check()):
+        assert time.monotonic() < deadline, f"Gave up waiting for {what}"
+        time.sleep(0.02)
+    return found
+
+
+def accepts_connections(port):
+    try:
+        socket.create_connection(("127.0.0.1", port), timeout=1).close()
+    except OSError:
+        return False
+    return True
+
+
+def postgres_folder():
+    """Debian keeps the server's programs off the PATH."""
+    found = sorted(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda p: float(p.parts[-3])
+    )
+    initdb = found[-1] if found else shutil.which("initdb")
+    return Path(initdb).resolve().parent if initdb else None
+
+
+class Postgres:
+    def __init__(self, durable=False):
+        self.programs = postgres_folder()
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="dibs-postgres-"))
+        self.url = f"postgresql://dibs@127.0.0.1:{self.port}/postgres"
+        self.options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
+        self.options += " -c max_connections=200" + ("" if durable else " -c fsync=off")
+        # PostgreSQL refuses to run as root.
+        self.user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        self._run("initdb", "-U", "dibs", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        self.start()
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-l", str(self.folder / "log"), "-o", self.options)
+
+    def stop(self, mode="immediate"):
+        self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    def remove(self):
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, check=True, user=self.user, cwd="/", stdout=subprocess.DEVNULL)
+
+
+def new_database(server_url):
+    """The URL of a new, empty database on that server."""
+    name = f"dibs_{uuid.uuid4().hex}"
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{server_url.rpartition('/')[0]}/{name}"
+
+
+class Redis:
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.start()
+
+    def start(self):
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(
+            command, cwd=tempfile.gettempdir(), stdout=subprocess.DEVNULL
+        )
+        eventually(lambda: accepts_connections(self.port), what="Redis")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()

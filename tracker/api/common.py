@@ -1,0 +1,72 @@
+"""Arguments and reply parts that several operations share."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from django.db.models import Prefetch, prefetch_related_objects
+from rest_framework import serializers
+
+from operations.fields import Input, Name, Ref
+from tracker.models import Priority
+
+
+class InProject(Input):
+    project = Ref(help_text="The project's key, such as WEB.")
+
+
+class Clearable(serializers.ChoiceField):
+    """An optional choice. Null unsets it, and is what an unset one shows."""
+
+    def __init__(self, choices: Sequence[Any], **options: Any) -> None:
+        options.setdefault("required", False)
+        super().__init__(choices, allow_null=True, **options)
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        return super().run_validation(data) or ""
+
+    def to_representation(self, value: Any) -> Any:
+        return str(value) or None
+
+
+def priority_field(**options: Any) -> Clearable:
+    return Clearable(Priority.values, **options)
+
+
+def assignee_field(**options: Any) -> Name:
+    return Name(help_text="any_agent (the pool), agent:NAME, user:NAME or null.", **options)
+
+
+def feature_field() -> Name:
+    return Name(
+        required=False, allow_null=True, allow_blank=True, help_text="Naming a feature creates it."
+    )
+
+
+def branch_field() -> Name:
+    return Name(max_length=255, required=False, allow_blank=True, help_text="The git branch.")
+
+
+def commit_field(**options: Any) -> Name:
+    return Name(max_length=64, help_text="The commit's SHA.", **options)
+
+
+class ExtensibleReply(serializers.Serializer):
+    """A reply to which an app above this one may add a field, as `claims` adds `claim`."""
+
+    related: ClassVar[tuple[str | Prefetch, ...]] = ()
+    added_fields: ClassVar[dict[str, serializers.Field]] = {}
+
+    @classmethod
+    def extend(cls, name: str, field: serializers.Field, related: Prefetch) -> None:
+        cls.added_fields = {**cls.added_fields, name: field}
+        cls.related = (*cls.related, related)
+
+    @classmethod
+    def preload(cls, rows: Sequence[Any]) -> None:
+        """Fetch what these rows' replies need, in a number of queries that does not grow."""
+        prefetch_related_objects(rows, *cls.related)
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        added = {name: copy.deepcopy(field) for name, field in self.added_fields.items()}
+        return super().get_fields() | added

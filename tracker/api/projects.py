@@ -1,0 +1,136 @@
+import re
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from operations.fields import (
+    MAX_DESCRIPTION,
+    MAX_TITLE,
+    Deleted,
+    Input,
+    Items,
+    Name,
+    OrNull,
+    Prose,
+    Strings,
+    Time,
+)
+from operations.operation import Arguments, operation
+from operations.paging import Paged, page, page_of
+from operations.refusal import invalid
+from tracker import projects
+from tracker.api.common import ExtensibleReply, InProject, branch_field
+from tracker.locks import lock_project
+from tracker.lookups import find_project, visible_projects
+from tracker.models import Project
+from tracker.permissions import check_manages, may_create_projects
+from workspaces.actors import Actor, may_administer, may_read, may_work
+from workspaces.lookups import find_member
+
+PROJECT_KEY = re.compile(r"[A-Z][A-Z0-9]{1,9}")
+
+
+class ProjectReply(ExtensibleReply):
+    related = ("lead__user",)
+
+    key = serializers.CharField()
+    name = serializers.CharField()
+    description = serializers.CharField()
+    lead = OrNull()
+    status = serializers.ChoiceField(Project.Status.values)
+    default_branch = OrNull()
+    phases = Strings()
+    current_phase = OrNull()
+    paused = serializers.BooleanField()
+    review_unblocks = serializers.BooleanField()
+    created_at = Time()
+    updated_at = Time()
+
+
+class ProjectFields(Input):
+    name = Name(max_length=MAX_TITLE, required=False)
+    description = Prose(MAX_DESCRIPTION)
+    lead = Name(required=False, allow_null=True, help_text="A member's name, or null.")
+    default_branch = branch_field()
+    phases = Items(Name())
+    review_unblocks = serializers.BooleanField(
+        required=False, help_text="A blocker that is in review no longer blocks."
+    )
+
+
+class NewProject(ProjectFields):
+    key = Name(help_text="A capital, then 1 to 9 capitals or digits. Fixed, and never reused.")
+    name = Name(max_length=MAX_TITLE)
+
+
+class ProjectEdit(InProject, ProjectFields):
+    key = Name(required=False, help_text="Cannot be changed.")
+    status = serializers.ChoiceField(Project.Status.values, required=False)
+    paused = serializers.BooleanField(required=False, help_text="Keep its tasks out of the inbox.")
+
+
+class ProjectQuery(Paged):
+    status = serializers.ChoiceField(Project.Status.values, required=False)
+
+
+@operation(
+    "POST /projects",
+    input=NewProject,
+    output=ProjectReply,
+    permission=may_create_projects,
+    status=201,
+)
+def create_project(actor: Actor, arguments: Arguments) -> Project:
+    """Create a project."""
+    if not PROJECT_KEY.fullmatch(arguments["key"]):
+        raise invalid("key", "Use a capital, then 1 to 9 capitals or digits, such as WEB.")
+    return _shown(projects.create(actor, _columns(actor, arguments), timezone.now()))
+
+
+@operation("GET /projects", input=ProjectQuery, output=page_of(ProjectReply), permission=may_read)
+def list_projects(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """List the projects."""
+    rows = visible_projects(actor)
+    if "status" in arguments:
+        rows = rows.filter(status=arguments["status"])
+    return page(rows.prefetch_related(*ProjectReply.related), arguments)
+
+
+@operation("GET /projects/{project}", input=InProject, output=ProjectReply, permission=may_read)
+def get_project(actor: Actor, arguments: Arguments) -> Project:
+    """Read a project, with the claim on it."""
+    return _shown(find_project(actor, arguments["project"]))
+
+
+@operation("PATCH /projects/{project}", input=ProjectEdit, output=ProjectReply, permission=may_work)
+def update_project(actor: Actor, arguments: Arguments) -> Project:
+    """Edit, pause, close or reopen a project. Closing it ends every hold inside it."""
+    project = find_project(actor, arguments.pop("project"))
+    lock_project(project, alone=bool(arguments.keys() & projects.STEER_THE_INBOX))
+    check_manages(actor, project, "edit it")
+    if arguments.pop("key", project.key) != project.key:
+        raise invalid("key", "A project's key cannot be changed.")
+    projects.update(actor, project, _columns(actor, arguments), timezone.now())
+    return _shown(project)
+
+
+@operation("DELETE /projects/{project}", input=InProject, output=Deleted, permission=may_work)
+def delete_project(actor: Actor, arguments: Arguments) -> dict[str, str]:
+    """Delete a project and everything in it. Its key is never used again."""
+    project = find_project(actor, arguments["project"])
+    may_administer(actor)
+    lock_project(project, alone=True)
+    projects.delete(actor, project, timezone.now())
+    return {"deleted": project.key}
+
+
+def _columns(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    if lead := arguments.get("lead"):
+        return {**arguments, "lead": find_member(actor, lead.removeprefix("user:"))}
+    return arguments
+
+
+def _shown(project: Project) -> Project:
+    ProjectReply.preload([project])
+    return project

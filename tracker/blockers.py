@@ -1,0 +1,46 @@
+"""Blocked-by: which issues wait for which. Callers hold the links gate."""
+
+from collections.abc import Collection
+
+from django.db.models import Q, QuerySet
+
+from operations.refusal import invalid
+from tracker.models import Block, Issue
+
+
+def neighbours_of(issues: QuerySet[Issue] | Collection[int]) -> QuerySet[Issue]:
+    """The issues that these wait for, and those that wait for these."""
+    return Issue.objects.filter(
+        Q(pk__in=Block.objects.filter(issue__in=issues).values("blocker"))
+        | Q(pk__in=Block.objects.filter(blocker__in=issues).values("issue"))
+    )
+
+
+def replace(issue: Issue, blockers: list[Issue]) -> set[int]:
+    """Make these the issue's blockers, and return the ids of those added or removed."""
+    before = set(issue.blocks.values_list("blocker", flat=True))
+    added = [blocker for blocker in blockers if blocker.pk not in before]
+    if path := cycle_through(issue.pk, [blocker.pk for blocker in added]):
+        raise invalid("blocked_by", f"This would make a cycle: {' → '.join(path)}.")
+    removed = before - {blocker.pk for blocker in blockers}
+    issue.blocks.filter(blocker__in=removed).delete()
+    Block.objects.bulk_create(Block(issue=issue, blocker=blocker) for blocker in added)
+    return removed | {blocker.pk for blocker in added}
+
+
+def cycle_through(issue_id: int, blocker_ids: Collection[int]) -> list[str] | None:
+    """The refs along the shortest cycle that these blockers would close, if any."""
+    reached_from = dict.fromkeys(blocker_ids, issue_id)
+    frontier = list(blocker_ids)
+    while frontier and issue_id not in reached_from:
+        blocks = Block.objects.filter(issue__in=frontier).values_list("blocker", "issue")
+        found = {blocker: waiter for blocker, waiter in blocks if blocker not in reached_from}
+        reached_from |= found
+        frontier = list(found)
+    if issue_id not in reached_from:
+        return None
+    path = [issue_id, reached_from[issue_id]]
+    while path[-1] != issue_id:
+        path.append(reached_from[path[-1]])
+    refs = dict(Issue.objects.filter(pk__in=path).values_list("pk", "ref"))
+    return [refs[pk] for pk in reversed(path)]

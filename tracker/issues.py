@@ -1,0 +1,67 @@
+"""Creating, changing and deleting issues. Callers hold the locks."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+from tracker import blockers, feed
+from tracker.editing import save_changes
+from tracker.models import Case, Change, Counter, Issue, Project, Result
+from tracker.news import announce
+from tracker.numbering import take_refs
+from workspaces import log
+from workspaces.actors import Actor
+
+
+def create(
+    actor: Actor, project: Project, columns: dict[str, Any], blocked_by: list[Issue], now: datetime
+) -> Issue:
+    issue = Issue.objects.create(
+        workspace=actor.workspace,
+        project=project,
+        ref=take_refs(project, Counter.Kind.ISSUE)[0],
+        created_at=now,
+        updated_at=now,
+        **columns,
+    )
+    if blocked_by:
+        blockers.replace(issue, blocked_by)
+    announce(actor, now, issues=[issue.pk])
+    if issue.kind == Issue.Kind.BUG:
+        feed.publish(actor, project, [feed.Entry(Change.Kind.NEW_BUG, issue.ref, issue.title)], now)
+    return issue
+
+
+def update(
+    actor: Actor,
+    issue: Issue,
+    columns: dict[str, Any],
+    now: datetime,
+    blocked_by: list[Issue] | None = None,
+    *,
+    from_source: bool = False,
+) -> None:
+    relinked = blockers.replace(issue, blocked_by) if blocked_by is not None else set()
+    old = save_changes(issue, columns, now)
+    if "status" in old:
+        log.record(
+            actor, "issue.status_changed", issue.ref, now, old=old["status"], new=issue.status
+        )
+        if issue.status == Issue.Status.DONE:
+            flag_cases_of_fixed_bugs([issue.pk])
+    if old or relinked:
+        announce(actor, now, issues=[issue.pk, *relinked], from_source=from_source)
+
+
+def flag_cases_of_fixed_bugs(bug_ids: Collection[int]) -> None:
+    linked = Result.objects.filter(bug__in=bug_ids).values("case")
+    Case.objects.filter(pk__in=linked).update(reverify_cause=Case.Reverify.BUG_FIXED)
+
+
+def delete(actor: Actor, issue: Issue, now: datetime) -> None:
+    neighbours = set(blockers.neighbours_of([issue.pk]).values_list("pk", flat=True))
+    cases = set(issue.failures.values_list("case", flat=True))
+    announce(actor, now, issues=[issue.pk], deleting=True)
+    log.record(actor, "issue.deleted", issue.ref, now, title=issue.title)
+    issue.delete()
+    announce(actor, now, issues=neighbours, cases=cases)

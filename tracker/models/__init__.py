@@ -1,0 +1,25 @@
+from tracker.models.cases import Assignment, Case, FailureKind, Result
+from tracker.models.common import Assignable, Priority
+from tracker.models.feed import Change, Commit, Deploy, FeedCursor
+from tracker.models.issues import Block, Issue
+from tracker.models.projects import Counter, Feature, Initiative, InitiativeStep, Project
+
+__all__ = [
+    "Assignable",
+    "Assignment",
+    "Block",
+    "Case",
+    "Change",
+    "Commit",
+    "Counter",
+    "Deploy",
+    "FailureKind",
+    "Feature",
+    "FeedCursor",
+    "Initiative",
+    "InitiativeStep",
+    "Issue",
+    "Priority",
+    "Project",
+    "Result",
+]

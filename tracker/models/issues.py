@@ -1,0 +1,67 @@
+from django.db import models
+from django.db.models import Q
+
+from tracker.models.common import Assignable, Numbered, Priority
+from tracker.models.projects import Feature
+
+
+class Issue(Numbered, Assignable):
+    class Kind(models.TextChoices):
+        BUG = "bug"
+        STORY = "story"
+        CHORE = "chore"
+
+    class Status(models.TextChoices):
+        OPEN = "open"
+        IN_REVIEW = "in_review", "In review"
+        DONE = "done"
+        CANCELLED = "cancelled"
+
+    UNFINISHED = (Status.OPEN, Status.IN_REVIEW)
+
+    title = models.CharField(max_length=1000)
+    description = models.TextField(blank=True)
+    kind = models.CharField(max_length=8, choices=Kind, default=Kind.BUG)
+    priority = models.CharField(max_length=8, choices=Priority, blank=True)
+    status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
+    labels = models.JSONField(default=list, blank=True)
+    feature = models.ForeignKey(
+        Feature, models.SET_NULL, null=True, blank=True, related_name="issues"
+    )
+    repro_command = models.TextField(blank=True, help_text="Stored, never run.")
+    repro_steps = models.TextField(blank=True)
+    repro_links = models.JSONField(default=list, blank=True)
+    source_url = models.CharField(
+        max_length=2000, blank=True, help_text="The link back, for an imported issue."
+    )
+
+    class Meta(Numbered.Meta):
+        indexes = [
+            models.Index(
+                fields=["workspace", "updated_at"],
+                condition=Q(status="in_review"),
+                name="issue_in_review",
+            )
+        ]
+
+    @property
+    def is_closed(self) -> bool:
+        return self.status not in self.UNFINISHED
+
+    @property
+    def blocked_by(self) -> list[str]:
+        return [block.blocker.ref for block in self.blocks.all()]
+
+
+class Block(models.Model):
+    """`issue` waits for `blocker`."""
+
+    issue = models.ForeignKey(Issue, models.CASCADE, related_name="blocks", db_index=False)
+    blocker = models.ForeignKey(Issue, models.CASCADE, related_name="blocking")
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint("issue", "blocker", name="one_block")]
+
+    def __str__(self) -> str:
+        return f"{self.issue} waits for {self.blocker}"

@@ -1,0 +1,109 @@
+from django.db import models
+from django.utils import timezone
+
+from workspaces.models import Member, Workspace
+
+
+class Project(models.Model):
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        COMPLETED = "completed"
+        CANCELLED = "cancelled"
+        ARCHIVED = "archived"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="projects")
+    key = models.CharField(max_length=10)
+    name = models.CharField(max_length=1000)
+    description = models.TextField(blank=True)
+    lead = models.ForeignKey(Member, models.PROTECT, null=True, blank=True, related_name="+")
+    default_branch = models.CharField(max_length=255, blank=True)
+    phases = models.JSONField(default=list, blank=True)
+    current_phase = models.CharField(max_length=200, blank=True)
+    status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
+    paused = models.BooleanField(default=False, help_text="Its tasks are out of the inbox.")
+    review_unblocks = models.BooleanField(
+        default=False, help_text="A blocker that is in review no longer blocks its issues."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "key", name="one_project_per_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def is_closed(self) -> bool:
+        return self.status != self.Status.ACTIVE
+
+    @property
+    def default_branches(self) -> list[str]:
+        """The branches whose failures make tasks. A result that names no branch counts too."""
+        return ["", self.default_branch] if self.default_branch else ["", "main", "master"]
+
+
+class Counter(models.Model):
+    """The last number given out. It outlives its project, so that no key is ever reused."""
+
+    class Kind(models.TextChoices):
+        ISSUE = "issue"
+        CASE = "case"
+        ASSIGNMENT = "assignment"
+        GROUP = "group"
+        CHANGE = "change"
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    project_key = models.CharField(max_length=10)
+    kind = models.CharField(max_length=16, choices=Kind)
+    value = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("workspace", "project_key", "kind", name="one_counter")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.project_key} {self.kind}"
+
+
+class Feature(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="features")
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("project", "name", name="one_feature_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Initiative(models.Model):
+    """A named, ordered group of projects."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="initiatives")
+    name = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def project_keys(self) -> list[str]:
+        return [step.project.key for step in self.steps.all()]
+
+
+class InitiativeStep(models.Model):
+    initiative = models.ForeignKey(Initiative, models.CASCADE, related_name="steps")
+    project = models.ForeignKey(Project, models.CASCADE, related_name="steps")
+    position = models.PositiveSmallIntegerField()
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint("initiative", "project", name="one_step")]
+
+    def __str__(self) -> str:
+        return f"{self.initiative}: {self.project}"

@@ -1,0 +1,78 @@
+"""Creating, changing and deleting projects."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+
+from operations.refusal import Refusal
+from tracker import blockers
+from tracker.editing import save_changes
+from tracker.models import Counter, Project, Result
+from tracker.models.cases import UNTRIAGED
+from tracker.news import announce
+from workspaces import log
+from workspaces.actors import Actor
+
+STEER_THE_INBOX = {"status", "paused", "default_branch", "review_unblocks"}
+"""Changing one of these needs `lock_project(alone=True)`."""
+
+
+def create(actor: Actor, columns: dict[str, Any], now: datetime) -> Project:
+    key = columns["key"]
+    counters = [Counter(workspace=actor.workspace, project_key=key, kind=k) for k in Counter.Kind]
+    try:
+        with transaction.atomic():
+            Counter.objects.bulk_create(counters)
+    except IntegrityError:
+        message = f"The key {key} is taken. A key is never reused, even after a deletion."
+        raise Refusal("conflict", message, errors={"key": [message]}) from None
+    project = Project.objects.create(
+        workspace=actor.workspace, created_at=now, updated_at=now, **columns
+    )
+    log.record(actor, "project.created", key, now)
+    return project
+
+
+def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetime) -> None:
+    if project.current_phase not in columns.get("phases", [project.current_phase]):
+        columns = {"current_phase": "", **columns}
+    old = save_changes(project, columns, now)
+    if "status" in old:
+        details = {"old": old["status"], "new": project.status}
+        log.record(actor, "project.status_changed", project.key, now, **details)
+    if "lead" in old:
+        names = {"old": old["lead"] and str(old["lead"]), "new": project.lead and str(project.lead)}
+        log.record(actor, "project.lead_changed", project.key, now, **names)
+    if "paused" in old:
+        action = "project.paused" if project.paused else "project.resumed"
+        log.record(actor, action, project.key, now)
+    if old.keys() & STEER_THE_INBOX:
+        announce(
+            actor,
+            now,
+            projects=[project.pk],
+            issues=_ids(project.issues.exclude(blocks=None)) if "review_unblocks" in old else (),
+            cases=_failing_cases(project) if "default_branch" in old else (),
+        )
+
+
+def delete(actor: Actor, project: Project, now: datetime) -> None:
+    outside = ~Q(project=project)
+    neighbours = _ids(blockers.neighbours_of(project.issues.all()).filter(outside))
+    linked_cases = Result.objects.filter(bug__project=project).exclude(case__project=project)
+    cases = set(linked_cases.values_list("case", flat=True))
+    announce(actor, now, projects=[project.pk], deleting=True)
+    log.record(actor, "project.deleted", project.key, now, name=project.name)
+    project.delete()
+    announce(actor, now, issues=neighbours, cases=cases)
+
+
+def _failing_cases(project: Project) -> set[int]:
+    failures = Result.objects.filter(UNTRIAGED, case__project=project)
+    return set(failures.values_list("case", flat=True))
+
+
+def _ids(rows: Any) -> set[int]:
+    return set(rows.values_list("pk", flat=True))

@@ -1,0 +1,102 @@
+"""Storing and triaging test results. Callers hold the locks of their cases."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Q, QuerySet
+
+from tracker import feed
+from tracker.locks import lock_issues
+from tracker.models import Case, Change, Issue, Project, Result
+from tracker.models.cases import UNTRIAGED
+from tracker.news import announce
+from tracker.signatures import signature
+from workspaces.actors import Actor
+
+TRIAGE_WINDOW = timedelta(days=14)
+KIND_INHERITED_FOR = timedelta(days=7)
+MAX_OUTPUT_BYTES = 64 * 1024
+MAX_MESSAGE_BYTES = 8 * 1024
+CUT_MARK = "\n[… cut …]\n"
+
+
+def head_and_tail(text: str, limit: int) -> str:
+    """The text within `limit` bytes, with its middle cut out if need be."""
+    raw = text.encode()
+    if len(raw) <= limit:
+        return text
+    half = (limit - len(CUT_MARK.encode())) // 2
+    return raw[:half].decode(errors="ignore") + CUT_MARK + raw[-half:].decode(errors="ignore")
+
+
+def store(actor: Actor, project: Project, results: Sequence[Result], now: datetime) -> None:
+    """Save new results, each with its `case` set, and pass on all that follows from them."""
+    for result in results:
+        result.actor, result.received_at = actor.name, now
+        result.branch = result.branch.removeprefix("refs/heads/")
+        _fit_output(result)
+    failures = [result for result in results if result.status == Result.Status.FAILED]
+    for failure in failures:
+        failure.signature = signature(failure.message, failure.trace)
+    _inherit_triage(failures, now)
+    Result.objects.bulk_create(results)
+
+    ran = (Result.Status.PASSED, Result.Status.FAILED)
+    verified = {r.case_id for r in results if r.status in ran and r.case.needs_reverify}
+    Case.objects.filter(pk__in=verified).update(reverify_cause="")
+
+    bugs = {failure.bug_id for failure in failures if failure.bug_id and failure.trace}
+    lock_issues(bugs)
+    new = [failure for failure in failures if failure.triaged_at is None]
+    announce(actor, now, cases={failure.case_id for failure in new}, issues=bugs)
+    entries = [
+        feed.Entry(Change.Kind.NEW_FAILURE, failure.case.ref, _summary(failure)) for failure in new
+    ]
+    feed.publish(actor, project, entries, now)
+
+
+def awaiting_triage(project: Project, now: datetime) -> QuerySet[Result]:
+    """The failures that make triage tasks. Filter them by case."""
+    return Result.objects.filter(
+        UNTRIAGED, branch__in=project.default_branches, received_at__gt=now - TRIAGE_WINDOW
+    )
+
+
+def triage(
+    actor: Actor, failures: QuerySet[Result], kind: str, bug: Issue | None, note: str, now: datetime
+) -> int:
+    """Settle these failures, and return how many there were. The caller locked the bug too."""
+    cases = set(failures.values_list("case", flat=True))
+    count = failures.update(failure_kind=kind, bug=bug, triage_note=note, triaged_at=now)
+    announce(actor, now, cases=cases, issues=[bug.pk] if bug else ())
+    return count
+
+
+def _fit_output(result: Result) -> None:
+    message_limit = max(MAX_MESSAGE_BYTES, MAX_OUTPUT_BYTES - len(result.trace.encode()))
+    result.message = head_and_tail(result.message, message_limit)
+    result.trace = head_and_tail(result.trace, MAX_OUTPUT_BYTES - len(result.message.encode()))
+
+
+def _inherit_triage(failures: list[Result], now: datetime) -> None:
+    """A known error keeps its verdict; but one that outlives its bug's fix is news again."""
+    known = [failure for failure in failures if failure.signature]
+    still_holds = Q(bug__status__in=Issue.UNFINISHED) | (
+        Q(bug=None, triaged_at__gt=now - KIND_INHERITED_FOR) & ~Q(failure_kind="")
+    )
+    earlier = Result.objects.filter(
+        still_holds,
+        case__in={failure.case_id for failure in known},
+        signature__in={failure.signature for failure in known},
+    )
+    columns = ("case", "signature", "bug", "failure_kind", "triaged_at")
+    rows = earlier.order_by("triaged_at").values_list(*columns).distinct()
+    verdicts = {(case, error): verdict for case, error, *verdict in rows}
+    for failure in known:
+        if verdict := verdicts.get((failure.case_id, failure.signature)):
+            failure.bug_id, failure.failure_kind, failure.triaged_at = verdict
+
+
+def _summary(failure: Result) -> str:
+    where = f" on {failure.branch}" if failure.branch else ""
+    return f"{failure.case.title[:100]} failed{where}: {failure.message.strip()}".rstrip(": ")

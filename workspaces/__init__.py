@@ -1,0 +1,1 @@
+"""People, roles, agents, keys, settings and Logs."""

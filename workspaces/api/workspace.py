@@ -1,0 +1,118 @@
+from typing import Any
+
+from django.conf import settings
+from django.utils import timezone
+from rest_framework import serializers
+
+from operations.fields import Input, Name, OrNull, Time
+from operations.operation import Arguments, operation
+from operations.paging import Paged, page, page_of
+from operations.transactions import pass_gate
+from workspaces import log
+from workspaces.actors import Actor, may_administer, may_read
+from workspaces.models import IdleTime, Role, Scope, Workspace
+from workspaces.signals import idle_time_changed
+
+SETTINGS_GATE = "settings"
+
+
+class IdentityReply(serializers.Serializer):
+    agent = serializers.CharField(allow_null=True)
+    person = serializers.CharField(allow_null=True)
+    role = serializers.ChoiceField(Role.values)
+    workspace = serializers.CharField()
+    scope = serializers.ChoiceField(Scope.values)
+    project = OrNull()
+    server_time = Time()
+    version = serializers.CharField()
+
+
+class SettingsReply(serializers.Serializer):
+    slug = serializers.CharField()
+    name = serializers.CharField()
+    abandon_after_hours = serializers.IntegerField()
+    max_leases_per_agent = serializers.IntegerField()
+    max_expiries = serializers.IntegerField(allow_null=True)
+
+
+class SettingsEdit(Input):
+    name = Name(required=False)
+    abandon_after_hours = serializers.ChoiceField(
+        IdleTime.values, required=False, help_text="How long a quiet claim lasts."
+    )
+    max_leases_per_agent = serializers.IntegerField(required=False, min_value=1, max_value=100_000)
+    max_expiries = serializers.IntegerField(
+        required=False,
+        allow_null=True,
+        min_value=1,
+        max_value=1_000,
+        help_text="Park a task once this many of its leases have expired; null for never.",
+    )
+
+
+class LogReply(serializers.Serializer):
+    action = serializers.CharField()
+    actor = serializers.CharField()
+    target = serializers.CharField()
+    at = Time()
+    details = serializers.JSONField()
+
+
+class LogQuery(Paged):
+    action = Name(required=False, help_text="An action, or its first word, such as `lease`.")
+    actor = Name(required=False, help_text="Such as `agent:NAME` or `user:NAME`.")
+    target = Name(required=False)
+    since = Time(required=False)
+    until = Time(required=False)
+
+
+@operation("GET /me", input=Input, output=IdentityReply, permission=may_read)
+def whoami(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Who this key acts as, and the server's clock and version."""
+    return {
+        "agent": actor.agent,
+        "person": actor.member,
+        "role": actor.role,
+        "workspace": actor.workspace.slug,
+        "scope": actor.scope,
+        "project": actor.project_key,
+        "server_time": timezone.now(),
+        "version": settings.DIBS_VERSION,
+    }
+
+
+@operation("GET /settings", input=Input, output=SettingsReply, permission=may_read)
+def get_settings(actor: Actor, arguments: Arguments) -> Workspace:
+    """Read the workspace's settings."""
+    return actor.workspace
+
+
+@operation("PATCH /settings", input=SettingsEdit, output=SettingsReply, permission=may_administer)
+def update_settings(actor: Actor, arguments: Arguments) -> Workspace:
+    """Change the workspace's settings. A new idle time applies to claims still in force."""
+    workspace = actor.workspace
+    pass_gate(SETTINGS_GATE, workspace.pk, alone=True)
+    workspace.refresh_from_db()
+    changed = {name: new for name, new in arguments.items() if new != getattr(workspace, name)}
+    for name, new in changed.items():
+        old = getattr(workspace, name)
+        log.record(actor, "settings.changed", name, timezone.now(), setting=name, old=old, new=new)
+        setattr(workspace, name, new)
+    workspace.save(update_fields=list(changed))
+    if "abandon_after_hours" in changed:
+        idle_time_changed.send(None, actor=actor)
+    return workspace
+
+
+@operation("GET /log", input=LogQuery, output=page_of(LogReply), permission=may_administer)
+def list_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Read the workspace's Logs, newest first."""
+    lookups = {
+        "action": "action__startswith",
+        "actor": "actor",
+        "target": "target",
+        "since": "at__gte",
+        "until": "at__lt",
+    }
+    filters = {lookup: arguments[name] for name, lookup in lookups.items() if name in arguments}
+    return page(actor.workspace.log.filter(**filters), arguments, newest_first=True)

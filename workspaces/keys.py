@@ -1,0 +1,68 @@
+"""Making keys, and finding the actor behind one."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from operations.refusal import Refusal
+from workspaces.actors import Actor
+from workspaces.models import Agent, Key
+
+PREFIX_LENGTH = 11
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+def digest(secret: str) -> str:
+    # The secrets are long and random, so a quick hash is as safe as a slow one.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue(agent: Agent, scope: str, project_key: str = "") -> tuple[Key, str]:
+    secret = f"dibs_{secrets.token_urlsafe(32)}"
+    key = Key.objects.create(
+        agent=agent,
+        prefix=secret[:PREFIX_LENGTH],
+        digest=digest(secret),
+        scope=scope,
+        project_key=project_key,
+    )
+    return key, secret
+
+
+def authenticate(authorization: str) -> Actor:
+    """The actor for an Authorization header. Read afresh each time, so changes apply at once."""
+    scheme, _, secret = authorization.strip().partition(" ")
+    secret = secret.strip()
+    if scheme.lower() != "bearer" or not secret:
+        raise _unauthenticated("Send a key as `Authorization: Bearer KEY`.")
+    if secret.startswith("$"):
+        raise _unauthenticated("The key is an unexpanded variable: set it for your client.")
+    keys = Key.objects.select_related("agent__workspace", "agent__member__user")
+    try:
+        key = keys.get(digest=digest(secret))
+    except Key.DoesNotExist:
+        raise _unauthenticated("This server does not know the key.") from None
+    agent, member = key.agent, key.agent.member
+    if key.revoked_at:
+        raise _unauthenticated("This key was revoked.")
+    if agent.disabled_at or member.removed_at or not member.user.is_active:
+        raise _unauthenticated("This key's agent is disabled.")
+    _note_use(key)
+    name = f"agent:{agent.name}"
+    return Actor(agent.workspace, name, member, agent, key.scope, key.project_key, key.pk)
+
+
+def _note_use(key: Key) -> None:
+    now = timezone.now()
+    if key.last_used_at is None or now - key.last_used_at >= LAST_USE_PRECISION:
+        with transaction.atomic():
+            Key.objects.filter(pk=key.pk).update(last_used_at=now)
+
+
+def _unauthenticated(detail: str) -> Refusal:
+    return Refusal(
+        "unauthenticated", detail, next="Make a key under Settings or with `dibs key add`."
+    )

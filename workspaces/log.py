@@ -1,0 +1,25 @@
+"""Logs: append-only, and written in the transaction that they describe."""
+
+from datetime import datetime
+from typing import Any
+
+from operations.fields import stamp
+from workspaces.actors import Actor
+from workspaces.models import LogEntry
+from workspaces.signals import logged
+
+
+def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> None:
+    entry = LogEntry.objects.create(
+        workspace=actor.workspace,
+        at=at,
+        action=action,
+        actor=actor.name,
+        target=target,
+        details={
+            name: stamp(value) if isinstance(value, datetime) else value
+            for name, value in details.items()
+            if value != ""
+        },
+    )
+    logged.send(None, entry=entry)

@@ -1,0 +1,127 @@
+"""Joining and leaving a workspace, and the rules about Owners."""
+
+import secrets
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from operations.refusal import Refusal
+from operations.transactions import pass_gate
+from workspaces import keys, log
+from workspaces.actors import Actor
+from workspaces.models import CURRENT_MEMBER, Agent, Invitation, Key, Member, Role, User, Workspace
+from workspaces.signals import agent_disabled
+
+INVITATION_LASTS = timedelta(days=7)
+
+
+def lock_people(workspace: Workspace) -> None:
+    """Changes to members, agents and keys go one at a time, so two Owners cannot both leave."""
+    pass_gate("people", workspace.pk, alone=True)
+
+
+def owners(workspace: Workspace) -> QuerySet[Member]:
+    return workspace.members.filter(CURRENT_MEMBER, role=Role.OWNER)
+
+
+def check_may_manage(actor: Actor, *roles: str) -> None:
+    if Role.OWNER in roles and actor.role != Role.OWNER:
+        raise Refusal("forbidden", "Only an Owner can manage Owners.")
+
+
+def add(actor: Actor, user: User, role: str) -> Member:
+    lock_people(actor.workspace)
+    check_may_manage(actor, role)
+    if actor.workspace.members.filter(CURRENT_MEMBER, user=user).exists():
+        raise Refusal("conflict", f"{user.username} is already a member of this workspace.")
+    member, _ = Member.objects.update_or_create(
+        workspace=actor.workspace, user=user, defaults={"role": role, "removed_at": None}
+    )
+    log.record(actor, "member.added", f"user:{user.username}", timezone.now(), role=role)
+    return member
+
+
+def change_role(actor: Actor, member: Member, role: str) -> None:
+    check_may_manage(actor, member.role, role)
+    if role == member.role:
+        return
+    _check_not_last_owner(member)
+    target = f"user:{member}"
+    log.record(actor, "member.role_changed", target, timezone.now(), old=member.role, new=role)
+    member.role = role
+    member.save(update_fields=["role"])
+    # Their links could grant more than they now may.
+    member.invitation_set.filter(used_at=None).delete()
+
+
+def remove(actor: Actor, member: Member) -> None:
+    check_may_manage(actor, member.role)
+    _check_not_last_owner(member)
+    member.removed_at = timezone.now()
+    member.save(update_fields=["removed_at"])
+    member.invitation_set.filter(used_at=None).delete()
+    Key.objects.filter(agent__member=member, revoked_at=None).update(revoked_at=member.removed_at)
+    for agent in member.agents.filter(disabled_at=None).order_by("pk"):
+        disable_agent(actor, agent)
+    log.record(actor, "member.removed", f"user:{member}", member.removed_at, role=member.role)
+
+
+def disable_agent(actor: Actor, agent: Agent) -> None:
+    agent.disabled_at = timezone.now()
+    agent.save(update_fields=["disabled_at"])
+    log.record(actor, "agent.disabled", f"agent:{agent}", agent.disabled_at)
+    agent_disabled.send(None, actor=actor, agent=agent)
+
+
+def invite(workspace: Workspace, role: str, invited_by: Member | None) -> tuple[Invitation, str]:
+    token = secrets.token_urlsafe(32)
+    invitation = Invitation.objects.create(
+        workspace=workspace,
+        digest=keys.digest(token),
+        role=role,
+        invited_by=invited_by,
+        expires_at=timezone.now() + INVITATION_LASTS,
+    )
+    return invitation, token
+
+
+def find_invitation(token: str) -> Invitation:
+    unused = Invitation.objects.filter(used_at=None, expires_at__gt=timezone.now())
+    invitation = unused.select_related("workspace").filter(digest=keys.digest(token)).first()
+    if invitation is None or (invitation.invited_by is None and owners(invitation.workspace)):
+        raise Refusal("not_found", "This link was already used, or has expired.")
+    return invitation
+
+
+def accept_invitation(token: str, user: User) -> Member:
+    lock_people(find_invitation(token).workspace)
+    invitation = find_invitation(token)
+    invitation.used_at = timezone.now()
+    invitation.save(update_fields=["used_at"])
+    if invitation.invited_by is None:
+        make_operator(user)
+    return add(Actor.server(invitation.workspace, f"user:{user.username}"), user, invitation.role)
+
+
+def make_operator(user: User) -> None:
+    user.is_staff = user.is_superuser = True
+    user.save(update_fields=["is_staff", "is_superuser"])
+
+
+def first_owner_token() -> str | None:
+    """On a server with no members yet: the `default` workspace, and a link for its Owner."""
+    if Member.objects.exists():
+        return None
+    workspace, _ = Workspace.objects.get_or_create(slug="default", defaults={"name": "Default"})
+    workspace.invitations.all().delete()
+    return invite(workspace, Role.OWNER, None)[1]
+
+
+def _check_not_last_owner(member: Member) -> None:
+    if member.role == Role.OWNER and not owners(member.workspace).exclude(pk=member.pk).exists():
+        raise Refusal(
+            "conflict",
+            "The last Owner cannot leave or step down.",
+            next="Make another Owner first.",
+        )

@@ -1,0 +1,143 @@
+from typing import Any
+
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+
+class User(AbstractUser):
+    """A person who signs in. Staff are the server's operators."""
+
+
+class Role(models.TextChoices):
+    OWNER = "owner"
+    ADMIN = "admin"
+    DEVELOPER = "developer"
+    QA = "qa", "QA"
+
+
+class Scope(models.TextChoices):
+    """Each scope includes the ones before it."""
+
+    READ = "read"
+    WORK = "work"
+    MANAGE = "manage"
+
+
+class IdleTime(models.IntegerChoices):
+    HALF_DAY = 12, "12 hours"
+    DAY = 24, "24 hours"
+    TWO_DAYS = 48, "48 hours"
+    THREE_DAYS = 72, "72 hours"
+    WEEK = 168, "7 days"
+
+
+class Workspace(models.Model):
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=200)
+    abandon_after_hours = models.PositiveSmallIntegerField(
+        choices=IdleTime, default=IdleTime.TWO_DAYS
+    )
+    max_leases_per_agent = models.PositiveIntegerField(default=20)
+    max_expiries = models.PositiveIntegerField(
+        null=True, blank=True, help_text="Park a task once this many of its leases have expired."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.slug
+
+
+class Member(models.Model):
+    """A person's place in a workspace. It outlives removal, since history points to it."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="members")
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+    created_at = models.DateTimeField(default=timezone.now)
+    removed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "user", name="one_membership")]
+
+    def __str__(self) -> str:
+        return self.user.username
+
+
+class Agent(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="agents")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="agents")
+    name = models.CharField(max_length=64)
+    # SQLite folds the case of ASCII letters only, so the folding is done here.
+    folded_name = models.CharField(max_length=200, editable=False)
+    max_leases = models.PositiveIntegerField(
+        null=True, blank=True, help_text="Overrides the workspace's cap on live leases."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    disabled_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("workspace", "folded_name", name="one_agent_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        self.folded_name = self.name.casefold()
+        super().save(*args, **kwargs)
+
+
+class Key(models.Model):
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="keys")
+    prefix = models.CharField(max_length=16, help_text="The key's start, to recognise it by.")
+    digest = models.CharField(max_length=64, unique=True)
+    scope = models.CharField(max_length=8, choices=Scope, default=Scope.WORK)
+    project_key = models.CharField(max_length=10, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.prefix}…"
+
+
+class Invitation(models.Model):
+    """A one-time link that makes whoever opens it a member."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="invitations")
+    digest = models.CharField(max_length=64, unique=True)
+    role = models.CharField(max_length=16, choices=Role)
+    invited_by = models.ForeignKey(
+        Member, models.CASCADE, null=True, blank=True, help_text="Empty for the first Owner's link."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"Invitation as {self.role}"
+
+
+class LogEntry(models.Model):
+    """Names its actor and target in plain text, so that it outlives them."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="log", db_index=False)
+    at = models.DateTimeField()
+    action = models.CharField(max_length=40)
+    actor = models.CharField(max_length=200)
+    target = models.CharField(max_length=200)
+    details = models.JSONField(default=dict)
+
+    class Meta:
+        verbose_name_plural = "log entries"
+        indexes = [
+            models.Index(fields=["workspace", "-id"], name="log_newest"),
+            models.Index(fields=["workspace", "target"], name="log_by_target"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.target}"
+
+
+CURRENT_MEMBER = Q(removed_at=None)

@@ -1,0 +1,12 @@
+"""News for the apps above, sent inside the transaction that made it true."""
+
+from django.dispatch import Signal
+
+agent_disabled = Signal()
+"""With `actor` and `agent`: its holds must end."""
+
+idle_time_changed = Signal()
+"""With `actor`, whose workspace has the new value."""
+
+logged = Signal()
+"""With `entry`, a new `LogEntry`."""
