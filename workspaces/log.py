@@ -8,6 +8,20 @@ from workspaces.actors import Actor
 from workspaces.models import LogEntry
 from workspaces.signals import logged
 
+SUBJECTS = {
+    "lease": "Leases",
+    "claim": "Claims",
+    "task": "Tasks",
+    "issue": "Issues",
+    "project": "Projects",
+    "agent": "Agents",
+    "key": "Keys",
+    "member": "Members",
+    "invitation": "Invitations",
+    "settings": "Settings",
+}
+"""The first words of actions, to filter by."""
+
 
 def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> None:
     entry = LogEntry.objects.create(

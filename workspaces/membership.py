@@ -22,7 +22,7 @@ def lock_people(workspace: Workspace) -> None:
 
 
 def owners(workspace: Workspace) -> QuerySet[Member]:
-    return workspace.members.filter(CURRENT_MEMBER, role=Role.OWNER)
+    return workspace.members.filter(CURRENT_MEMBER, role=Role.OWNER, user__is_active=True)
 
 
 def check_may_manage(actor: Actor, *roles: str) -> None:
@@ -65,6 +65,17 @@ def remove(actor: Actor, member: Member) -> None:
     for agent in member.agents.filter(disabled_at=None).order_by("pk"):
         disable_agent(actor, agent)
     log.record(actor, "member.removed", f"user:{member}", member.removed_at, role=member.role)
+
+
+def deactivate(actor: Actor, member: Member) -> None:
+    """Before the member's account is switched off. They keep their role, for their return."""
+    lock_people(actor.workspace)
+    member.refresh_from_db(fields=["role"])
+    _check_not_last_owner(member)
+    member.invitation_set.filter(used_at=None).delete()
+    for agent in member.agents.filter(disabled_at=None).order_by("pk"):
+        disable_agent(actor, agent)
+    log.record(actor, "member.deactivated", f"user:{member}", timezone.now())
 
 
 def disable_agent(actor: Actor, agent: Agent) -> None:

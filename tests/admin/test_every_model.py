@@ -1,0 +1,107 @@
+import re
+
+import pytest
+from django.apps import apps
+from django.contrib import admin
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from claims.models import Claim
+from claims.sweep import sweep
+from operations.admin import reading
+from operations.models import Receipt
+from tests.support.factories import make_api
+from tracker.models import Issue
+from workspaces import membership
+from workspaces.models import Invitation, Key
+
+OUR_APPS = ("operations", "workspaces", "tracker", "leases", "claims", "inbox", "pages")
+MODELS = [model for model in apps.get_models() if model._meta.app_label in OUR_APPS]
+MODELS = [model for model in MODELS if admin.site.is_registered(model)]
+EDITABLE = {
+    *("User", "Workspace", "Member", "Agent"),
+    *("Project", "Issue", "Case", "Assignment", "Feature", "Initiative"),
+}
+
+
+def fill(boss, key):
+    """At least one more row in every table."""
+    agent = make_api()
+    boss.create_project(key=key, name="<b>Shop</b>", lead="ana")
+    boss.create_initiative(name=key, projects=[key])
+    agent.claim_task(task_id=boss.pool_issue(key, labels=["ui"], feature="Cart"))
+    boss.pool_issue(key, blocked_by=[f"{key}-1"], assignee="user:ana")
+    boss.create_case(project=key, title="Pays")
+    boss.assign_case(ref=f"{key}-T1", assignee=f"agent:{agent.agent}")
+    boss.record_test_result(ref=f"{key}-T1", status="failed", message="Boom")
+    boss.record_commit(project=key, sha="abc")
+    boss.record_deploy(project=key, sha="abc", environment="live")
+    agent.whats_changed_since(
+        project=key, cursor=agent.whats_changed_since(project=key)["next_cursor"]
+    )
+    agent.work(agent.start_work(target=key, request_id="r")["claim"], "update", note="Going well")
+    membership.invite(boss.agent.workspace, "qa", boss.agent.member)
+    sweep()
+
+
+def pages_of(operator, model):
+    listing = operator.url(model, "changelist")
+    rows = [operator.url(row, "change") for row in model.objects.order_by("-pk")[:1]]
+    return [listing, f"{listing}?q=a", *rows]
+
+
+def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operator, boss):
+    fill(boss, "AA")
+    secrets = [
+        *Key.objects.values_list("digest", flat=True),
+        Invitation.objects.get().digest,
+        Claim.objects.get().resume_token,
+    ]
+    assert secrets[-1] in Receipt.objects.get().reply
+    for model in MODELS:
+        page = admin.site.get_model_admin(model)
+        assert page.search_fields and page.list_filter and model.objects.exists(), model
+        for url in pages_of(operator, model):
+            response = operator.get(url)
+            assert response.status_code == 200, url
+            assert not [secret for secret in secrets if secret in response.text], url
+            assert "<b>Shop" not in response.text, url
+            # What the content security policy would block.
+            assert not re.search(r"<script(?![^>]*src=)|<style| style=| on\w+=", response.text), url
+
+
+def test_secrets_are_closed_to_filters(operator, boss):
+    url = operator.url(Key, "changelist")
+    assert operator.get(f"{url}?scope=manage").status_code == 200
+    assert operator.get(f"{url}?digest__startswith=a").status_code == 400
+
+
+def test_the_rest_is_read_only(operator, boss):
+    fill(boss, "AA")
+    for model in (model for model in MODELS if model.__name__ not in EDITABLE):
+        row = model.objects.first()
+        urls = operator.url(model, "add"), operator.url(row, "change"), operator.url(row, "delete")
+        assert [operator.post(url, {"post": "yes"}).status_code for url in urls] == [403] * 3, model
+        assert "delete_selected" not in operator.get(operator.url(model, "changelist")).text
+
+
+def test_no_list_counts_a_whole_table_or_asks_more_for_more_rows(operator, boss):
+    def queries(model):
+        with CaptureQueriesContext(connection) as captured:
+            operator.get(operator.url(model, "changelist"))
+        sent = [query["sql"] for query in captured]
+        assert all("LIMIT" in sql for sql in sent if "COUNT(" in sql or "DISTINCT" in sql), model
+        return len(sent)
+
+    fill(boss, "AA")
+    few = {model: queries(model) for model in MODELS}
+    fill(boss, "BB")
+    assert {model: queries(model) for model in MODELS} == few
+
+
+@pytest.mark.parametrize(("issues", "told"), [(2, False), (4, True)])
+def test_a_list_says_when_it_stopped_counting(operator, boss, monkeypatch, issues, told):
+    monkeypatch.setattr(reading, "MOST_ROWS_COUNTED", 3)
+    for _ in range(issues):
+        boss.pool_issue()
+    assert ("Counting stops" in operator.get(operator.url(Issue, "changelist")).text) is told

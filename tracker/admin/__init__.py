@@ -1,0 +1,3 @@
+from tracker.admin import records, work
+
+__all__ = ["records", "work"]

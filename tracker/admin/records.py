@@ -1,0 +1,73 @@
+"""What happened to tracked work, and the rows that its operations keep."""
+
+from django.contrib import admin
+
+from operations.admin.reading import ReadOnlyAdmin, shortened
+from tracker.models import (
+    Block,
+    Change,
+    Commit,
+    Counter,
+    Deploy,
+    FeedCursor,
+    InitiativeStep,
+    Result,
+)
+
+
+@admin.register(Result)
+class ResultAdmin(ReadOnlyAdmin):
+    list_display = ("id", "case", "status", shortened("message"), "failure_kind", "received_at")
+    list_select_related = ("case",)
+    list_filter = ("case__workspace", "status", "failure_kind", "flaky")
+    search_fields = ("case__ref", "commit", "branch")
+
+
+@admin.register(Block)
+class BlockAdmin(ReadOnlyAdmin):
+    list_display = ("id", "issue", "blocker")
+    list_select_related = ("issue", "blocker")
+    list_filter = ("issue__workspace", "blocker__status")
+    search_fields = ("issue__ref", "blocker__ref")
+
+
+@admin.register(InitiativeStep)
+class InitiativeStepAdmin(ReadOnlyAdmin):
+    list_display = ("id", "initiative", "position", "project")
+    list_filter = ("initiative__workspace",)
+    search_fields = ("initiative__name", "project__key")
+
+
+@admin.register(Counter)
+class CounterAdmin(ReadOnlyAdmin):
+    list_display = ("project_key", "kind", "workspace", "value")
+    list_filter = ("workspace", "kind")
+    search_fields = ("project_key",)
+
+
+@admin.register(Commit)
+class CommitAdmin(ReadOnlyAdmin):
+    list_display = ("sha", "project", shortened("message"), "branch", "author", "at")
+    list_filter = ("project__workspace", "at")
+    search_fields = ("sha", "project__key", "branch", "author")
+
+
+@admin.register(Deploy)
+class DeployAdmin(ReadOnlyAdmin):
+    list_display = ("sha", "project", "environment", "at")
+    list_filter = ("project__workspace", "at")
+    search_fields = ("sha", "project__key", "environment")
+
+
+@admin.register(Change)
+class ChangeAdmin(ReadOnlyAdmin):
+    list_display = ("number", "project", "kind", "ref", shortened("summary"), "actor", "at")
+    list_filter = ("project__workspace", "kind", "at")
+    search_fields = ("ref", "summary", "actor")
+
+
+@admin.register(FeedCursor)
+class FeedCursorAdmin(ReadOnlyAdmin):
+    list_display = ("agent", "project", "consumer", "number")
+    list_filter = ("project__workspace",)
+    search_fields = ("agent__name", "project__key", "consumer")

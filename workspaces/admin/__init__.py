@@ -1,0 +1,3 @@
+from workspaces.admin import access, users
+
+__all__ = ["access", "users"]
