@@ -103,7 +103,7 @@ class Client(BaseClient):
         arguments = given(claim_id=claim["claim_id"], action=action, **update)
         return self.call("update_work", session_id=self.session_id, **arguments)
 
-    def get_claim(self, claim_id: int | str) -> types.Claim:
+    def get_claim(self, claim_id: int) -> types.Claim:
         return self.call("get_claim", claim_id=claim_id)["claim"]
 
     def whats_changed_since(

@@ -58,7 +58,7 @@ class ScorePart(TypedDict):
     reason: str
 
 
-class Task(TypedDict):
+class Row(TypedDict):
     task_id: str
     source: Source
     project: str
@@ -66,15 +66,27 @@ class Task(TypedDict):
     title: str
     score: int
     explain: list[ScorePart]
-    claim_args: NotRequired[Record | None]
-    holder: NotRequired[Record | None]
-    attempts: NotRequired[list[Record]]
+    pinned: bool
+    labels: list[str]
+    claim_args: Record | None
+    holder: Record | None
+
+
+class Task(Row):
+    finished_by: str
+    failures: list[Record]
+    attempts: list[Record]
+    description: NotRequired[str]
+    repro_command: NotRequired[str]
+    case: NotRequired[str]
+    steps: NotRequired[str]
 
 
 class Inbox(TypedDict):
     as_of: str
     has_more: bool
-    tasks: list[Task]
+    next_cursor: str | None
+    tasks: list[Row]
 
 
 class Lease(TypedDict):
@@ -82,10 +94,11 @@ class Lease(TypedDict):
     generation: int
     state: Literal["held", "released", "completed", "expired", "withdrawn"]
     agent: str
-    client: str
+    client: str | None
     session_id: str
     expires_at: str
     ttl_seconds: int
+    branch: str | None
 
 
 class Grant(TypedDict):
@@ -100,28 +113,31 @@ class LeaseReply(TypedDict):
 
 
 class Claim(TypedDict):
-    claim_id: int | str
+    claim_id: int
     target: str
     state: str
     end_reason: str | None
     agent: str
     person: str
-    client: str
+    client: str | None
     session_id: str
-    branch: str
-    stage: str
+    branch: str | None
+    stage: str | None
     last_activity_at: str
 
 
 class Start(TypedDict):
     claim: Claim
     already_yours: bool
+    resumed: bool
     resume_token: str
+    attempts: list[Record]
 
 
 class ClaimReply(TypedDict):
     claim: Claim
     already_done: bool
+    close_refusal: Record | None
 
 
 class Holds(TypedDict):

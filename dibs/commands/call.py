@@ -1,6 +1,7 @@
 """`dibs call`: any operation, with routes and types from the server's schema."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,8 @@ def _typed(name: str, text: str, schema: Schema) -> Any:
         return None
     if "integer" in kinds and text.removeprefix("-").isdecimal() and len(text) < 30:
         return int(text)
+    if "number" in kinds and re.fullmatch(r"-?\d{1,30}(\.\d+)?", text):
+        return float(text)
     if "boolean" in kinds:
         return BOOLEANS.get(text.lower(), text)
     if "object" in kinds or ("array" in kinds and text.startswith("[")):

@@ -1,13 +1,15 @@
 """Claims: `start`, `merged`, `stop`, `status`."""
 
 import subprocess
+import sys
 from typing import Any
 
 import click
 
-from dibs.client import DibsError
-from dibs.commands.base import Invocation, client_command
-from dibs.commands.output import holder_name, relative, table
+from dibs.client import DibsError, Refused
+from dibs.commands.base import Invocation, client_command, exit_status
+from dibs.commands.output import explain_problem, holder_name, relative, say, table
+from dibs.commands.task_text import describe_attempt
 from dibs.plugin import claim_index
 from dibs.plugin.hook import latest_claim
 
@@ -26,7 +28,8 @@ def start(this: Invocation, **arguments: Any) -> None:
         claim = reply["claim"]
         verb = "You already hold" if reply["already_yours"] else "Started"
         branch = f" on the branch {claim['branch']}" if claim["branch"] else ""
-        return f"{verb} {claim['target']}{branch}. End it with `dibs merged` or `dibs stop`."
+        heading = f"{verb} {claim['target']}{branch}. End it with `dibs merged` or `dibs stop`."
+        return "\n\n".join([heading, *map(describe_attempt, reply["attempts"])])
 
     this.show(this.call("start_work", **arguments), for_people)
 
@@ -46,6 +49,10 @@ def merged(this: Invocation, target: str | None, commit: str | None, **arguments
     commit = commit or _head()
     reply = this.call("update_work", claim_id=claim_id, action="merged", commit=commit, **arguments)
     this.show(reply, _describe_ending)
+    if problem := reply["close_refusal"]:
+        say(explain_problem(problem), err=True)
+        say("  The merge stands. Repeat this command to try the closing again.", err=True)
+        sys.exit(exit_status(Refused(problem)))
 
 
 @client_command()

@@ -1,6 +1,5 @@
 """The inbox and leases: `inbox`, `next`, `claim`, `show`, `heartbeat`, `release`, `complete`."""
 
-import math
 import sys
 import time
 from typing import Any
@@ -35,6 +34,7 @@ update_options = options(
 @click.option("--include-held", "--held", is_flag=True, default=None, help="Also list held tasks.")
 @click.option("--explain", is_flag=True, help="Say what each score is made of.")
 @limit_option
+@click.option("--cursor", help="Go on from an earlier page.")
 def inbox(this: Invocation, explain: bool, **filters: Any) -> None:
     """List the tasks that are free, the most urgent first."""
 
@@ -43,11 +43,11 @@ def inbox(this: Invocation, explain: bool, **filters: Any) -> None:
             return "The inbox is empty."
         rows = []
         for task in reply["tasks"]:
-            held = f"[held by {holder_name(task['holder'])}] " if task.get("holder") else ""
-            pin = " pinned" if task.get("pinned") else ""
+            held = f"[held by {holder_name(task['holder'])}] " if task["holder"] else ""
+            pin = " pinned" if task["pinned"] else ""
             rows.append((f"{task['score']}{pin}", task["task_id"], held + task["title"]))
             rows += [("", "", f"· {reason}") for reason in reasons(task) if explain]
-        more = "\nThere are more: raise --limit, or filter." if reply["has_more"] else ""
+        more = f"\nThere are more: --cursor {reply['next_cursor']}" if reply["has_more"] else ""
         return table(("SCORE", "TASK", "TITLE"), rows) + more
 
     this.show(this.call("list_agent_inbox", **filters), for_people)
@@ -69,7 +69,7 @@ def next_task(this: Invocation, wait: float, **arguments: Any) -> None:
     """Lease the most urgent free task. Exits with 4 when there is none."""
     deadline = time.monotonic() + wait
     while True:
-        seconds = math.ceil(min(LONGEST_WAIT, wait))
+        seconds = min(LONGEST_WAIT, wait)
         reply = this.call("claim_next_task", wait_seconds=seconds or None, **arguments)
         wait = deadline - time.monotonic()
         if reply["lease"] or not wait > 0:

@@ -46,11 +46,9 @@ def test_next(this: Invocation, **arguments: Any) -> None:
         rows = []
         for item in reply["items"]:
             rows.append((item["kind"], item["ref"], item["title"]))
-            rows += [("", "", f"· {_reason(part)}") for part in item["explain"]]
+            rows += [("", "", f"· {part['reason']}") for part in item["explain"]]
+            if item["claim_args"]:
+                rows.append(("", "", f"dibs claim {item['claim_args']['task_id']}"))
         return table(("KIND", "REF", "TITLE"), rows) if rows else "Nothing stands out."
 
     this.show(this.call("what_should_i_test_next", **arguments), for_people)
-
-
-def _reason(part: Any) -> str:
-    return part["reason"] if isinstance(part, dict) else part

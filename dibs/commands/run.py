@@ -1,7 +1,6 @@
 """`dibs run`: claim a task, give it to a command, and settle the lease by how the command ends."""
 
 import json
-import re
 import shutil
 import signal
 import sys
@@ -23,6 +22,7 @@ from dibs.commands.base import (
 )
 from dibs.commands.leases import LONGEST_WAIT
 from dibs.commands.output import one_line, say
+from dibs.commands.times import duration
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.holder import Holder
 from dibs.plugin.session import Session
@@ -31,13 +31,6 @@ from dibs.runner.attempt import Attempt, Outcome
 FAILURES_IN_A_ROW = 3
 LONGEST_RETRY_PAUSE = 30
 STATUSES = {"completed": 0, "released": 0, "failed": ERROR, "lost": REFUSED}
-UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
-
-
-def duration(text: str) -> float:
-    if not (match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smh]?)", str(text))):
-        raise ValueError("Give seconds, or a time such as 90s, 30m or 2h.")
-    return float(match[1]) * UNITS[match[2]]
 
 
 @client_command(context_settings={"allow_interspersed_args": False})

@@ -1,6 +1,38 @@
-"""A task as text for people."""
+"""A task, and what earlier holders left, as text for people."""
 
+from textwrap import indent
 from typing import Any
+
+from dibs.commands.output import holder_name, relative
+
+FACTS = {
+    "priority": "Priority",
+    "labels": "Labels",
+    "feature": "Feature",
+    "due_at": "Due",
+    "cause": "Out of the inbox",
+    "available_at": "Back at",
+    "case": "Case",
+    "cases": "Cases",
+    "spec": "Spec",
+    "repro_command": "Reproduce",
+    "repro_links": "Links",
+    "source_url": "Source",
+}
+HANDOFF = {
+    "branch": "Branch",
+    "links": "Links",
+    "note": "Note",
+    "reason": "Reason",
+    "question": "Question",
+    "answer": "Answer",
+}
+FINISHING_COMMANDS = {
+    "record_test_result": "dibs call record_test_result ref={ref} status=passed|failed",
+    "attach_spec": "dibs call attach_spec ref={ref} spec=PATH",
+    "triage_failure": "dibs call triage_failure ref={ref} failure_kind=KIND|bug=REF",
+}
+TRACE_LINES = 20
 
 
 def reasons(task: Any) -> list[str]:
@@ -8,4 +40,38 @@ def reasons(task: Any) -> list[str]:
 
 
 def describe_task(task: Any) -> str:
-    return task["title"]
+    finish = FINISHING_COMMANDS.get(task["finished_by"], "dibs complete {task_id}")
+    head = [task["title"], f"Score: {task['score']} ({'; '.join(reasons(task))})"]
+    head += _labelled(task, FACTS)
+    if holder := task["holder"]:
+        head.append(f"Held by: {holder_name(holder)}, session {holder['session_id']}")
+    head.append(
+        "Finish with: " + finish.format(task_id=task["task_id"], ref=task.get("case", task["ref"]))
+    )
+    texts = [task.get(name, "").strip() for name in ("description", "repro_steps", "steps")]
+    failures = map(_describe_failure, task["failures"][:1])
+    parts = ["\n".join(head), *texts, *failures, *map(describe_attempt, task["attempts"])]
+    return "\n\n".join(filter(None, parts))
+
+
+def describe_attempt(attempt: Any) -> str:
+    ending = attempt["state"].replace("_", " ") + (" as failed" if attempt["failed"] else "")
+    heading = f"Earlier: {holder_name(attempt)}, {ending} {relative(attempt['ended_at'])}"
+    return "\n".join([heading, *(indent(line, "  ") for line in _labelled(attempt, HANDOFF))])
+
+
+def _describe_failure(failure: Any) -> str:
+    lines = [*failure["message"].splitlines(), *failure["trace"].splitlines()]
+    if len(lines) > TRACE_LINES:
+        lines[TRACE_LINES:] = [f"… and {len(lines) - TRACE_LINES} more lines, which --json shows"]
+    heading = f"Latest failure, {relative(failure['received_at'])}:"
+    return "\n".join([heading, *(f"  {line}" for line in lines)])
+
+
+def _labelled(record: Any, labels: dict[str, str]) -> list[str]:
+    values = ((label, record.get(name)) for name, label in labels.items())
+    return [
+        f"{label}: {', '.join(value) if isinstance(value, list) else value}"
+        for label, value in values
+        if value
+    ]

@@ -80,7 +80,7 @@ def prepare(holder: Holder, operation: str, arguments: dict[str, Any]) -> dict[s
     if not ledger.claim_with_id(session.read(), claim_id):
         entry = claim_index.find(session.identity, claim_id)
         if entry is None:
-            return _take_over(holder, arguments) if action in FINISHING_ACTIONS else arguments
+            return arguments
         if _may_act_for(session, entry, action):
             return arguments | {"session_id": entry["session_id"]}
         adopt_orphans(session, entry["target"])
@@ -116,18 +116,26 @@ def _was_left_behind(entry: IndexedClaim) -> bool:
     return record is None or (record["kind"] == "process" and not is_alive(entry["file"]))
 
 
-def _take_over(holder: Holder, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Finish a claim from another machine: take it over first, if the rules allow it."""
-    try:
-        claim = holder.client.get_claim(arguments.get("claim_id", ""))
-    except Refused:
-        return arguments  # The call itself will get the right refusal.
-    no_commit = arguments["action"] == "merged" and not arguments.get("commit")
-    if no_commit or claim["state"] == "ended" or claim["session_id"] == holder.session.id:
-        return arguments
+def take_over_to_finish(holder: Holder, arguments: dict[str, Any], refusal: Refused) -> Any:
+    """The id of a new claim with which to finish one from another machine, or None.
+
+    A claim that was started on this machine is never taken back: its holder has lost it.
+    """
+    session, claim_id = holder.session, arguments.get("claim_id", "")
+    if (
+        refusal.code != "claim_lost"
+        or arguments.get("action") not in FINISHING_ACTIONS
+        or arguments.get("session_id") not in (None, session.id)
+        or ledger.claim_with_id(session.read(), claim_id)
+        or claim_index.find(session.identity, claim_id)
+    ):
+        return None
+    claim = holder.client.get_claim(claim_id)
+    if claim["state"] == "ended" or claim["session_id"] == session.id:
+        return None
     start = holder.client.start_work(claim["target"], take_over=True)
-    ledger.add_claim(holder.session, start)
+    ledger.add_claim(session, start)
     holder.remarks.append(
         f"Took over {claim['target']} first: another agent or machine had started it."
     )
-    return arguments | {"claim_id": start["claim"]["claim_id"]}
+    return start["claim"]["claim_id"]

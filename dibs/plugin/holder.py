@@ -8,13 +8,14 @@ from typing import Any
 
 from dibs.client import Client, Refused
 from dibs.client.base import given
-from dibs.plugin import ledger
+from dibs.plugin import handover, ledger
 from dibs.plugin.session import Session
 
 Send = Callable[[str, dict[str, Any]], Any]
 
 TAKING_CALLS = ("claim_task", "claim_next_task", "start_work")
-SESSION_CALLS = (*TAKING_CALLS, "list_agent_inbox", "update_task_lease", "update_work")
+LISTING_CALLS = ("list_agent_inbox", "what_should_i_test_next")
+SESSION_CALLS = (*TAKING_CALLS, *LISTING_CALLS, "update_task_lease", "update_work")
 # For this long a lost lease is still quoted, so that its finishing call is refused and does not
 # pass as a plain write.
 QUOTE_LOST_SECONDS = 3600
@@ -29,22 +30,16 @@ class Holder:
         self._send = send or (lambda operation, arguments: client.call(operation, **arguments))
 
     def call(self, operation: str, arguments: dict[str, Any]) -> Any:
-        if operation == "start_work" or operation == "update_work":
-            from dibs.plugin import handover
-
-            arguments = handover.prepare(self, operation, arguments)
-        arguments = {**arguments}
-        for name, value in self._known(operation, arguments).items():
-            if arguments.get(name) is None:
-                arguments[name] = value
+        if operation not in ("start_work", "update_work"):
+            return self._call(operation, arguments)
+        arguments = handover.prepare(self, operation, arguments)
         try:
-            reply = self._send(operation, arguments)
+            reply = self._call(operation, arguments)
         except Refused as refusal:
-            ledger.record_refusal(self.session, operation, arguments, refusal)
-            raise
-        ledger.record_reply(self.session, operation, arguments, reply)
-        if operation == "start_work" or operation == "update_work":
-            handover.conclude(self, operation, arguments, reply)
+            if not (claim_id := handover.take_over_to_finish(self, arguments, refusal)):
+                raise
+            reply = self._call(operation, arguments | {"claim_id": claim_id})
+        handover.conclude(self, operation, arguments, reply)
         return reply
 
     def learn_leases(self) -> None:
@@ -55,13 +50,24 @@ class Holder:
                 task = self.client.get_task(lease["task_id"])
                 ledger.add_lease(self.session, lease, task, fresh=False)
 
+    def _call(self, operation: str, arguments: dict[str, Any]) -> Any:
+        known = self._known(operation, arguments)
+        arguments = arguments | {name: known[name] for name in known if arguments.get(name) is None}
+        try:
+            reply = self._send(operation, arguments)
+        except Refused as refusal:
+            ledger.record_refusal(self.session, operation, arguments, refusal)
+            raise
+        ledger.record_reply(self.session, operation, arguments, reply)
+        return reply
+
     def _known(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         known: dict[str, Any] = {}
         if operation in SESSION_CALLS:
             known["session_id"] = self.session.id
         if operation in TAKING_CALLS:
             known["client"] = self.client.client
-        if operation == "start_work":
+        if operation == "start_work" and not arguments.get("take_over"):
             known |= given(branch=self.session.checkout.branch())
         elif operation == "update_work":
             if hold := ledger.hold_addressed(self.session.read(), operation, arguments):

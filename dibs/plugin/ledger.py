@@ -48,7 +48,7 @@ def add_lease(session: Session, lease: types.Lease, task: types.Task, *, fresh: 
             "generation": lease["generation"],
             "ttl_seconds": lease["ttl_seconds"],
             "renewed_at": now if fresh else 0,
-            "finished_by": _finished_by(task),
+            "finished_by": [task["finished_by"], task.get("case", task["ref"])],
         }
 
 
@@ -141,7 +141,3 @@ def _update(record: SessionRecord, operation: str, arguments: dict[str, Any], re
         hold["renewed_at"] = time.time()
     else:
         end(hold)
-
-
-def _finished_by(task: Any) -> list[str]:
-    return []

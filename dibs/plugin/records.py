@@ -19,7 +19,7 @@ class Hold(TypedDict, total=False):
     notice: str
     told: dict[str, float]
 
-    claim_id: int | str
+    claim_id: int
     resume_token: str
     reported_at: float
 
@@ -44,6 +44,6 @@ class SessionRecord(TypedDict):
 class IndexedClaim(TypedDict):
     identity: str
     target: str
-    claim_id: int | str
+    claim_id: int
     session_id: str
     file: str

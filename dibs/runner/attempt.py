@@ -74,7 +74,7 @@ class Attempt:
         return held.lease["state"] in ("completed", "released")
 
     def _settle(self, held: HeldLease, outcome: Outcome) -> Outcome:
-        branch = self.holder.session.checkout.branch()
+        branch = self._branch_to_record()
         try:
             if outcome.result == "completed":
                 try:
@@ -99,9 +99,23 @@ class Attempt:
         if state == "completed":
             return Outcome("completed")
         if state == "released":
-            gave_up = "failed" if reply["lease"].get("failed") else "released"
-            return Outcome(gave_up, "The command released it.")  # type: ignore[arg-type]
+            return self._released_by_command()
         return Outcome("lost", outcome.reason if outcome.result == "lost" else f"It had {state}.")
+
+    def _released_by_command(self) -> Outcome:
+        lease = self.grant["lease"]
+        attempts = self.holder.client.get_task(lease["task_id"])["attempts"]
+        if any(a["generation"] == lease["generation"] and a["failed"] for a in attempts):
+            return Outcome("failed", "The command released it as failed.")
+        return Outcome("released", "The command released it.")
+
+    def _branch_to_record(self) -> str | None:
+        """The checkout's branch, unless the command has named one itself."""
+        with suppress(DibsError), self.holder.client.with_limits(timeout=5, retries=0) as client:
+            leases = client.list_holds(session_id=self.holder.session.id)["leases"]
+            if not any(lease["branch"] for lease in leases):
+                return self.holder.session.checkout.branch()
+        return None
 
     def _release_claims(self) -> None:
         with suppress(DibsError):
