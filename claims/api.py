@@ -103,7 +103,14 @@ class WorkUpdateReply(OneClaimReply):
     )
 
 
-@operation("POST /claims", input=StartInput, output=StartReply, permission=may_hold, tool=True)
+@operation(
+    "POST /claims",
+    input=StartInput,
+    output=StartReply,
+    permission=may_hold,
+    tool=True,
+    idempotent=True,
+)
 def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Claim a project or a named issue before you build it, so that nobody else does.
 

@@ -34,6 +34,8 @@ class Operation:
     permission: Callable[[Any], None]
     tool: bool = False
     """Offered as an MCP tool."""
+    idempotent: bool = False
+    """A POST whose repeat adds nothing, even without a request id."""
     status: int = 200
     upload: bool = False
     """The request's body is a file, passed as `file`. The function opens its own transactions."""

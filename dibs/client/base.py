@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 from dibs.client.errors import DibsError
 from dibs.client.logins import find_login, setting
-from dibs.client.routes import API, ROUTES, Route
+from dibs.client.routes import API, READ_BY_POST, ROUTES, Route
 from dibs.client.transport import Progress, Transport, Upload
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class BaseClient:
         in_query = route.method in ("GET", "DELETE")
         path, body = route.locate(arguments, in_query=in_query)
         headers = {}
-        if route.method != "GET" and "request_id" not in arguments:
+        if route.method != "GET" and operation != READ_BY_POST and "request_id" not in arguments:
             headers["Idempotency-Key"] = new_request_id()
         return self.transport.json(
             route.method,

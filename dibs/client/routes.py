@@ -36,6 +36,9 @@ def _as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
+# It changes nothing that a repeat could change twice, so it needs no request id.
+READ_BY_POST = "whats_changed_since"
+
 # Knowing these saves a request for the schema. A test holds the table to the server's.
 ROUTES = {
     "whoami": Route("GET", "/me"),

@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 from dibs import __version__, guidance
 from dibs.client import Client, DibsError
 from dibs.client.base import new_request_id
+from dibs.client.routes import READ_BY_POST
 from dibs.plugin import notices, upstream
 from dibs.plugin.holder import Holder
 from dibs.plugin.hook_input import CLIENT_NAMES
@@ -79,7 +80,8 @@ class StdioServer:
             if name not in self.tools:
                 self._load_tools(client)
             accepted = self.tools[name]["inputSchema"]["properties"] if name in self.tools else {}
-            if "request_id" in accepted and arguments.get("request_id") is None:
+            writes = "request_id" in accepted and name != READ_BY_POST
+            if writes and arguments.get("request_id") is None:
                 arguments = arguments | {"request_id": new_request_id()}
             reply = holder.call(name, arguments)
         except upstream.RpcError as error:

@@ -46,6 +46,7 @@ class ChangesReply(serializers.Serializer):
     output=ChangesReply,
     permission=may_read,
     tool=True,
+    idempotent=True,
 )
 def whats_changed_since(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Read a project's commits, deploys, new bugs, edited cases and new failures, in order.

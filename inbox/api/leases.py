@@ -100,7 +100,14 @@ class LeaseUpdateReply(OneLeaseReply):
     already_done = serializers.BooleanField()
 
 
-@operation("POST /leases", input=ClaimTaskInput, output=GrantReply, permission=may_hold, tool=True)
+@operation(
+    "POST /leases",
+    input=ClaimTaskInput,
+    output=GrantReply,
+    permission=may_hold,
+    tool=True,
+    idempotent=True,
+)
 def claim_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Take an exclusive, expiring lease on one task of the inbox.
 

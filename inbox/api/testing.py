@@ -136,7 +136,12 @@ def record_test_result(actor: Actor, arguments: Arguments) -> Plus:
 
 
 @operation(
-    "POST /cases/{ref}/spec", input=NewSpec, output=SpecReply, permission=may_work, tool=True
+    "POST /cases/{ref}/spec",
+    input=NewSpec,
+    output=SpecReply,
+    permission=may_work,
+    tool=True,
+    idempotent=True,
 )
 def attach_spec(actor: Actor, arguments: Arguments) -> Plus:
     """Say where a case's executable test is. This finishes its spec gap or write_spec assignment.

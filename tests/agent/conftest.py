@@ -13,3 +13,10 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.chdir(machine.repo)
     yield machine
     machine.close()
+
+
+@pytest.fixture
+def laptop(machine, live_url, alpha):
+    """A machine on which the agent `alpha` is logged in to a running server."""
+    machine.log_in(live_url, alpha)
+    return machine

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 DIBS = [sys.executable, "-P", "-m", "dibs"]
@@ -21,6 +20,14 @@ class Machine:
         self.processes = []
         self.git("init", "-q", "-b", "main", self.repo, cwd=self.folder)
         self.git("commit", "-q", "--allow-empty", "-m", "Start")
+
+    def log_in(self, url, api):
+        """Store a key as `dibs login` does, without the cost of a process."""
+        logins = self.home / ".config/dibs/logins.json"
+        logins.parent.mkdir(parents=True, exist_ok=True)
+        logins.touch(mode=0o600)
+        login = {"url": url, "key": api.key, "agent": api.agent.name}
+        logins.write_text(json.dumps({"logins": [login]}))
 
     def git(self, *arguments, cwd=None):
         return subprocess.check_output(
@@ -70,12 +77,3 @@ class Machine:
         for process in self.processes:
             with process:
                 process.kill()
-
-
-def eventually(probe, seconds=30):
-    """What `probe` returns, once that is true."""
-    deadline = time.monotonic() + seconds
-    while not (found := probe()):
-        assert time.monotonic() < deadline, "It did not happen in time."
-        time.sleep(0.05)
-    return found

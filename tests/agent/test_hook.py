@@ -14,8 +14,9 @@ from dibs.plugin.checkout import Checkout
 from dibs.plugin.hook_input import CLIENT_NAMES, HookInput
 from dibs.plugin.session import Session
 from tests.agent import hook_events
-from tests.agent.machine import DIBS, eventually
+from tests.agent.machine import DIBS
 from tests.agent.stub_server import STALL, StubServer
+from tests.support.services import eventually
 
 LIVE = {"claim": {"state": "in_execution", "session_id": "s1"}}
 

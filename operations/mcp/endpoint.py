@@ -1,0 +1,139 @@
+"""The ASGI application at /mcp: the host, the origin and the key are checked ahead of the SDK."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
+from urllib.parse import urlsplit
+
+import anyio
+import mcp_types as types
+from django.conf import settings
+from django.db import InterfaceError, OperationalError
+from django.http.request import split_domain_port, validate_host
+from mcp import MCPError
+from mcp.server import Server, ServerRequestContext
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import Message, Receive, Scope, Send
+
+from dibs import guidance
+from dibs.tool_results import tool_result
+from operations.bodies import MEGABYTE, too_large
+from operations.mcp.tools import as_tool
+from operations.operation import Arguments, Caller, Operation
+from operations.refusal import Refusal, busy, invalid
+from operations.rest import problem_response
+from operations.runner import Reply
+from operations.threads import in_thread
+
+# Above the limit on arguments, so that a call past that limit still gets a tool error.
+MAX_MESSAGE_BYTES = 4 * MEGABYTE
+
+Authenticate = Callable[[str], Caller]
+Dispatch = Callable[[Operation, Any, Arguments, str], Awaitable[Reply]]
+"""Answers a call, given its operation, caller, arguments and Authorization header."""
+
+
+class McpEndpoint:
+    def __init__(
+        self, operations: Iterable[Operation], authenticate: Authenticate, dispatch: Dispatch
+    ) -> None:
+        self._operations = {op.name: op for op in operations if op.tool}
+        self._tools = [as_tool(op) for op in self._operations.values()]
+        self._authenticate = authenticate
+        self._dispatch = dispatch
+        self._server: Server = Server(
+            "dibs",
+            version=settings.DIBS_VERSION,
+            instructions=guidance.INSTRUCTIONS + guidance.OVER_HTTP,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            _check_addressing(request)
+            actor = await in_thread(self._find_actor, request.headers.get("Authorization", ""))
+            body = await _read_body(request)
+        except ClientDisconnect:
+            return
+        except Refusal as refusal:
+            problem = problem_response(refusal)
+            await Response(problem.content, refusal.status, dict(problem.headers))(
+                scope, receive, send
+            )
+            return
+        await self._serve({**scope, "actor": actor}, body, receive, send)
+
+    async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+        """Nothing outlives a request, so a caller that hangs up while it waits gets no lease."""
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def replay() -> Message:
+            if not unread:
+                await anyio.sleep_forever()
+            return unread.pop()
+
+        async def cancel_on_disconnect() -> None:
+            await receive()
+            tasks.cancel_scope.cancel()
+
+        manager = StreamableHTTPSessionManager(self._server, json_response=True, stateless=True)
+        async with anyio.create_task_group() as tasks, manager.run():
+            tasks.start_soon(cancel_on_disconnect)
+            await manager.handle_request(scope, replay, send)
+            tasks.cancel_scope.cancel()
+
+    def _find_actor(self, authorization: str) -> Caller:
+        try:
+            return self._authenticate(authorization)
+        except (OperationalError, InterfaceError):
+            raise busy() from None
+
+    async def _list_tools(self, context: ServerRequestContext, _: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=self._tools)
+
+    async def _call_tool(
+        self, context: ServerRequestContext[Any, Request], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if call.name not in self._operations:
+            known = ", ".join(self._operations)
+            raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are: {known}.")
+        request = context.request
+        assert request is not None
+        reply = await self._dispatch(
+            self._operations[call.name],
+            request.scope["actor"],
+            call.arguments or {},
+            request.headers["Authorization"],
+        )
+        return tool_result(reply.body, refused=reply.refused)
+
+
+def _check_addressing(request: Request) -> None:
+    """Django's own list of hosts, so that a page elsewhere cannot reach /mcp by DNS rebinding."""
+    if not _is_ours(request.headers.get("Host", "")):
+        message = "The server does not answer to this name. Its operator can set DIBS_PUBLIC_URL."
+        raise invalid("host", message)
+    if origin := request.headers.get("Origin"):
+        try:
+            allowed = _is_ours(urlsplit(origin).netloc)
+        except ValueError:
+            allowed = False
+        if not allowed:
+            raise Refusal("forbidden", "Pages from another origin may not call this server.")
+
+
+def _is_ours(host: str) -> bool:
+    domain, _ = split_domain_port(host)
+    return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
+
+
+async def _read_body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_MESSAGE_BYTES:
+            raise too_large(MAX_MESSAGE_BYTES)
+    return bytes(body)

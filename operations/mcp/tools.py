@@ -1,0 +1,79 @@
+"""Describes an operation as an MCP tool.
+
+Schemas stay flat and plain: `$ref`, `anyOf`, type lists in `items` and arrays without `items`
+have each made some client drop a tool.
+"""
+
+from typing import Any
+
+from mcp_types import Tool, ToolAnnotations
+from rest_framework import serializers
+from rest_framework.fields import empty
+
+from operations.operation import Operation
+
+Schema = dict[str, Any]
+
+FULL = "full"
+FULL_SCHEMA = {"type": "boolean", "description": "Do not shorten a reply that is over 8 KB."}
+TYPES: list[tuple[type, str]] = [
+    (serializers.BooleanField, "boolean"),
+    (serializers.IntegerField, "integer"),
+    (serializers.FloatField, "number"),
+    (serializers.ListField, "array"),
+    (serializers.CharField, "string"),
+    (serializers.DateTimeField, "string"),
+]
+
+
+def as_tool(op: Operation) -> Tool:
+    fields = op.validator.fields
+    properties = {name: _schema(field) for name, field in fields.items()}
+    if is_repeatable(op):
+        properties[FULL] = FULL_SCHEMA
+    return Tool(
+        name=op.name,
+        description=op.description,
+        input_schema={
+            "type": "object",
+            "properties": properties,
+            "required": [name for name, field in fields.items() if field.required],
+            "additionalProperties": False,
+        },
+        annotations=ToolAnnotations(
+            read_only_hint=not op.writes,
+            # Holds and results only add to the record; an edit overwrites what was there.
+            destructive_hint=op.method in ("PATCH", "DELETE"),
+            idempotent_hint=is_repeatable(op),
+            open_world_hint=False,
+        ),
+    )
+
+
+def is_repeatable(op: Operation) -> bool:
+    return op.method != "POST" or op.idempotent
+
+
+def _schema(field: serializers.Field) -> Schema:
+    schema: Schema
+    if isinstance(field, serializers.ChoiceField):
+        choices = list(field.choices)
+        schema = {"type": "integer" if isinstance(choices[0], int) else "string", "enum": choices}
+    else:
+        schema = {"type": next(name for kind, name in TYPES if isinstance(field, kind))}
+    if isinstance(field, serializers.ListField):
+        schema["items"] = _schema(field.child)
+    if isinstance(field, serializers.IntegerField | serializers.FloatField):
+        bounds = {"minimum": field.min_value, "maximum": field.max_value}
+        schema |= {name: bound for name, bound in bounds.items() if bound is not None}
+    if field.allow_null:
+        schema["type"] = [schema["type"], "null"]
+        schema.get("enum", []).append(None)
+    if field.default is not empty and isinstance(field.default, str | int) and field.default != "":
+        schema["default"] = field.default
+    notes = [str(field.help_text or "")]
+    if isinstance(field, serializers.DateTimeField):
+        notes.append("An RFC 3339 time.")
+    if description := " ".join(notes).strip():
+        schema["description"] = description
+    return schema
