@@ -7,5 +7,6 @@ SERVER_COMMANDS = {
     "worker": "dibs.server.background:worker",
     "beat": "dibs.server.background:beat",
     "sweep": "dibs.server.background:sweep",
+    "verify": "dibs.server.admin_commands:verify",
     "manage": "dibs.server.admin_commands:manage",
 }

@@ -1,4 +1,4 @@
-"""`dibs user`, `dibs key` and `dibs manage`."""
+"""`dibs user`, `dibs key`, `dibs manage` and `dibs verify`."""
 
 import sys
 
@@ -106,3 +106,18 @@ def manage(arguments: tuple[str, ...]) -> None:
     from django.core.management import execute_from_command_line
 
     execute_from_command_line(["dibs manage", *arguments])
+
+
+@click.command()
+def verify() -> None:
+    """Check the history of holds, and the inbox against the tracked work."""
+    with server():
+        from inbox.verify import faults
+
+        count = 0
+        for fault in faults():
+            click.echo(fault)
+            count += 1
+    if count:
+        raise click.ClickException(f"Faults found: {count}.")
+    click.echo("No faults found.")
