@@ -64,6 +64,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "operations.origin.remember_request",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "config.urls"

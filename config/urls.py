@@ -6,6 +6,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 from config import views
 from config.operations import OPERATIONS
 from operations.rest import routes
+from tracker.github.views import github_webhook
 
 # Swagger UI sets styles from script; its own script is served as a file.
 api_docs = csp_update({"style-src": ["'self'", "'unsafe-inline'"]})(
@@ -17,6 +18,7 @@ urlpatterns = [
     path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("api/docs", api_docs, name="api-docs"),
     re_path("^api/", views.no_such_route),
+    path("hooks/github/<slug:token>", github_webhook, name="github-webhook"),
     path("healthz", views.healthz),
     path("admin/", admin.site.urls),
     path("", include("pages.urls")),

@@ -42,7 +42,7 @@ def update(
     from_source: bool = False,
 ) -> None:
     relinked = blockers.replace(issue, blocked_by) if blocked_by is not None else set()
-    old = save_changes(issue, columns, now)
+    old = save_changes(issue, columns | {"updated_at": now} if relinked else columns, now)
     if "status" in old:
         log.record(
             actor, "issue.status_changed", issue.ref, now, old=old["status"], new=issue.status

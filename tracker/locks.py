@@ -23,6 +23,12 @@ def enter_project(project: Project) -> None:
     _refresh(project, Project.objects.all())
 
 
+def enter_intake(project: Project) -> None:
+    """`enter_project` for uploads and webhooks, whose batches take turns so none stores twice."""
+    enter_project(project)
+    pass_gate("intake", project.pk, alone=True)
+
+
 def lock_project(project: Project, *, alone: bool = False) -> None:
     """Lock and refresh a project. `alone` also waits out all work inside it, to close or pause."""
     pass_gate("project", project.pk, alone=alone)

@@ -52,6 +52,8 @@ class ResultReply(serializers.Serializer):
     commit = OrNull()
     branch = OrNull()
     flaky = serializers.BooleanField()
+    retries = serializers.IntegerField()
+    duration_ms = serializers.IntegerField(allow_null=True)
     failure_kind = Clearable(FailureKind.values, required=True)
     bug = OrNull()
     triage_note = OrNull()

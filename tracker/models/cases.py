@@ -33,9 +33,16 @@ class Case(Numbered):
     automation = models.CharField(max_length=16, choices=Automation, default=Automation.MANUAL)
     spec = models.CharField(max_length=2000, blank=True, help_text="Where its executable test is.")
     reverify_cause = models.CharField(max_length=16, choices=Reverify, blank=True)
+    # Null, not empty, so that the many cases without one do not clash.
+    identity = models.CharField(  # noqa: DJ001
+        max_length=40, null=True, editable=False, help_text="Finds its test in a report."
+    )
 
     class Meta(Numbered.Meta):
-        pass
+        constraints = [
+            *Numbered.Meta.constraints,
+            models.UniqueConstraint("project", "identity", name="one_case_per_test"),
+        ]
 
     @property
     def needs_reverify(self) -> bool:
@@ -73,6 +80,8 @@ class Result(models.Model):
     commit = models.CharField(max_length=64, blank=True)
     branch = models.CharField(max_length=255, blank=True)
     flaky = models.BooleanField(default=False, help_text="It passed on a retry.")
+    retries = models.PositiveIntegerField(default=0)
+    duration_ms = models.PositiveIntegerField(null=True, blank=True)
     actor = models.CharField(max_length=200)
     received_at = models.DateTimeField(default=timezone.now)
     signature = models.CharField(

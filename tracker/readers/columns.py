@@ -81,7 +81,7 @@ _UPDATED = (
 ISSUE_COLUMNS = Columns(
     title=f"title, {_TITLE}, issue title, subject, task name, task, name, issue, bug, story",
     key=f"ref, {JIRA_KEY}, key, id, issue id, task id, ticket id, bug id, iid, number, no",
-    url="url, web url, link, issue url",
+    url="source url, url, web url, link, issue url",
     description="description, body, details, beschreibung, descripción, descrição, descrizione,"
     "beschrijving, описание, 説明, 描述, notes",
     kind="kind, issue type, work type, work item type, type, vorgangstyp, type de ticket,"

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 from rest_framework import serializers
 
@@ -58,12 +59,16 @@ class LogReply(serializers.Serializer):
     details = serializers.JSONField()
 
 
-class LogQuery(Paged):
+class LogFilter(Input):
     action = Name(required=False, help_text="An action, or its first word, such as `lease`.")
     actor = Name(required=False, help_text="Such as `agent:NAME` or `user:NAME`.")
     target = Name(required=False)
     since = Time(required=False)
     until = Time(required=False)
+
+
+class LogQuery(LogFilter, Paged):
+    pass
 
 
 @operation("GET /me", input=Input, output=IdentityReply, permission=may_read)
@@ -107,6 +112,10 @@ def update_settings(actor: Actor, arguments: Arguments) -> Workspace:
 @operation("GET /log", input=LogQuery, output=page_of(LogReply), permission=may_administer)
 def list_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Read the workspace's Logs, newest first."""
+    return page(filtered_log(actor, arguments), arguments, newest_first=True)
+
+
+def filtered_log(actor: Actor, arguments: Arguments) -> QuerySet:
     lookups = {
         "action": "action__startswith",
         "actor": "actor",
@@ -115,4 +124,4 @@ def list_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
         "until": "at__lt",
     }
     filters = {lookup: arguments[name] for name, lookup in lookups.items() if name in arguments}
-    return page(actor.workspace.log.filter(**filters), arguments, newest_first=True)
+    return actor.workspace.log.filter(**filters)

@@ -1,0 +1,44 @@
+import json
+
+from tests.readers.samples import github_issue
+
+
+def junit(*entries):
+    """A report of (name, what the case holds) pairs."""
+    cases = "".join(f'<testcase classname="shop" name="{n}">{x}</testcase>' for n, x in entries)
+    return f"<testsuite>{cases}</testsuite>".encode()
+
+
+def many_tests(count):
+    return junit(*((f"t{n}", "<failure/>" * (n % 50 == 0)) for n in range(count)))
+
+
+def github(*issues):
+    return json.dumps(issues).encode()
+
+
+def many_issues(count):
+    return github(*(github_issue(n) for n in range(1, count + 1)))
+
+
+def beads(**blockers):
+    """An open issue for each name, blocked by the letters given for it."""
+    records = (
+        {
+            "id": name,
+            "title": name,
+            "priority": 2,
+            "dependencies": [{"depends_on_id": other, "type": "blocks"} for other in others],
+        }
+        for name, others in blockers.items()
+    )
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def counts(reply):
+    assert reply["records"] == sum(
+        reply[name] for name in ("created", "updated", "unchanged", "skipped")
+    )
+    return {
+        name: reply[name] for name in ("created", "updated", "unchanged", "skipped") if reply[name]
+    }

@@ -1,0 +1,80 @@
+import pytest
+
+from tests.intake.files import junit
+from tests.readers.samples import CTRF, JUNIT
+from tracker.models import Case, Report, Result
+
+FAILS = '<failure message="no"/>'
+
+
+def upload(api, file, **options):
+    return api.upload_report(project="WEB", file=file, **options)
+
+
+@pytest.mark.parametrize("text", [JUNIT, CTRF], ids=["junit", "ctrf"])
+def test_new_tests_become_cases_and_a_failure_a_task(alpha, text):
+    reply = upload(alpha, text.encode(), commit="abc", branch="main")
+    assert [reply[name] for name in ("tests", "passed", "failed", "skipped")] == [3, 1, 1, 1]
+    assert reply["duplicate"] is False
+    case = alpha.get_case(ref="WEB-T2")
+    assert (case["status"], case["automation"]) == ("accepted", "automated")
+    assert "totals" in case["spec"]
+    assert alpha.inbox() == ["failure_triage:WEB-T2"]
+    failure = Result.objects.get(status="failed")
+    assert (failure.message, failure.commit, failure.actor) == ("1 != 2", "abc", "agent:alpha")
+
+
+def test_a_report_is_its_bytes_commit_and_run(alpha):
+    file = junit(("a", FAILS))
+    first, again = upload(alpha, file, commit="1"), upload(alpha, file, commit="1")
+    assert (first["duplicate"], again["duplicate"], again["failed"]) == (False, True, 1)
+    assert not upload(alpha, file, commit="2")["duplicate"]
+    assert not upload(alpha, file, commit="2", run="retry")["duplicate"]
+    assert (Case.objects.count(), Result.objects.count()) == (1, 3)
+    listed = alpha.list_reports(project="WEB")["items"]
+    assert [(row["commit"], row["run"]) for row in listed] == [
+        ("2", "retry"),
+        ("2", None),
+        ("1", None),
+    ]
+
+
+@pytest.mark.parametrize("entries", [("", FAILS, "<skipped/>"), (FAILS, "", "")])
+def test_repeats_never_hide_a_failure(alpha, entries):
+    reply = upload(alpha, junit(*(("a", entry) for entry in entries)))
+    assert (reply["tests"], reply["failed"]) == (3, 1)
+    assert Result.objects.get().status == "failed"
+
+
+def test_retries_and_flaky_marks_are_kept(alpha):
+    upload(alpha, junit(("a", ""), ("a", '<flakyFailure message="slow"/><flakyError/>')))
+    result = Result.objects.get()
+    assert (result.status, result.flaky, result.retries) == ("passed", True, 2)
+    assert alpha.inbox() == []
+
+
+def test_a_later_report_leaves_edits_to_the_case(alpha):
+    upload(alpha, junit(("a", "")))
+    alpha.update_case(ref="WEB-T1", title="Mine", spec="tests/a.py")
+    upload(alpha, junit(("a", FAILS)))
+    case = Case.objects.get()
+    assert (case.title, case.spec, case.results.count()) == ("Mine", "tests/a.py", 2)
+
+
+def test_a_report_without_tests(alpha):
+    assert [upload(alpha, junit())["duplicate"] for _ in range(2)] == [False, True]
+
+
+def test_a_dry_run_stores_nothing(alpha):
+    reply = upload(alpha, junit(("a", FAILS)), dry_run=True)
+    assert reply["failures"] == [{"title": "shop › a", "message": "no"}]
+    assert not Case.objects.exists()
+    assert not upload(alpha, junit(("a", FAILS)))["duplicate"]
+
+
+def test_a_file_that_breaks_at_its_end_stores_nothing(alpha):
+    file = junit(*((f"t{n}", "") for n in range(300)))[:-5]
+    problem = upload(alpha.refused("unreadable_file"), file)
+    assert (problem["line"], "cut off" in problem["detail"]) == (1, True)
+    assert not Case.objects.exists()
+    assert not Report.objects.exists()

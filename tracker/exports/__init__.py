@@ -1,0 +1,1 @@
+"""Issues, cases and Logs as CSV or JSON downloads, streamed so that size costs no memory."""

@@ -1,0 +1,1 @@
+"""A GitHub webhook for each project: issues, pushes, merges and deploys as they happen."""

@@ -1,0 +1,39 @@
+"""Which issues a pull request says that it fixes. Pure."""
+
+import re
+from typing import NamedTuple
+
+_TARGET = (
+    r"(?:https?://[^/\s]{1,200}/(?P<linked>[\w.-]{1,100}/[\w.-]{1,100})/issues/"
+    r"|(?P<named>[\w.-]{1,100}/[\w.-]{1,100})?#|(?P<key>[a-z][a-z0-9]{1,9})-)"
+    r"(?P<number>[0-9]{1,12})\b"
+)
+_KEYWORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[*_]{0,2}:?[*_]{0,2}", re.I)
+_FIRST = re.compile(rf"[ \t]+[\[(*]{{0,2}}{_TARGET}", re.I)
+_NEXT = re.compile(rf"(?:, and |, ?| and | & ){_TARGET}", re.I)
+_NEGATION = re.compile(r"(?:\bnot|n['’]t|\bnever|\bpartially|\bpartly)(?: yet| fully)? \Z", re.I)
+# Templates explain the keywords in comments, and code only quotes them.
+_NOT_SAID = re.compile(r"<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|`[^`\n]{1,200}`", re.S)
+
+
+class Fixed(NamedTuple):
+    refs: set[str]
+    numbers: set[int]
+    """Of issues in the repository itself."""
+
+
+def fixed_by(text: str, repository: str) -> Fixed:
+    fixed = Fixed(set(), set())
+    text = _NOT_SAID.sub("\n", text)
+    for keyword in _KEYWORD.finditer(text):
+        if _NEGATION.search(text, max(0, keyword.start() - 30), keyword.start()):
+            continue
+        target = _FIRST.match(text, keyword.end())
+        while target:
+            where = target["linked"] or target["named"] or repository
+            if target["key"]:
+                fixed.refs.add(f"{target['key'].upper()}-{int(target['number'])}")
+            elif where.lower() == repository.lower():
+                fixed.numbers.add(int(target["number"]))
+            target = _NEXT.match(text, target.end())
+    return fixed

@@ -1,0 +1,164 @@
+"""A test report becomes one result for each test, and a case for each test that is new."""
+
+import hashlib
+from collections import Counter as Tally
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import IO
+
+from django.utils import timezone
+
+from operations.transactions import in_transaction
+from tracker import results
+from tracker.intake.progress import Meter
+from tracker.intake.spool import Spool, refusing_unreadable_files
+from tracker.locks import enter_intake, lock_cases
+from tracker.models import Case, Counter, Project, Report, Result
+from tracker.numbering import take_refs
+from tracker.readers import read_report
+from tracker.readers.records import ResultRecord
+from workspaces.actors import Actor
+
+PREVIEW_ROWS = 20
+# When a test is in a report several times, the entry that ranks highest speaks for it.
+RANK = {"skipped": 0, "passed": 1, "failed": 2}
+
+
+@dataclass
+class Receipt:
+    report: Report
+    duplicate: bool = False
+    dry_run: bool = False
+    failures: list[ResultRecord] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def upload(
+    actor: Actor,
+    project: Project,
+    file: IO[bytes],
+    meter: Meter,
+    *,
+    commit: str = "",
+    branch: str = "",
+    run: str = "",
+    dry_run: bool = False,
+) -> Receipt:
+    report = Report(project=project, commit=commit, branch=branch, run=run, actor=actor.name)
+    report.digest = _digest(file, commit, run)
+    if earlier := project.reports.filter(digest=report.digest).exclude(finished_at=None).first():
+        return Receipt(earlier, duplicate=True, dry_run=dry_run)
+    receipt = Receipt(report, dry_run=dry_run)
+    with Spool[ResultRecord]() as spool:
+        with refusing_unreadable_files():
+            _check(file, spool, receipt, meter)
+        if dry_run:
+            return receipt
+        meter.start_storing(len(spool))
+        position, finished = 0, False
+        for batch in spool.batches() if spool else [[]]:
+            finished = in_transaction(partial(_store, actor, report, batch, position, len(spool)))
+            position += len(batch)
+            meter.advance(len(batch))
+    receipt.duplicate = not finished
+    return receipt
+
+
+def _digest(file: IO[bytes], commit: str, run: str) -> str:
+    digest = hashlib.sha256(f"{commit}\n{run}\n".encode())
+    file.seek(0)
+    while chunk := file.read(1 << 20):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _check(file: IO[bytes], spool: Spool[ResultRecord], receipt: Receipt, meter: Meter) -> None:
+    reading = read_report(file)
+    tally: Tally[str] = Tally()
+    for record in reading.records:
+        tally[record.status] += 1
+        tally["flaky"] += record.flaky
+        if record.status == "failed" and len(receipt.failures) < PREVIEW_ROWS:
+            receipt.failures.append(record)
+        if record.identity in spool:
+            record = _merged(spool[record.identity], record)
+        spool[record.identity] = record
+        meter.advance()
+    report = receipt.report
+    report.format, report.flaky = reading.format, tally["flaky"]
+    report.passed, report.failed, report.skipped = (
+        tally["passed"],
+        tally["failed"],
+        tally["skipped"],
+    )
+    report.tests = report.passed + report.failed + report.skipped
+    receipt.warnings = reading.warnings.as_list()
+
+
+def _merged(first: ResultRecord, repeat: ResultRecord) -> ResultRecord:
+    kept = max(first, repeat, key=lambda record: (RANK[record.status], bool(record.message)))
+    kept.flaky, kept.retries = first.flaky or repeat.flaky, max(first.retries, repeat.retries)
+    return kept
+
+
+def _store(
+    actor: Actor, draft: Report, batch: list[ResultRecord], position: int, total: int
+) -> bool:
+    """Store what nobody has stored of this batch. True if that finished the report."""
+    project = draft.project
+    enter_intake(project)
+    report = project.reports.filter(digest=draft.digest).first()
+    if report is None:
+        report, draft.pk = draft, None
+        report.stored, report.finished_at = 0, None
+    if report.finished_at or (batch and report.stored >= position + len(batch)):
+        return False
+    fresh = batch[report.stored - position :]
+    now = timezone.now()
+    cases = _cases_for(project, fresh, now)
+    rows = [
+        Result(
+            case=cases[record.identity],
+            status=record.status,
+            message=record.message,
+            trace=record.trace,
+            duration_ms=record.duration_ms,
+            retries=record.retries,
+            flaky=record.flaky,
+            commit=report.commit,
+            branch=report.branch,
+        )
+        for record in fresh
+    ]
+    results.store(actor, project, rows, now)
+    report.stored = position + len(batch)
+    report.finished_at = now if report.stored == total else None
+    report.save()
+    return report.finished_at is not None
+
+
+def _cases_for(
+    project: Project, records: list[ResultRecord], now: datetime
+) -> dict[str | None, Case]:
+    known = project.cases.filter(identity__in=[record.identity for record in records])
+    cases = {case.identity: case for case in lock_cases(list(known.values_list("pk", flat=True)))}
+    if new := [record for record in records if record.identity not in cases]:
+        rows = [
+            Case(
+                workspace_id=project.workspace_id,
+                project_id=project.pk,
+                ref=ref,
+                identity=record.identity,
+                title=record.title,
+                spec=record.spec,
+                automation=Case.Automation.AUTOMATED,
+                created_at=now,
+                updated_at=now,
+            )
+            for record, ref in zip(
+                new, take_refs(project, Counter.Kind.CASE, len(new)), strict=True
+            )
+        ]
+        cases |= {case.identity: case for case in Case.objects.bulk_create(rows)}
+    return cases
