@@ -10,8 +10,9 @@ from claims.models import Claim
 from claims.sweep import sweep
 from operations.admin import reading
 from operations.models import Receipt
+from tests.intake.hook import Hook
 from tests.support.factories import make_api
-from tracker.models import Issue
+from tracker.models import GitHubConnection, Issue
 from workspaces import membership
 from workspaces.models import Invitation, Key
 
@@ -40,6 +41,10 @@ def fill(boss, key):
         project=key, cursor=agent.whats_changed_since(project=key)["next_cursor"]
     )
     agent.work(agent.start_work(target=key, request_id="r")["claim"], "update", note="Going well")
+    boss.import_issues(project=key, file=b"Title\nImported\n", progress="first")
+    boss.import_cases(project=key, file=b"Title\nImported\n")
+    boss.upload_report(project=key, file=b"<testsuite/>")
+    Hook(boss, key).send("ping")
     membership.invite(boss.agent.workspace, "qa", boss.agent.member)
     sweep()
 
@@ -55,6 +60,7 @@ def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operato
     secrets = [
         *Key.objects.values_list("digest", flat=True),
         Invitation.objects.get().digest,
+        GitHubConnection.objects.get().secret,
         Claim.objects.get().resume_token,
     ]
     assert secrets[-1] in Receipt.objects.get().reply
