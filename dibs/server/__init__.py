@@ -9,4 +9,5 @@ SERVER_COMMANDS = {
     "sweep": "dibs.server.background:sweep",
     "verify": "dibs.server.admin_commands:verify",
     "manage": "dibs.server.admin_commands:manage",
+    "demo": "dibs.server.demo.command:demo",
 }

@@ -30,7 +30,7 @@ def serve(host: str, port: int, workers: int) -> None:
 
         if workers > 1 and connection.vendor != "postgresql":
             raise click.UsageError("Several workers need PostgreSQL: set DIBS_DATABASE_URL.")
-        listener = _listen(host, port)
+        listener = listen(host, port)
         url = settings.DIBS_PUBLIC_URL or f"http://{name}:{listener.getsockname()[1]}"
         with transaction.atomic():
             token = first_owner_token()
@@ -41,10 +41,10 @@ def serve(host: str, port: int, workers: int) -> None:
         if host in ANY_ADDRESS and not settings.DIBS_PUBLIC_URL:
             click.echo("To answer other machines, set DIBS_PUBLIC_URL to the address they use.")
         with nullcontext() if settings.DIBS_REDIS_URL else background.embedded():
-            _run(listener, workers)
+            run(listener, workers)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -55,7 +55,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _run(listener: socket.socket, workers: int) -> None:
+def run(listener: socket.socket, workers: int) -> None:
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 

@@ -1,0 +1,1 @@
+"""`dibs demo`: sample data, and simulated agents that work on it through the API."""

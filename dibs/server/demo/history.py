@@ -1,0 +1,133 @@
+"""The demo's past three days, written by the real operations on a clock that is set back.
+
+A claim takes 15 minutes to turn idle and two days to be abandoned, and nobody would wait for that.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from config.operations import OPERATIONS
+from dibs.server.demo import samples
+from operations.runner import perform
+from workspaces import keys, membership
+from workspaces.actors import Actor
+from workspaces.models import User, Workspace
+
+
+class Agent:
+    """Calls operations by name, in this process, with an agent's key."""
+
+    def __init__(self, name: str, key: str) -> None:
+        self.key = key
+        self.holder = {"session_id": f"{name}-1", "client": samples.AGENTS[name][1]}
+
+    def __call__(self, operation: str, /, **arguments: Any) -> Any:
+        op = OPERATIONS[operation]
+        holder = {name: value for name, value in self.holder.items() if name in op.validator.fields}
+        return perform(op, keys.authenticate(f"Bearer {self.key}"), holder | arguments)
+
+    def start(self, target: str) -> int:
+        return self("start_work", target=target, branch=f"sim/{target.lower()}")["claim"][
+            "claim_id"
+        ]
+
+    def attempt(self, ref: str, **outcome: Any) -> None:
+        lease = self("claim_task", task_id=f"bug:{ref}")["lease"]
+        self(
+            "update_task_lease", task_id=lease["task_id"], generation=lease["generation"], **outcome
+        )
+
+
+def write_history(password: str) -> dict[str, str]:
+    """Fill an empty database, and return each agent's key."""
+    with _ago(hours=72):
+        secrets = _people_and_keys(password)
+        agents = {name: Agent(name, key) for name, key in secrets.items()}
+        _projects(agents[samples.LEAD])
+    _tests(agents[samples.LEAD])
+    _bugs(agents)
+    _claims_left_behind(agents)
+    return secrets
+
+
+@contextmanager
+def _ago(**time: float) -> Iterator[None]:
+    real_now = timezone.now
+    timezone.now = lambda: real_now() - timedelta(**time)
+    try:
+        with transaction.atomic():
+            yield
+    finally:
+        timezone.now = real_now
+
+
+def _people_and_keys(password: str) -> dict[str, str]:
+    server = Actor.server(Workspace.objects.create(slug="demo", name=samples.WORKSPACE))
+    for name, role in samples.PEOPLE.items():
+        user = User.objects.create_user(name, password=password if name == samples.OWNER else None)
+        membership.add(server, user, role)
+    membership.make_operator(User.objects.get(username=samples.OWNER))
+    secrets = {}
+    for name, (person, _) in samples.AGENTS.items():
+        key = {"agent": name, "user": person, "scope": "manage" if name == samples.LEAD else "work"}
+        secrets[name] = perform(OPERATIONS["create_key"], server, key)["secret"]
+    return secrets
+
+
+def _projects(lead: Agent) -> None:
+    for key, name in samples.PROJECTS.items():
+        about = "**Sample data.** The agents at work here are simulated."
+        lead("create_project", key=key, name=name, description=about, lead=samples.OWNER)
+    lead("create_initiative", name="Sample launch", projects=list(samples.PROJECTS))
+
+
+def _tests(lead: Agent) -> None:
+    with _ago(hours=70):
+        cases = [
+            lead("create_case", **samples.case(number), spec=f"tests/test_sample.py::test_{number}")
+            for number in range(6)
+        ]
+        for case in cases:
+            lead("record_test_result", ref=case["ref"], status="passed")
+    with _ago(hours=50):
+        lead("record_test_result", ref=cases[0]["ref"], **samples.failure(1))
+        lead("triage_failure", ref=cases[0]["ref"], failure_kind="flaky")
+        lead("record_test_result", ref=cases[0]["ref"], status="passed", flaky=True)
+        lead("update_case", ref=cases[3]["ref"], needs_reverify=True)
+    with _ago(hours=3):
+        for region in samples.TAX_REGIONS:
+            fields = {"title": f"Tax is right for {region}", "feature": "Tax", "priority": "low"}
+            case = lead("create_case", project="SHOP", **fields)
+            lead("record_test_result", ref=case["ref"], status="failed", message=samples.OUTAGE)
+
+
+def _bugs(agents: dict[str, Agent]) -> None:
+    refs = []
+    for number in range(10):
+        with _ago(hours=60 - 5 * number):
+            refs.append(agents[samples.LEAD]("create_issue", **samples.bug(number))["ref"])
+    with _ago(hours=5):
+        question = "Should a second coupon be refused, or replace the first?"
+        agents["sim-patcher"].attempt(refs[3], action="release", question=question)
+    with _ago(minutes=50):
+        agents["sim-fixer"].attempt(refs[4], action="complete", note="Uses the buyer's time zone.")
+
+
+def _claims_left_behind(agents: dict[str, Agent]) -> None:
+    with _ago(hours=55):
+        agents["sim-porter"].start("DOCS")
+    with _ago(hours=2):
+        claim = agents["sim-merger"].start("OPS")
+        agents[samples.LEAD]("request_release", claim_id=claim, reason="The plan has changed.")
+    with _ago(minutes=40):
+        claim = agents["sim-builder"].start("FIND")
+        agents["sim-builder"]("update_work", claim_id=claim, action="plan", phases=samples.PHASES)
+    with _ago(minutes=6):
+        claim = agents["sim-porter"].start("APP")
+        note = "The rebase stopped on a conflict in sync/queue.py."
+        agents["sim-porter"]("update_work", claim_id=claim, action="failure", note=note)

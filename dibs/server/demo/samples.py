@@ -1,0 +1,110 @@
+"""The demo's made-up people, agents and work."""
+
+WORKSPACE = "Sample data"
+OWNER = "demo"
+PEOPLE = {OWNER: "owner", "sample-dev": "developer", "sample-qa": "qa"}
+
+LEAD, GUEST = "sim-lead", "guest"
+# Each agent's person and client.
+AGENTS = {
+    LEAD: (OWNER, "dibs-python"),
+    GUEST: (OWNER, "dibs"),
+    "sim-builder": (OWNER, "claude-code"),
+    "sim-merger": ("sample-dev", "codex"),
+    "sim-porter": ("sample-dev", "cursor"),
+    "sim-fixer": (OWNER, "claude-code"),
+    "sim-patcher": ("sample-dev", "codex"),
+    "sim-runner": ("sample-qa", "gemini"),
+    "sim-author": ("sample-qa", "cursor"),
+    "sim-triager": ("sample-qa", "claude-code"),
+}
+
+PROJECTS = {
+    "SHOP": "Checkout redesign",
+    "PAY": "Payment retries",
+    "FIND": "Product search",
+    "APP": "Mobile app offline mode",
+    "MAIL": "Order emails",
+    "DOCS": "Public API reference",
+    "OPS": "Faster deploys",
+}
+PHASES = ["Plan", "Data model", "Endpoints", "Pages", "Tests"]
+
+# Project, feature, priority, title.
+BUGS = [
+    ("PAY", "Refunds", "critical", "A retried payment charges the card twice"),
+    ("SHOP", "Cart", "high", "The cart empties when the session is renewed"),
+    ("FIND", "Ranking", "medium", "Searching for a word with an accent finds nothing"),
+    ("SHOP", "Coupons", "high", "Two coupons together make the total negative"),
+    ("MAIL", "Receipts", "medium", "Receipts show the time in UTC"),
+    ("APP", "Sync", "high", "Edits made offline are lost after an update"),
+    ("SHOP", "Cart", "low", "The quantity box accepts 0.5"),
+    ("PAY", "Refunds", "high", "Partial refunds round the tax the wrong way"),
+    ("FIND", "Filters", "medium", "The price filter forgets its upper bound"),
+    ("DOCS", "Examples", "low", "The paging example loops for ever"),
+    ("SHOP", "Addresses", "medium", "Postcodes with a space are refused"),
+    ("APP", "Sync", "medium", "The sync badge never clears"),
+    ("OPS", "Rollback", "high", "A rollback leaves the old workers running"),
+    ("MAIL", "Receipts", "low", "The logo is missing in dark mode"),
+    ("FIND", "Ranking", "medium", "Sold-out products rank first"),
+    ("SHOP", "Coupons", "medium", "An expired coupon gives a blank error"),
+]
+
+# Project, feature, title.
+CASES = [
+    ("SHOP", "Cart", "A guest's cart survives signing in"),
+    ("PAY", "Refunds", "A full refund returns the shipping cost"),
+    ("FIND", "Filters", "Filters stay in the address"),
+    ("SHOP", "Coupons", "A coupon can be used only once"),
+    ("APP", "Sync", "Two offline edits merge"),
+    ("MAIL", "Receipts", "A receipt lists every item"),
+    ("SHOP", "Cart", "Removing the last item shows the empty cart"),
+    ("PAY", "Cards", "A declined card can be replaced"),
+    ("FIND", "Ranking", "An exact title ranks first"),
+    ("SHOP", "Cart", "The total follows the quantity"),
+    ("APP", "Sync", "A queued order is sent on reconnecting"),
+    ("PAY", "Cards", "A saved card needs no second entry"),
+]
+
+ERRORS = [
+    "AssertionError: expected the total 42.00, got 41.99",
+    "TimeoutError: the pay button did not appear",
+    "KeyError: 'shipping_address'",
+    "AssertionError: the list is out of order",
+]
+OUTAGE = "ConnectionError: the tax service refused the connection"
+TAX_REGIONS = ["Austria", "Canada", "Japan", "Norway", "Portugal", "Texas"]
+
+
+def bug(number: int) -> dict[str, str]:
+    """The arguments of `create_issue` for the nth sample bug."""
+    project, feature, priority, title = BUGS[number % len(BUGS)]
+    return {
+        "project": project,
+        "feature": feature,
+        "priority": priority,
+        "title": title,
+        "description": "**Sample data.** This bug is made up, and so is the work on it.",
+        "repro_command": f"pytest tests/test_{feature.lower()}.py -x",
+        "assignee": "any_agent",
+    }
+
+
+def case(number: int) -> dict[str, str]:
+    """The arguments of `create_case` for the nth sample case. It has no spec yet."""
+    project, feature, title = CASES[number % len(CASES)]
+    return {
+        "project": project,
+        "feature": feature,
+        "title": title,
+        "priority": ("high", "medium", "low")[number % 3],
+        "steps": "Sample data.\n\n1. Open the shop.\n2. Do as the title says.\n3. Check it.",
+        "automation": "automated",
+    }
+
+
+def failure(number: int) -> dict[str, str]:
+    """The arguments of `record_test_result` for the nth sample failure."""
+    error = ERRORS[number % len(ERRORS)]
+    trace = f'Traceback (most recent call last):\n  File "tests/test_sample.py", line 12\n{error}'
+    return {"status": "failed", "message": error, "trace": trace}

@@ -1,0 +1,145 @@
+"""Simulated agents: generators that call the API, and yield the seconds to their next step."""
+
+import itertools
+import random
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from dibs.client import Client, DibsError, types
+from dibs.server.demo import samples
+
+Steps = Iterator[float]
+SECONDS_AFTER_A_REFUSAL = 10
+FREE_TASKS_PER_SOURCE = 2
+LEASE_SECONDS = 120
+WORKERS = {
+    "sim-fixer": "bug",
+    "sim-patcher": "bug",
+    "sim-runner": "assignment",
+    "sim-author": "spec_gap",
+    "sim-triager": "failure_triage",
+}
+
+
+@contextmanager
+def simulated_agents(url: str, keys: dict[str, str]) -> Iterator[None]:
+    def agent(name: str) -> Client:
+        client = samples.AGENTS[name][1]
+        return Client(url, keys[name], session_id=f"{name}-1", client=client, retries=0)
+
+    lead = agent(samples.LEAD)
+    routines: list[Callable[[], Steps]] = [
+        partial(supply_work, lead, itertools.count(10)),
+        partial(review, lead),
+        partial(build, agent("sim-builder"), "SHOP"),
+        partial(integrate, agent("sim-merger"), "PAY"),
+        partial(be_asked_to_stop, agent("sim-porter"), "MAIL", lead),
+        *(partial(work, agent(name), source) for name, source in WORKERS.items()),
+    ]
+    stopping = threading.Event()
+    for routine in routines:
+        threading.Thread(target=_repeat, args=(routine, stopping), daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+
+
+def _repeat(routine: Callable[[], Steps], stopping: threading.Event) -> None:
+    while not stopping.is_set():
+        # The visitor may revoke, close or delete anything; the agent then starts over.
+        with suppress(DibsError):
+            for seconds in routine():
+                if stopping.wait(seconds):
+                    return
+            continue
+        stopping.wait(SECONDS_AFTER_A_REFUSAL)
+
+
+def supply_work(lead: Client, numbers: Iterator[int]) -> Steps:
+    """Keep some of each source in the inbox."""
+    for source in dict.fromkeys(WORKERS.values()):
+        free = lead.call("list_agent_inbox", source=source)["tasks"]
+        for number in itertools.islice(numbers, max(0, FREE_TASKS_PER_SOURCE - len(free))):
+            if source == "bug":
+                lead.call("create_issue", **samples.bug(number))
+                continue
+            spec = {} if source == "spec_gap" else {"spec": f"tests/test_sample.py::test_{number}"}
+            ref = lead.call("create_case", **samples.case(number), **spec)["ref"]
+            if source == "assignment":
+                lead.call("assign_case", ref=ref, assignee="any_agent")
+            elif source == "failure_triage":
+                lead.call("record_test_result", ref=ref, **samples.failure(number))
+    yield 3
+
+
+def review(lead: Client) -> Steps:
+    """Accept finished work, but leave the newest for the visitor."""
+    yield 20
+    waiting = [
+        issue
+        for key in samples.PROJECTS
+        for issue in lead.call("list_issues", project=key, status="in_review")["items"]
+    ]
+    for issue in sorted(waiting, key=lambda issue: issue["updated_at"])[:-1]:
+        lead.call("update_issue", ref=issue["ref"], status="done")
+
+
+def work(agent: Client, source: str) -> Steps:
+    grant = agent.call(
+        "claim_next_task",
+        source=source,
+        session_id=agent.session_id,
+        client=agent.client,
+        ttl_seconds=LEASE_SECONDS,
+    )
+    if lease := grant["lease"]:
+        for _ in range(random.randint(1, 3)):
+            yield random.uniform(12, 25)
+            agent.update_task_lease(lease, "heartbeat")
+        luck = random.random()
+        if luck < 0.08:
+            yield LEASE_SECONDS  # A crash: the lease runs out by itself.
+        elif luck < 0.2:
+            agent.update_task_lease(lease, "release", failed=True, note="Could not reproduce it.")
+        else:
+            _finish(agent, source, grant["task"].get("case") or grant["task"]["ref"], lease)
+    yield 2
+
+
+def _finish(agent: Client, source: str, ref: str, lease: types.Lease) -> None:
+    if source == "bug":
+        note = "Fixed, with a test."
+        agent.update_task_lease(lease, "complete", note=note, branch=f"sim/{ref.lower()}")
+    elif source == "assignment":
+        agent.record_test_result(ref, "passed", lease)
+    elif source == "spec_gap":
+        agent.attach_spec(ref, f"tests/test_{ref.lower().replace('-', '_')}.py", lease)
+    else:
+        agent.triage_failure(ref, "environment", lease)
+
+
+def build(agent: Client, project: str) -> Steps:
+    claim = agent.start_work(project, branch=f"sim/{project.lower()}")["claim"]
+    for phase in samples.PHASES:
+        agent.update_work(claim, "plan", phases=samples.PHASES, phase=phase)
+        for _ in range(4):
+            yield 10
+            agent.update_work(claim, "edit")
+        agent.update_work(claim, "update", note=f"Finished the phase “{phase}”.")
+
+
+def integrate(agent: Client, project: str) -> Steps:
+    claim = agent.start_work(project, branch=f"sim/{project.lower()}")["claim"]
+    agent.update_work(claim, "integrating")
+    yield 90
+    agent.update_work(claim, "merged", commit=f"{random.getrandbits(160):040x}")
+
+
+def be_asked_to_stop(agent: Client, project: str, lead: Client) -> Steps:
+    claim = agent.start_work(project, branch=f"sim/{project.lower()}")["claim"]
+    lead.call("request_release", claim_id=claim["claim_id"], reason="Another team takes this over.")
+    yield 50
+    agent.update_work(claim, "release", note="Pushed what there is.")
