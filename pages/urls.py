@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+"""Each module of pages lists its own addresses."""
 
-urlpatterns: list[URLPattern] = []
+from django.urls import include, path
+
+MODULES = (
+    "accounts",
+    "board",
+)
+
+urlpatterns = [path("", include(f"pages.{module}")) for module in MODULES]

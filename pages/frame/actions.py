@@ -1,0 +1,72 @@
+"""Buttons: run an operation, say what happened, and return to the page that was open."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from operations.operation import Operation
+from operations.refusal import Refusal
+from operations.runner import perform
+from pages.frame.access import PageRequest, page
+
+MOST_SELECTED = 100
+REFUSALS_NAMED = 3
+
+
+def action(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """Like `page`, for the address that a button posts to."""
+    return require_POST(page(view))
+
+
+def back(request: PageRequest) -> HttpResponse:
+    came_from = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()})
+    return redirect(came_from if is_ours else "/board")
+
+
+def posted(request: PageRequest, *names: str) -> dict[str, str]:
+    """Those of the named fields that were sent, with Unix line ends."""
+    sent = request.POST.dict()
+    return {name: str(sent[name]).replace("\r\n", "\n") for name in names if name in sent}
+
+
+def act(
+    request: PageRequest, op: Operation, arguments: dict[str, Any], done: str, then: str = ""
+) -> HttpResponse:
+    """Run `op`, and say `done` or why not. Go to `then` if it worked, and otherwise back."""
+    try:
+        perform(op, request.actor, arguments)
+    except Refusal as refusal:
+        if refusal.code == "forbidden":
+            raise
+        messages.error(request, refusal.detail)
+        return back(request)
+    messages.success(request, done)
+    return redirect(then) if then else back(request)
+
+
+def act_on_selected(
+    request: PageRequest, op: Operation, name: str, arguments: dict[str, Any], done: str
+) -> HttpResponse:
+    """Run `op` for each ticked row, passed as `name`. A refused row does not stop the others."""
+    selected = list(dict.fromkeys(request.POST.getlist("selected")))
+    if not 0 < len(selected) <= MOST_SELECTED:
+        messages.error(request, f"Select between 1 and {MOST_SELECTED} rows.")
+        return back(request)
+    refused = []
+    for value in selected:
+        try:
+            perform(op, request.actor, {**arguments, name: value})
+        except Refusal as refusal:
+            refused.append(f"{value[:64]}: {refusal.detail}")
+    if worked := len(selected) - len(refused):
+        messages.success(request, f"{done}: {worked} of {len(selected)}.")
+    if refused:
+        named = " ".join(refused[:REFUSALS_NAMED])
+        messages.error(request, f"{len(refused)} left unchanged. {named}")
+    return back(request)

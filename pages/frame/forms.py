@@ -1,0 +1,162 @@
+"""Forms that end in an operation. The operation has the rules; a form only reads what was typed."""
+
+import re
+from datetime import datetime
+from typing import IO, Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from operations.operation import Operation
+from operations.refusal import Refusal
+from operations.runner import perform
+from pages.frame.access import PageRequest
+from workspaces.models import CURRENT_MEMBER, Workspace
+
+
+class OperationForm(forms.Form):
+    """Its fields are named as the operation's arguments are.
+
+    With `editing`, each field carries the value that the person was shown, and only those that
+    they changed are sent. So what an agent changed meanwhile stands.
+    """
+
+    def __init__(
+        self, request: PageRequest, editing: dict[str, Any] | None = None, **options: Any
+    ) -> None:
+        if options.pop("bound", request.method == "POST"):
+            options |= {"data": request.POST, "files": request.FILES}
+        options.setdefault("initial", editing)
+        super().__init__(**options)
+        self.request = request
+        self.is_edit = editing is not None
+        self.set_up()
+        for field in self.fields.values():
+            field.show_hidden_initial = self.is_edit
+
+    def set_up(self) -> None:
+        """For subclasses: fill in choices, add or drop fields."""
+
+    def offer(self, name: str, choices: list[Any]) -> None:
+        field = self.fields[name]
+        assert isinstance(field, forms.ChoiceField)
+        field.choices = choices
+
+    def submit(self, op: Operation, file: IO[bytes] | None = None, /, **fixed: Any) -> Any:
+        """The operation's reply; or None if nothing was posted, or the form now shows why not."""
+        if not self.is_valid():
+            return None
+        try:
+            return perform(op, self.request.actor, self._arguments(op) | fixed, file)
+        except Refusal as refusal:
+            if refusal.code == "forbidden":
+                raise
+            self._show(refusal)
+            return None
+
+    def _arguments(self, op: Operation) -> dict[str, Any]:
+        known, arguments = op.validator.fields, {}
+        for name in self.changed_data if self.is_edit else self.fields:
+            value = self.cleaned_data[name]
+            is_empty = value in ("", None)
+            if name in known and (self.is_edit or not is_empty):
+                arguments[name] = None if is_empty and known[name].allow_null else value
+        return arguments
+
+    def _show(self, refusal: Refusal) -> None:
+        by_field = refusal.fields.get("errors") or {self._field_named_in(refusal): [refusal.detail]}
+        for name, messages in by_field.items():
+            self.add_error(name if name in self.fields else None, messages)
+
+    def _field_named_in(self, refusal: Refusal) -> str:
+        """A refusal such as `not_found` names no field, but it quotes an item of one."""
+        words = {word.rstrip(".,:;").casefold() for word in refusal.detail.split()}
+        for name, value in self.cleaned_data.items():
+            is_list = isinstance(self.fields[name], Words)
+            if is_list and words & {item.casefold() for item in value}:
+                return name
+        return ""
+
+
+def form_page(
+    request: PageRequest, template: str, form: forms.BaseForm, **context: Any
+) -> HttpResponse:
+    return render(request, template, {"form": form, **context}, status=400 if form.errors else 200)
+
+
+class Line(forms.CharField):
+    def to_python(self, value: Any) -> str:
+        # Browsers drop line breaks from a one-line input, which must not count as an edit.
+        return re.sub(r"[\r\n]", "", super().to_python(value) or "")
+
+
+class Paragraphs(forms.CharField):
+    def __init__(self, rows: int = 4, **options: Any) -> None:
+        options = {"required": False, "widget": forms.Textarea({"rows": rows}), **options}
+        super().__init__(strip=False, **options)
+
+    def to_python(self, value: Any) -> str:
+        return re.sub(r"\r\n?", "\n", super().to_python(value) or "")
+
+
+class Words(forms.Field):
+    """A list, typed with commas between its items."""
+
+    separator = ", "
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"required": False, **options})
+
+    def prepare_value(self, value: Any) -> Any:
+        return self.separator.join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        items = (value or "").split(self.separator.strip(" "))
+        return [item.strip() for item in items if item.strip()]
+
+
+class Lines(Words):
+    """A list, typed with one item a line."""
+
+    separator = "\n"
+    widget = forms.Textarea({"rows": 3})
+
+
+class Moment(forms.DateTimeField):
+    """A date and time in the reader's zone."""
+
+    widget = forms.TextInput({"type": "datetime-local"})
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"required": False, **options})
+
+    def prepare_value(self, value: Any) -> Any:
+        is_time = isinstance(value, datetime)
+        return f"{timezone.localtime(value):%Y-%m-%dT%H:%M}" if is_time else value
+
+
+class Choice(forms.ChoiceField):
+    """Leaves it to the operation to refuse a choice, which may have gone since it was shown."""
+
+    def valid_value(self, value: str) -> bool:
+        return True
+
+
+def member_names(workspace: Workspace) -> list[str]:
+    members = workspace.members.filter(CURRENT_MEMBER).order_by("user__username")
+    return list(members.values_list("user__username", flat=True))
+
+
+def assignee_choices(workspace: Workspace, current: str | None = None) -> list[Any]:
+    """Any agent, each agent and each person; also `current`, should it be none of those now."""
+    agents = workspace.agents.filter(disabled_at=None).order_by("folded_name")
+    groups = {
+        "Agents": [(f"agent:{agent}", agent.name) for agent in agents],
+        "People": [(f"user:{name}", name) for name in member_names(workspace)],
+    }
+    offered = {"any_agent", *(value for group in groups.values() for value, _ in group)}
+    if current and current not in offered:
+        groups["No longer here"] = [(current, current.partition(":")[2])]
+    return [("any_agent", "Any agent"), *((name, group) for name, group in groups.items() if group)]

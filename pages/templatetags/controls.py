@@ -1,0 +1,82 @@
+"""Icons, buttons, links and table headings."""
+
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from operations.fields import stamp
+from pages.frame.listing import Listing
+
+register = template.Library()
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
+
+
+@register.simple_tag
+def server_time() -> str:
+    return stamp(timezone.now())
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: template.Context, path: str, label: str, keys: str = "") -> SafeString:
+    is_current = f"{context['request'].path}/".startswith(f"{path}/")
+    return format_html(
+        '<a href="{}" aria-current="{}" data-keys="{}">{}{}</a>',
+        path,
+        "page" if is_current else "false",
+        keys,
+        icon(path.strip("/")),
+        label,
+    )
+
+
+@register.simple_tag(takes_context=True)
+def button(
+    context: template.Context,
+    url: str,
+    label: str,
+    style: str = "",
+    confirm: str = "",
+    detail: str = "",
+    ask: str = "",
+    **fields: Any,
+) -> SafeString:
+    """Posts `fields` to `url`. With `confirm` it asks first; with `ask`, also for that field."""
+    return format_html(
+        '<form class="inline" method="post" action="{}">{}<button class="button {}" '
+        'data-confirm="{}" data-detail="{}" data-ask="{}">{}</button></form>',
+        url,
+        format_html_join(
+            "",
+            '<input type="hidden" name="{}" value="{}">',
+            {"csrfmiddlewaretoken": context["csrf_token"], **fields}.items(),
+        ),
+        style,
+        confirm,
+        detail,
+        ask,
+        label,
+    )
+
+
+@register.simple_tag
+def sort_heading(listing: Listing, key: str, label: str, style: str = "") -> SafeString:
+    """A column's heading that sorts by it. `-key` starts with the greatest."""
+    name = key.removeprefix("-")
+    order = {name: "ascending", f"-{name}": "descending"}.get(listing.sort, "none")
+    query = listing.request.GET.copy()
+    query["sort"] = {"ascending": f"-{name}", "descending": name}.get(order, key)
+    query.pop("page", None)
+    return format_html(
+        '<th scope="col" class="{}" aria-sort="{}"><a href="?{}">{}</a></th>',
+        style,
+        order,
+        query.urlencode(),
+        label,
+    )

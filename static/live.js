@@ -1,0 +1,70 @@
+// Keeps every [data-live] region current: HTMX fetches the page again, and the regions are morphed.
+
+import { morph } from "./morph.js";
+
+const EVERY_MS = 2000;
+const poller = document.getElementById("poller");
+const offline = document.getElementById("offline");
+let timer;
+let heard = { server: Date.parse(document.body.dataset.now), at: Date.now() };
+
+export function refresh() {
+  clearTimeout(timer);
+  if (!document.hidden && document.querySelector("[data-live]")) htmx.trigger(poller, "refresh");
+}
+
+function refreshSoon() {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, EVERY_MS);
+}
+
+function show(html) {
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  heard = { server: Date.parse(fresh.body.dataset.now) || heard.server, at: Date.now() };
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const copy = fresh.getElementById(region.id);
+    if (copy) morph(region, copy);
+  }
+  document.dispatchEvent(new Event("live:refreshed"));
+}
+
+function setLost(lost) {
+  document.getElementById("offline-since").textContent = new Date(heard.at).toLocaleTimeString();
+  offline.hidden = !lost;
+}
+
+// Filters rewrite the address without loading a page.
+poller.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.path = location.pathname + location.search;
+});
+
+poller.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
+  if (xhr.getResponseHeader("HX-Redirect")) return;
+  // What the page shows was deleted, or is no longer the reader's to see.
+  if (xhr.status === 403 || xhr.status === 404) return location.replace(location.pathname);
+  if (xhr.status === 200) show(xhr.responseText);
+  if (xhr.status) setLost(xhr.status !== 200);
+  refreshSoon();
+});
+
+for (const failure of ["htmx:sendError", "htmx:timeout"]) {
+  poller.addEventListener(failure, () => setLost(true));
+}
+
+// Countdowns follow the server's clock, so a wrong clock here does not matter.
+function tick() {
+  const now = heard.server + (Date.now() - heard.at);
+  const twoDigits = (number) => String(number).padStart(2, "0");
+  for (const time of document.querySelectorAll("time.countdown")) {
+    const left = Math.max(Math.floor((Date.parse(time.dateTime) - now) / 1000), 0);
+    const [hours, minutes] = [Math.floor(left / 3600), Math.floor(left / 60) % 60];
+    const start = hours ? `${hours}:${twoDigits(minutes)}` : minutes;
+    const text = `${start}:${twoDigits(left % 60)}`;
+    if (time.textContent !== text) time.firstChild.nodeValue = text;
+  }
+}
+
+document.addEventListener("visibilitychange", refresh);
+addEventListener("online", refresh);
+setInterval(tick, 250);
+refreshSoon();

@@ -1,0 +1,52 @@
+"""Ways of looking at a page."""
+
+import re
+
+from axe_playwright_python.sync_playwright import Axe
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils.html import strip_tags
+
+
+def text_of(response):
+    """What a person reads in the page's main part."""
+    main = re.search(r"<main.*</main>", response.text, re.DOTALL)[0]
+    return " ".join(strip_tags(main.replace("<", " <")).split())
+
+
+def queries_for(client, path):
+    with CaptureQueriesContext(connection) as queries:
+        assert client.get(path).status_code == 200
+    return len(queries)
+
+
+def refresh(page):
+    """Poll now, and wait until the live regions show the answer."""
+    page.evaluate(
+        """async () => {
+            const live = await import("/static/live.js");
+            await new Promise((done) => {
+                document.addEventListener("live:refreshed", done, { once: true });
+                live.refresh();
+            });
+        }"""
+    )
+
+
+def accessibility_faults(page):
+    """What axe-core finds serious or critical, in either theme."""
+    faults = []
+    for theme in ("light", "dark"):
+        page.emulate_media(color_scheme=theme)
+        faults += [
+            f"{page.url} {theme} {violation['id']}: {node['html'][:200]}"
+            for violation in Axe().run(page).response["violations"]
+            if violation["impact"] in ("serious", "critical")
+            for node in violation["nodes"]
+        ]
+    return faults
+
+
+def scrolls_sideways(page, width=360):
+    page.set_viewport_size({"width": width, "height": 740})
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
