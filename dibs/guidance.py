@@ -17,7 +17,9 @@ Read the task's attempts first. If you cannot do it, release with failed=true; i
 can unblock it, release with a question.
 
 Refusals:
-- held, not_in_pool, target_closed: pick other work. Pass take_over only if your user asks.
+- held, not_in_pool, target_closed, takeover_too_early: pick other work. Pass take_over only \
+if your user asks.
+- too_many_leases: finish or release one first.
 - lease_expired: claim the task again before you go on.
 - lease_lost, lease_withdrawn, claim_lost: stop, and tell your user.
 - claim_ended: start_work again if the work is still wanted.

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Unpack
 
 from dibs.client.base import BaseClient, given
+from dibs.client.errors import DibsError
 from dibs.client.held_lease import HeldLease
 
 if TYPE_CHECKING:
@@ -17,7 +18,10 @@ class Client(BaseClient):
     """One agent in one session. Calls raise `Refused` or `Unreachable`. Threads may share it."""
 
     def whoami(self) -> types.Record:
-        return self.call("whoami")
+        me = self.call("whoami")
+        if not isinstance(me, dict) or "server_time" not in me:
+            raise DibsError(f"{self.login.url} answers, but not as Dibs does. Check the URL.")
+        return me
 
     def list_agent_inbox(
         self,

@@ -53,7 +53,7 @@ class HeldLease:
         # If this fails the lease expires by itself, and the block's own error matters more.
         with suppress(DibsError):
             if isinstance(error, Exception):
-                self.release(failed=True, note=f"{type(error).__name__}: {error}"[:1000])
+                self.release(failed=True, note=_as_note(error))
             else:
                 self.release()
 
@@ -100,3 +100,8 @@ class HeldLease:
         if not self._stop.is_set():
             self.error = error
             self.lost.set()
+
+
+def _as_note(error: Exception) -> str:
+    text = f"{type(error).__name__}: {error}"[:1000]
+    return "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in text)

@@ -88,7 +88,7 @@ def _synchronous(connection, *, does_chores):
     with start_blocking_portal() as portal, portal.wrap_async_context_manager(connection) as client:
         try:
             yield Mcp(portal, client, does_chores=does_chores)
-        except Exception as error:  # Or the SDK's task groups would wrap it.
+        except BaseException as error:  # Or the SDK's task groups would wrap it.
             failure = error
     if failure:
         raise failure

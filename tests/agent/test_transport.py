@@ -48,27 +48,27 @@ def test_a_refusal_is_not_retried():
 
 def test_a_stalled_server_times_out():
     with StubServer(STALL) as server, pytest.raises(Unreachable, match="timed out"):
-        Client(server.url, "key", timeout=0.05, retries=1).whoami()
+        Client(server.url, "key", timeout=0.05, retries=1).call("whoami")
 
 
 def test_a_connection_closed_while_idle_costs_no_retry():
     with StubServer((200, {}), HANG_UP, (200, {"agent": "ada"})) as server:
         client = Client(server.url, "key", retries=0)
-        client.whoami()
-        assert client.whoami() == {"agent": "ada"}
+        client.call("whoami")
+        assert client.call("whoami") == {"agent": "ada"}
 
 
 def test_the_key_does_not_follow_a_redirect():
     with StubServer((200, {})) as other, StubServer((302, b"", {"Location": other.url})) as server:
         with pytest.raises(DibsError, match=f"redirects to {other.url}"):
-            Client(server.url, "key").whoami()
+            Client(server.url, "key").call("whoami")
         assert other.requests == []
 
 
 @pytest.mark.parametrize("answer", [(200, b"<html>"), (404, b"Nope"), (400, {"error": 1})])
 def test_another_kind_of_server_is_named_as_such(answer):
     with StubServer(answer) as server, pytest.raises(DibsError, match="not as Dibs does"):
-        Client(server.url, "key").whoami()
+        Client(server.url, "key").call("whoami")
 
 
 def test_text_in_a_path_or_query_stays_text():
@@ -86,9 +86,9 @@ def test_the_environments_proxy_is_used_but_not_for_this_machine(monkeypatch):
     with StubServer((200, {"by": "proxy"})) as proxy, StubServer((200, {"by": "server"})) as server:
         monkeypatch.setenv("http_proxy", proxy.url)
         monkeypatch.setenv("no_proxy", "other.invalid")
-        assert Client(server.url, "key").whoami() == {"by": "server"}
+        assert Client(server.url, "key").call("whoami") == {"by": "server"}
         monkeypatch.setattr(connection, "is_loopback", lambda host: False)
-        assert Client(server.url, "key").whoami() == {"by": "proxy"}
+        assert Client(server.url, "key").call("whoami") == {"by": "proxy"}
     assert proxy.requests[0].path == f"{server.url}/api/v1/me"
 
 

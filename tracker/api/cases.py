@@ -132,7 +132,7 @@ def list_cases(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 @operation("GET /cases/{ref}", input=CaseRef, output=CaseReply, permission=may_read, tool=True)
 def get_case(actor: Actor, arguments: Arguments) -> Case:
-    """Read a test case."""
+    """Read a test case: its steps, its spec, and whether it needs another run."""
     return find(actor, Case, arguments["ref"])
 
 

@@ -1,0 +1,170 @@
+import json
+import os
+import signal
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from inbox.waiting import watcher
+from tests.support.services import eventually
+
+pytestmark = pytest.mark.only_on("sqlite")
+
+DIBS_IN_SHELL = f"{sys.executable} -P -m dibs"
+# Starts a grandchild, says which, and then keeps silent.
+SLEEPER = ["sh", "-c", "sleep 600 & echo $! > pid.tmp; mv pid.tmp pid; wait"]
+
+
+def attempts(api, task_id):
+    return api.get_task(task_id=task_id)["task"]["attempts"]
+
+
+def grandchild(machine):
+    return int(eventually(lambda: next(machine.repo.glob("pid"), None)).read_text())
+
+
+def is_gone(pid):
+    try:
+        os.kill(pid, 0)
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except ProcessLookupError:
+        return True
+    except OSError:
+        return False
+
+
+def test_the_command_gets_the_task_as_data_and_exit_0_completes_it(laptop, boss):
+    title = "$(touch pwned) `touch pwned`; é"
+    task_id = boss.pool_issue(title=title, description="x" * 200_000)
+    script = "import json, os, sys; print(json.dumps([json.load(sys.stdin), dict(os.environ)]))"
+    task, env = json.loads(laptop.dibs("run", "--", sys.executable, "-c", script).stdout)
+
+    assert (task["task_id"], task["title"], len(task["description"])) == (task_id, title, 200_000)
+    assert (env["DIBS_TASK_ID"], env["DIBS_SESSION"]) == (task_id, task["lease"]["session_id"])
+    assert "DIBS_KEY" not in env and not (laptop.repo / "pwned").exists()
+    assert [(a["state"], a["branch"]) for a in attempts(boss, task_id)] == [("completed", "main")]
+    laptop.dibs("run", "--", "true", status=4)
+
+
+@pytest.mark.parametrize(
+    ("options", "script", "note"),
+    [
+        ([], "exit 7", "exited with 7"),
+        ([], "kill -9 $$", "killed by signal 9"),
+        (["--timeout", "0.2"], "sleep 600", "ran over 0.2 s"),
+    ],
+)
+def test_any_other_ending_releases_it_as_failed(laptop, boss, options, script, note):
+    task_id = boss.pool_issue(description="Never read. " * 20_000)
+    laptop.dibs("run", *options, "--", "sh", "-c", script, status=1)
+    (attempt,) = attempts(boss, task_id)
+    assert attempt["failed"] and note in attempt["note"]
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "ending"),
+    [
+        ("true", 1, ("released", True)),
+        ("cd /; $D call record_test_result ref=WEB-T1 status=failed", 0, ("completed", False)),
+        ("$D release $DIBS_TASK_ID --question Why", 0, ("released", False)),
+        ("$D release $DIBS_TASK_ID --failed", 1, ("released", True)),
+    ],
+)
+def test_a_test_run_ends_as_the_command_left_it(laptop, boss, script, status, ending):
+    boss.create_case(project="WEB", title="Pay", status="accepted")
+    task_id = "assignment:" + boss.assign_case(ref="WEB-T1", assignee="any_agent")["ref"]
+    laptop.dibs("run", "--", "sh", "-ec", script, env={"D": DIBS_IN_SHELL}, status=status)
+    assert [(a["state"], a["failed"]) for a in attempts(boss, task_id)] == [ending]
+
+
+def test_a_command_that_finishes_its_own_task_may_run_on(laptop, boss):
+    boss.pool_issue()
+    script = f"{DIBS_IN_SHELL} complete $DIBS_TASK_ID --branch mine; sleep 2.5; touch tidied"
+    laptop.dibs("run", "--ttl", "6", "--", "sh", "-ec", script)
+    assert (laptop.repo / "tidied").exists()
+
+
+def test_claims_left_open_are_released(laptop, boss):
+    boss.pool_issue()
+    laptop.dibs("run", "--", "sh", "-ec", f"{DIBS_IN_SHELL} start WEB")
+    assert boss.list_holds() == {"leases": [], "claims": []}
+    assert boss.list_log(action="claim.started")["items"]
+
+
+def test_a_program_that_cannot_start_costs_the_task_nothing(laptop, boss):
+    task_id = boss.pool_issue()
+    assert "no such program" in laptop.dibs("run", "--", "no-such-program", status=1).stderr
+    (laptop.repo / "broken").write_text("#!/no/such/interpreter\n")
+    (laptop.repo / "broken").chmod(0o755)
+    assert "Cannot run ./broken" in laptop.dibs("run", "--loop", "./broken", status=1).stderr
+    assert boss.inbox() == [task_id]
+
+
+def test_a_lost_lease_stops_the_command_and_its_children(laptop, boss):
+    task_id = boss.pool_issue()
+    runner = laptop.spawn("run", "--ttl", "6", "--", *SLEEPER)
+    pid = grandchild(laptop)
+    boss.revoke_lease(task_id=task_id, generation=1)
+    assert runner.wait(60) == 3
+    assert "withdrawn" in runner.stderr.read()
+    eventually(lambda: is_gone(pid))
+
+
+def test_a_stopped_runner_gives_the_task_back_unharmed(laptop, boss):
+    task_id = boss.pool_issue()
+    runner = laptop.spawn("run", "--loop", "--", *SLEEPER)
+    pid = grandchild(laptop)
+    runner.terminate()
+    assert runner.wait(60) == 128 + signal.SIGTERM
+    eventually(lambda: is_gone(pid))
+    assert boss.inbox() == [task_id]
+
+
+def test_a_silent_command_holds_for_three_lease_lengths_and_a_killed_one_for_one(laptop, boss):
+    task_id = boss.pool_issue()
+    runner = laptop.spawn("run", "--ttl", "5", "--", *SLEEPER)
+    pid = grandchild(laptop)
+    until = time.monotonic() + 15
+    while time.monotonic() < until:
+        assert boss.inbox() == []
+        time.sleep(0.5)
+
+    runner.kill()
+    eventually(lambda: is_gone(pid))
+    killed_by = time.time()
+    eventually(boss.inbox)
+    (attempt,) = attempts(boss, task_id)
+    assert attempt["state"] == "expired"
+    assert datetime.fromisoformat(attempt["ended_at"]).timestamp() <= killed_by + 5.5
+
+
+def test_a_loop_exits_after_three_failures_in_a_row(laptop, boss):
+    tasks = [boss.pool_issue() for _ in range(7)]
+    only_the_third = ["sh", "-c", f"test $DIBS_TASK_ID = {tasks[2]}"]
+    done = laptop.dibs("run", "--loop", "--backoff=0.01", "--json", *only_the_third, status=1)
+    results = [json.loads(line)["result"] for line in done.stdout.splitlines()]
+    assert results == ["failed", "failed", "completed", "failed", "failed", "failed"]
+    assert boss.inbox() == tasks[6:]
+
+
+def test_a_loop_waits_for_work_on_the_server(laptop, boss):
+    runner = laptop.spawn("run", "--loop", "--json", "--", "true")
+    eventually(lambda: watcher.waiters)
+    task_id = boss.pool_issue()
+    assert json.loads(runner.stdout.readline())["task_id"] == task_id
+    eventually(lambda: watcher.waiters)
+    runner.terminate()
+    assert runner.wait(30) == 128 + signal.SIGTERM
+
+
+def test_runners_in_their_own_worktrees_do_each_task_once(laptop, boss):
+    tasks = [boss.pool_issue() for _ in range(9)]
+    runners = [
+        laptop.spawn("run", "--until-empty", "printenv", "DIBS_TASK_ID", cwd=laptop.worktree(name))
+        for name in "abc"
+    ]
+    assert sorted("".join(runner.stdout.read() for runner in runners).split()) == tasks
+    assert [runner.wait() for runner in runners] == [0, 0, 0]
