@@ -75,14 +75,14 @@ class BaseClient:
         )
 
     def upload(
-        self, operation: str, file: BinaryIO, /, progress: Progress | None = None, **arguments: Any
+        self, operation: str, file: BinaryIO, on_sent: Progress | None = None, /, **arguments: Any
     ) -> Any:
         """Call an operation whose body is a file, which is streamed and must be seekable."""
         route = self.route(operation)
         path, _ = route.locate(arguments, in_query=True)
         headers = {} if "request_id" in arguments else {"Idempotency-Key": new_request_id()}
         return self.transport.json(
-            route.method, path, Upload(file, progress), headers=headers, extra_time=UPLOAD_TIME
+            route.method, path, Upload(file, on_sent), headers=headers, extra_time=UPLOAD_TIME
         )
 
     def download(self, operation: str, /, **arguments: Any) -> bytes:

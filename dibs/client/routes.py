@@ -72,6 +72,11 @@ ROUTES = {
     "triage_failure": Route("POST", "/cases/{ref}/triage"),
     "upload_report": Route("POST", "/projects/{project}/reports"),
     "import_issues": Route("POST", "/projects/{project}/imports"),
+    "import_cases": Route("POST", "/projects/{project}/case-imports"),
+    "get_progress": Route("GET", "/projects/{project}/progress/{progress}"),
+    "export_issues": Route("GET", "/projects/{project}/issues/export"),
+    "export_cases": Route("GET", "/projects/{project}/cases/export"),
+    "export_log": Route("GET", "/log/export"),
     "record_commit": Route("POST", "/projects/{project}/commits"),
     "record_deploy": Route("POST", "/projects/{project}/deploys"),
 }

@@ -26,6 +26,7 @@ CLIENT_COMMANDS = {
     "run": "dibs.commands.run:run",
     "import": "dibs.commands.uploads:import_file",
     "report": "dibs.commands.uploads:report",
+    "export": "dibs.commands.export:export",
     "changes": "dibs.commands.reads:changes",
     "test-next": "dibs.commands.reads:test_next",
     "requeue": "dibs.commands.steering:requeue",

@@ -9,8 +9,8 @@ import click
 
 from dibs.client.schema import Described, Schema
 from dibs.commands.base import Invocation, client_command
-from dibs.commands.output import say, say_json, table
-from dibs.commands.uploads import opened
+from dibs.commands.output import say, say_file, say_json, table
+from dibs.commands.sending import opened
 
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -43,9 +43,9 @@ def call(this: Invocation, operation: str | None, pairs: tuple[str, ...], descri
         if "file" not in arguments:
             raise click.UsageError(f"{operation} takes a file: add file=PATH.")
         with opened(Path(arguments.pop("file"))) as file:
-            say_json(this.client.upload(operation, file, None, **arguments))
+            say_json(this.client.upload(operation, file, **arguments))
     elif described.gives_file:
-        click.echo(this.client.download(operation, **arguments), nl=False)
+        say_file(this.client.download(operation, **arguments))
     else:
         say_json(this.holder.call(operation, arguments))
         for remark in this.holder.remarks:

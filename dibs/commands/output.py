@@ -23,6 +23,14 @@ def say_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
+def say_file(content: bytes) -> None:
+    """Byte for byte into a file or a pipe, but as safe text onto a terminal."""
+    if sys.stdout.isatty():
+        say(content.decode("utf-8-sig", "replace").rstrip())
+    else:
+        click.echo(content, nl=False)
+
+
 def one_line(value: Any, width: int = 100) -> str:
     text = " ".join(str("" if value is None else value).split())
     return text if len(text) <= width else text[: width - 1] + "…"

@@ -1,45 +1,47 @@
 """Files in: `import` for issues, `report` for test results."""
 
-import shutil
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 
 from dibs.client import DibsError, Refused
 from dibs.commands.base import ERROR, Invocation, client_command, project_option
-from dibs.commands.output import count, explain_problem, say
+from dibs.commands.output import count, explain_problem, say, table
+from dibs.commands.sending import Sender
 
 COUNTS = ("tests", "passed", "failed", "skipped")
 REPORT_MARKS = {".xml": (b"<testsuite", b"<testcase"), ".json": (b'"ctrf"', b'"tool"')}
 SNIFFED_BYTES = 64 * 1024
 SHOWN_WARNINGS = 20
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+DRY_RUN = "This was a dry run: nothing was stored."
+
+
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, default=None, help="Say what would happen, and store nothing."
+)
 
 
 @client_command("import")
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 @project_option
 @click.option("--pool", is_flag=True, default=None, help="Pool open issues that nobody has.")
-@click.option("--dry-run", is_flag=True, default=None, help="Say what would happen; store nothing.")
-def import_file(this: Invocation, file: Path, **arguments: Any) -> None:
-    """Import issues from a tracker's export. A second import updates what changed there."""
+@dry_run_option
+@click.option("--cases", is_flag=True, help="The file lists test cases, not issues.")
+@click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 03/04/26.")
+@click.option("--source", metavar="NAME", help="Keeps this list apart from one with the same ids.")
+def import_file(this: Invocation, file: Path, cases: bool, **arguments: Any) -> None:
+    """Import issues from GitHub, Jira, Linear, GitLab, Beads or a spreadsheet.
 
-    def for_people(reply: Any) -> str:
-        outcome = ", ".join(
-            f"{reply[name]:,} {name}" for name in ("created", "updated", "unchanged", "skipped")
-        )
-        lines = [f"{count(reply['records'], 'record')} ({reply['format']}): {outcome}."]
-        if arguments["dry_run"]:
-            lines.append("This was a dry run: nothing was stored.")
-        return "\n".join(lines + _warnings(reply))
-
-    with _progress_bar(this, [file]) as bar:
-        reply = _upload(this, "import_issues", file, bar, arguments)
-    this.show(reply, for_people)
+    The format is detected. A second import updates what changed at the source.
+    """
+    if cases and arguments["pool"]:
+        raise click.UsageError("--pool is for issues, so it does not go with --cases.")
+    with Sender(this.client, [file], quiet=this.as_json) as sender:
+        reply = sender.send("import_cases" if cases else "import_issues", file, arguments)
+    this.show(reply, _describe_import)
 
 
 @client_command()
@@ -50,6 +52,7 @@ def import_file(this: Invocation, file: Path, **arguments: Any) -> None:
 @click.option("--commit", metavar="SHA", help="The commit that was tested.")
 @click.option("--branch", help="Its branch. Failures off the default branch make no task.")
 @click.option("--run", metavar="ID", help="Tells this run from another with the same report.")
+@dry_run_option
 def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
     """Upload JUnit XML or CTRF reports: files, or folders to search for them.
 
@@ -58,10 +61,10 @@ def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
     files = list(dict.fromkeys(file for path in paths for file in _reports_at(Path(path))))
     several = files != [Path(paths[0])]
     results = []
-    with _progress_bar(this, files) as bar:
+    with Sender(this.client, files, quiet=this.as_json) as sender:
         for file in files:
             try:
-                results.append(_upload(this, "upload_report", file, bar, arguments))
+                results.append(sender.send("upload_report", file, arguments))
             except Refused as refusal:
                 if not several or refusal.code not in ("unreadable_file", "too_large"):
                     raise
@@ -85,10 +88,27 @@ def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
         sys.exit(ERROR)
 
 
+def _describe_import(reply: Any) -> str:
+    outcome = ", ".join(
+        f"{reply[name]:,} {name}" for name in ("created", "updated", "unchanged", "skipped")
+    )
+    lines = [f"{count(reply['records'], 'record')} ({reply['format']}): {outcome}."]
+    lines += _warnings(reply)
+    if reply["dry_run"]:
+        rows = [
+            (row["line"], row["action"], row["ref"], row["title"], ", ".join(row["changed"]))
+            for row in reply["preview"]
+        ]
+        lines += [table(("LINE", "WOULD BE", "REF", "TITLE", "CHANGES"), rows)] if rows else []
+        lines.append(DRY_RUN)
+    return "\n".join(lines)
+
+
 def _describe_report(reply: Any) -> str:
     outcome = ", ".join(f"{reply[name]:,} {name}" for name in COUNTS[1:])
-    repeat = " Already uploaded, so nothing was added." if reply["duplicate"] else ""
-    return "\n".join([f"{count(reply['tests'], 'test')}: {outcome}.{repeat}", *_warnings(reply)])
+    remark = " Already uploaded, so nothing was added." if reply["duplicate"] else ""
+    remark += f" {DRY_RUN}" if reply.get("dry_run") else ""
+    return "\n".join([f"{count(reply['tests'], 'test')}: {outcome}.{remark}", *_warnings(reply)])
 
 
 def _warnings(reply: Any) -> list[str]:
@@ -122,40 +142,3 @@ def _may_be_report(file: Path) -> bool:
         head = stream.read(SNIFFED_BYTES).replace(b"\0", b"").lower()  # UTF-16 reads as ASCII.
     # An empty file is what a crashed run leaves, and the server should say so.
     return not head.strip() or any(mark in head for mark in REPORT_MARKS[file.suffix.lower()])
-
-
-def _progress_bar(this: Invocation, files: list[Path]) -> Any:
-    return click.progressbar(
-        length=sum(file.stat().st_size for file in files if file.is_file()) or 1,
-        label="Uploading",
-        item_show_func=lambda stage: stage,
-        file=sys.stderr,
-        hidden=this.as_json or not sys.stderr.isatty(),
-    )
-
-
-def _upload(this: Invocation, operation: str, path: Path, bar: Any, arguments: Any) -> Any:
-    before = bar.pos
-    with opened(path) as file:
-        size = file.seek(0, 2)
-
-        def progress(sent: int) -> None:
-            bar.update(before + sent - bar.pos, "the server is reading it" if sent == size else "")
-
-        return this.client.upload(operation, file, progress, **arguments)
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
-    """A file that can be sent again on a retry, also when it is a pipe or `-`."""
-    try:
-        source = sys.stdin.buffer if str(path) == "-" else path.open("rb")
-    except OSError as error:
-        raise DibsError(f"Cannot read {path}: {error.strerror}.") from None
-    with source:
-        if source.seekable():
-            yield source
-            return
-        with tempfile.TemporaryFile() as copy:
-            shutil.copyfileobj(source, copy)
-            yield copy
