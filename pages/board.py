@@ -3,13 +3,61 @@
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import path
+from django.utils import timezone
 
-from pages.frame.access import PageRequest, page
+from inbox import pool, ranking, replies, upkeep
+from leases.models import Lease
+from pages.frame.access import PageRequest, page, permits
+from pages.frame.listing import count_up_to
+from pages.work import holds
+from pages.work.needs_you import needs_you
+from tracker.api.projects import create_project
+from tracker.models import Project
+
+NEXT_SHOWN = 6
+ENDED_SHOWN = 8
 
 
 @page
 def board(request: PageRequest) -> HttpResponse:
-    return render(request, "board/board.html")
+    actor, workspace = request.actor, request.workspace
+    upkeep.before_read(actor)
+    now = timezone.now()
+    ready = pool.ranked(workspace, pool.Filter(), now)
+    up_next = replies.as_rows(workspace, list(ready[:NEXT_SHOWN]), now)
+    claims = holds.drawn_claims(workspace, now)
+    completed = Lease.objects.filter(
+        workspace=workspace, ended_at__gt=now - holds.RECENT, recorded_state=Lease.State.COMPLETED
+    )
+    context = {
+        "needs": needs_you(actor, claims, now),
+        "leases": holds.live_leases(actor, now),
+        "claims": claims,
+        "claimed_count": sum(claim.is_in_force(now) for claim in claims),
+        "up_next": sorted(up_next, key=ranking.order),
+        "ready_count": count_up_to(ready),
+        "completed_count": count_up_to(completed),
+        "ended": holds.just_ended(workspace, now, ENDED_SHOWN),
+        "paused": workspace.projects.filter(paused=True, status=Project.Status.ACTIVE),
+        "first_steps": _first_steps(request),
+    }
+    return render(request, "board/board.html", context)
+
+
+def _first_steps(request: PageRequest) -> dict[str, object] | None:
+    """What a new workspace has done so far; None once it has done all three."""
+    workspace = request.workspace
+    project = workspace.projects.order_by("pk").first()
+    has_work = workspace.projects.filter(tasks__isnull=False).exists()
+    has_agent = workspace.agents.filter(keys__last_used_at__isnull=False).exists()
+    if has_agent and (has_work or workspace.projects.filter(claims__isnull=False).exists()):
+        return None
+    return {
+        "project": project,
+        "has_work": has_work,
+        "has_agent": has_agent,
+        "may_create": permits(request.actor, create_project),
+    }
 
 
 urlpatterns = [path("", board), path("board", board, name="board")]

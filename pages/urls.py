@@ -5,6 +5,14 @@ from django.urls import include, path
 MODULES = (
     "accounts",
     "board",
+    "inbox",
+    "tasks",
+    "issue_list",
+    "issue_form",
+    "issue",
+    "project_form",
+    "projects",
+    "initiatives",
 )
 
 urlpatterns = [path("", include(f"pages.{module}")) for module in MODULES]

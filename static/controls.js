@@ -18,8 +18,9 @@ function askFirst(form, button) {
   byId("confirm-question").textContent = confirm;
   byId("confirm-detail").textContent = detail;
   byId("confirm-ask").hidden = !ask;
-  byId("confirm-ask").querySelector("label").textContent = `${ask} (optional)`;
-  Object.assign(byId("confirm-text"), { name: ask, value: "", disabled: !ask });
+  const required = "insist" in button.dataset;
+  byId("confirm-ask").querySelector("label").textContent = required ? ask : `${ask} (optional)`;
+  Object.assign(byId("confirm-text"), { name: ask, value: "", disabled: !ask, required });
   byId("confirm-yes").textContent = button.textContent;
   byId("confirm-yes").className = `button ${button.matches(".danger") ? "destroy" : "primary"}`;
   dialog.showModal();

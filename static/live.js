@@ -3,9 +3,11 @@
 import { morph } from "./morph.js";
 
 const EVERY_MS = 2000;
+const AT_LEAST_EVERY_MS = 6000;
 const poller = document.getElementById("poller");
 const offline = document.getElementById("offline");
 let timer;
+let askedAt = performance.now();
 let heard = { server: Date.parse(document.body.dataset.now), at: Date.now() };
 
 export function refresh() {
@@ -13,9 +15,11 @@ export function refresh() {
   if (!document.hidden && document.querySelector("[data-live]")) htmx.trigger(poller, "refresh");
 }
 
+// A page that is slow to make, or a server under load, is asked less often.
 function refreshSoon() {
   clearTimeout(timer);
-  timer = setTimeout(refresh, EVERY_MS);
+  const took = performance.now() - askedAt;
+  timer = setTimeout(refresh, Math.min(Math.max(EVERY_MS, took * 5), AT_LEAST_EVERY_MS));
 }
 
 function show(html) {
@@ -25,6 +29,7 @@ function show(html) {
     const copy = fresh.getElementById(region.id);
     if (copy) morph(region, copy);
   }
+  document.title = fresh.title;
   document.dispatchEvent(new Event("live:refreshed"));
 }
 
@@ -35,6 +40,7 @@ function setLost(lost) {
 
 // Filters rewrite the address without loading a page.
 poller.addEventListener("htmx:configRequest", ({ detail }) => {
+  askedAt = performance.now();
   detail.path = location.pathname + location.search;
 });
 

@@ -11,6 +11,12 @@ from django.http import HttpRequest
 PAGE_SIZE = 50
 MOST_WORDS = 8
 LAST_PAGE = 100_000
+MOST_COUNTED = 999
+
+
+def count_up_to(rows: QuerySet[Any]) -> int:
+    """Counts one past `MOST_COUNTED` and stops, so that a figure costs the same at any size."""
+    return rows.order_by().values("pk")[: MOST_COUNTED + 1].count()
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Listing:
     def __init__(
         self,
         request: HttpRequest,
-        rows: QuerySet[Any],
+        rows: QuerySet[Any] | Callable[[dict[str, str]], QuerySet[Any]],
         *,
         search: Sequence[str] = (),
         filters: Sequence[Filter] = (),
@@ -51,6 +57,7 @@ class Listing:
         sort: str = "",
         size: int = PAGE_SIZE,
     ) -> None:
+        """`rows` may be a function of the filters' values, which then applies them itself."""
         self.request, self.size, self.search, self.sorts = request, size, search, sorts or {}
         self.query = self._given("q")
         self.filters = [(each, self._value_of(each)) for each in filters]
@@ -60,7 +67,11 @@ class Listing:
         number = self._given("page")
         self.number = min(max(int(number), 1), LAST_PAGE) if number.isdecimal() else 1
         self.offset = (self.number - 1) * size
-        self.matching = self._sorted(self._narrowed(rows))
+        if callable(rows):
+            rows = rows({each.name: value for each, value in self.filters})
+        else:
+            rows = rows.filter(*(each.condition(value) for each, value in self.filters if value))
+        self.matching = self._sorted(self._searched(rows))
 
     @property
     def rows(self) -> list[Any]:
@@ -88,7 +99,7 @@ class Listing:
         is_usable = each.name in self.request.GET and (not value or each.accepts(value))
         return value if is_usable else each.default
 
-    def _narrowed(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+    def _searched(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         for word in self.query.split()[:MOST_WORDS]:
             anywhere = Q()
             for column in self.search:
@@ -97,7 +108,7 @@ class Listing:
                 for spelling in dict.fromkeys([word, *spellings]):
                     anywhere |= Q(**{f"{column}__icontains": spelling})
             rows = rows.filter(anywhere)
-        return rows.filter(*(each.condition(value) for each, value in self.filters if value))
+        return rows
 
     def _sorted(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         if not self.sort:

@@ -37,6 +37,12 @@ def nav_link(context: template.Context, path: str, label: str, keys: str = "") -
 
 
 @register.simple_tag(takes_context=True)
+def tab(context: template.Context, path: str, label: str) -> SafeString:
+    current = "page" if context["request"].path == path else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', path, current, label)
+
+
+@register.simple_tag(takes_context=True)
 def button(
     context: template.Context,
     url: str,
@@ -45,12 +51,16 @@ def button(
     confirm: str = "",
     detail: str = "",
     ask: str = "",
+    insist: bool = False,
     **fields: Any,
 ) -> SafeString:
-    """Posts `fields` to `url`. With `confirm` it asks first; with `ask`, also for that field."""
+    """Posts `fields` to `url`. With `confirm` it asks first.
+
+    The question may `ask` for one more field, which is optional unless it should `insist`.
+    """
     return format_html(
         '<form class="inline" method="post" action="{}">{}<button class="button {}" '
-        'data-confirm="{}" data-detail="{}" data-ask="{}">{}</button></form>',
+        'data-confirm="{}" data-detail="{}" data-ask="{}"{}>{}</button></form>',
         url,
         format_html_join(
             "",
@@ -61,6 +71,7 @@ def button(
         confirm,
         detail,
         ask,
+        " data-insist" if insist else "",
         label,
     )
 

@@ -8,6 +8,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from operations.fields import is_web_link, stamp
+from pages.frame.listing import MOST_COUNTED
 from pages.frame.markdown import to_html
 
 register = template.Library()
@@ -72,6 +73,12 @@ def span(seconds: float) -> str:
         if seconds >= least:
             return f"{int(seconds // unit)} {name}"
     return f"{max(int(seconds), 0)} s"
+
+
+@register.filter
+def figure(count: int) -> str:
+    """A number from `count_up_to`."""
+    return f"{MOST_COUNTED}+" if count > MOST_COUNTED else str(count)
 
 
 @register.filter

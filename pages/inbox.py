@@ -1,0 +1,82 @@
+"""The ranked inbox, and the tasks that are kept out of it."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from inbox import pool, ranking, replies, upkeep
+from inbox.models import GONE, RANK, Absence, Source, Task
+from pages.frame.access import PageRequest, page
+from pages.frame.listing import Filter, Listing
+from pages.work.needs_you import parked_tasks
+from tracker.models import Project
+from tracker.permissions import manages
+from workspaces.models import Workspace
+
+VIEWS = {
+    "": "Ready",
+    "all": "With held",
+    "assigned": "For a named agent",
+    "waiting": "Cooling or snoozed",
+    "blocked": "Blocked",
+    "parked": "Parked",
+}
+
+
+@page
+def inbox(request: PageRequest) -> HttpResponse:
+    upkeep.before_read(request.actor)
+    workspace, now = request.workspace, timezone.now()
+    view = request.GET.get("view", "")
+    view = view if view in VIEWS else ""
+    active = workspace.projects.filter(status=Project.Status.ACTIVE).defer("description")
+    projects = {project.key: project for project in active.order_by("key")}
+
+    def tasks(chosen: dict[str, str]) -> QuerySet[Task]:
+        project_id = projects[chosen["project"]].pk if chosen["project"] in projects else None
+        wanted = pool.Filter(project_id, chosen["source"], chosen["label"].casefold())
+        if view in ("", "all"):
+            return pool.ranked(workspace, wanted, now, include_held=bool(view))
+        only = {"project": project_id, "source": wanted.source, "label_rows__name": wanted.label}
+        return _kept_out(workspace, view, now).filter(**{k: v for k, v in only.items() if v})
+
+    listing = Listing(
+        request,
+        tasks,
+        search=["task_id", "title"],
+        filters=[
+            Filter("project", "Project", [(key, key) for key in projects]),
+            Filter("source", "Source", Source.choices),
+            Filter("label", "Label"),
+        ],
+    )
+    rows: list[Any] = replies.as_rows(workspace, listing.rows, now)
+    context = {
+        "views": VIEWS,
+        "view": view,
+        "listing": listing,
+        "tasks": rows if view == "parked" else sorted(rows, key=ranking.order),
+        "paused": [project for project in projects.values() if project.paused],
+        "managed": {key for key, project in projects.items() if manages(request.actor, project)},
+    }
+    return render(request, "tasks/inbox.html", context)
+
+
+def _kept_out(workspace: Workspace, view: str, now: datetime) -> QuerySet[Task]:
+    if view == "parked":
+        return parked_tasks(workspace)
+    condition = {
+        "assigned": Q(agent__in=workspace.agents.all()),
+        "waiting": Q(cooling_until__gt=now, parked="") | Q(snoozed_until__gt=now, parked=""),
+        "blocked": Q(absence=Absence.BLOCKED),
+    }[view]
+    tasks = Task.objects.filter(condition, workspace=workspace, project_absence="")
+    return tasks.exclude(absence__in=GONE).order_by(*RANK).prefetch_related("agent")
+
+
+urlpatterns = [path("inbox", inbox, name="inbox")]

@@ -1,0 +1,79 @@
+"""One issue, and its buttons."""
+
+from django.db.models import prefetch_related_objects
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from claims.replies import drawn_claim, with_drawn_claim
+from inbox.api.steering import send_back_issue
+from inbox.models import Task
+from pages.frame.access import PageRequest, page
+from pages.frame.actions import act, action, posted
+from pages.frame.forms import assignee_choices
+from pages.frame.listing import Filter
+from pages.issue_list import quick_change
+from pages.work.holds import live_leases, may_close
+from pages.work.standing import standing_of
+from pages.work.timeline import timeline
+from tracker.api.issues import delete_issue, update_issue
+from tracker.lookups import find
+from tracker.models import Issue, Priority
+
+FAILURES_SHOWN = 5
+BLOCKED_SHOWN = 100
+
+
+@page
+def issue_page(request: PageRequest, ref: str) -> HttpResponse:
+    actor, now = request.actor, timezone.now()
+    issue = find(actor, Issue, ref.upper())
+    prefetch_related_objects([issue], with_drawn_claim())
+    claim, leases = drawn_claim(issue), live_leases(actor, now, issue=issue)
+    claimant = claim.agent if claim and claim.is_in_force(now) else None
+    closable = may_close(actor, issue.project, claim, now)
+    others = Issue.objects.only("ref", "title", "status").order_by("pk")
+    context = {
+        "issue": issue,
+        "claim": claim,
+        "leases": leases,
+        "holder": leases[0].agent if leases else claimant,
+        "may_close": closable,
+        "standing": standing_of(actor, Task.objects.filter(issue=issue).first(), now),
+        "blockers": others.filter(blocking__issue=issue),
+        "blocked": others.filter(blocks__blocker=issue)[:BLOCKED_SHOWN],
+        "failures": issue.failures.select_related("case").order_by("-pk")[:FAILURES_SHOWN],
+        "timeline": timeline(
+            request, task_id=f"bug:{issue.ref}", target=issue.ref, claims=issue.claims.all()
+        ),
+        "is_overdue": issue.due_at and issue.due_at <= now and not issue.is_closed,
+        "statuses": [c for c in Issue.Status.choices if closable or c[0] in Issue.UNFINISHED],
+        "priorities": Priority.choices,
+        "assignees": Filter("assignee", "Assignee", assignee_choices(request.workspace)).groups,
+    }
+    return render(request, "issues/issue.html", context)
+
+
+@action
+def change(request: PageRequest, ref: str) -> HttpResponse:
+    return act(request, update_issue, {"ref": ref, **quick_change(request)}, f"Saved {ref}.")
+
+
+@action
+def send_back(request: PageRequest, ref: str) -> HttpResponse:
+    arguments = {"ref": ref, **posted(request, "note")}
+    return act(request, send_back_issue, arguments, f"Sent {ref} back.")
+
+
+@action
+def delete(request: PageRequest, ref: str) -> HttpResponse:
+    return act(request, delete_issue, {"ref": ref}, f"Deleted {ref}.", then="/issues")
+
+
+urlpatterns = [
+    path("issues/<ref>", issue_page, name="issue"),
+    path("issues/<ref>/change", change, name="change-issue"),
+    path("issues/<ref>/send-back", send_back, name="send-back"),
+    path("issues/<ref>/delete", delete, name="delete-issue"),
+]

@@ -1,0 +1,117 @@
+"""The list of issues, and changing several at once."""
+
+from typing import Any
+
+from django.db.models import Case, Q, Value, When, prefetch_related_objects
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from claims.replies import with_drawn_claim
+from inbox.ranking import PRIORITY_POINTS
+from leases.models import Lease
+from operations.refusal import invalid
+from pages.frame.access import PageRequest, page
+from pages.frame.actions import act_on_selected, action
+from pages.frame.forms import assignee_choices
+from pages.frame.listing import Filter, Listing
+from tracker.api.issues import update_issue
+from tracker.lookups import assignee_fields
+from tracker.models import Issue, Priority
+from tracker.models.common import WITH_ASSIGNEE
+
+QUICK_FIELDS = ("status", "priority", "assignee")
+UNFINISHED, NONE = "unfinished", "none"
+SORTS = {
+    "created": "pk",
+    "title": "title",
+    "updated": "updated_at",
+    "priority": Case(*(When(priority=name, then=Value(n)) for name, n in PRIORITY_POINTS.items())),
+    "status": Case(*(When(status=name, then=Value(n)) for n, name in enumerate(Issue.Status))),
+}
+
+
+@page
+def issue_list(request: PageRequest) -> HttpResponse:
+    workspace = request.workspace
+    projects = dict(workspace.projects.order_by("key").values_list("key", "pk"))
+    assignees = assignee_choices(workspace)
+    listing = Listing(
+        request,
+        Issue.objects.filter(workspace=workspace).defer("description"),
+        search=["ref", "title"],
+        filters=[
+            Filter(
+                "project",
+                "Project",
+                [(key, key) for key in projects],
+                lambda key: Q(project=projects.get(key)),
+            ),
+            Filter(
+                "status",
+                "Status",
+                [(UNFINISHED, "Open or in review"), *Issue.Status.choices],
+                lambda name: (
+                    Q(status__in=Issue.UNFINISHED) if name == UNFINISHED else Q(status=name)
+                ),
+                default=UNFINISHED,
+            ),
+            Filter(
+                "priority",
+                "Priority",
+                [*Priority.choices, (NONE, "No priority")],
+                lambda name: Q(priority="" if name == NONE else name),
+            ),
+            Filter("kind", "Kind", Issue.Kind.choices),
+            Filter(
+                "assignee",
+                "Assignee",
+                [(NONE, "Nobody"), *assignees],
+                lambda name: Q(**assignee_fields(request.actor, None if name == NONE else name)),
+            ),
+            Filter("label", "Label", where="labels__has_item"),
+            Filter("feature", "Feature", where="feature__name"),
+        ],
+        sorts=SORTS,
+        sort="-updated",
+    )
+    context = {
+        "listing": listing,
+        "issues": with_holds(listing.rows),
+        "has_issues": Issue.objects.filter(workspace=workspace).exists(),
+        "first_project": next(iter(projects), None),
+        "assignees": Filter("assignee", "Assignee", assignees).groups,
+        "priorities": Priority.choices,
+        "statuses": Issue.Status.choices,
+    }
+    return render(request, "issues/list.html", context)
+
+
+def with_holds(issues: list[Any]) -> list[Any]:
+    """Fetch what `issues/table.html` shows, in a number of queries that does not grow."""
+    prefetch_related_objects(issues, "project", *WITH_ASSIGNEE, with_drawn_claim())
+    live = Lease.objects.live(timezone.now()).filter(issue__in=issues).select_related("agent")
+    leases = {lease.issue_id: lease for lease in live}
+    for issue in issues:
+        issue.lease = leases.get(issue.pk)
+    return issues
+
+
+def quick_change(request: PageRequest) -> dict[str, str | None]:
+    """A menu posts `change`, such as `priority=high`. Nothing after the sign unsets the field."""
+    name, _, value = request.POST.get("change", "").partition("=")
+    if name not in QUICK_FIELDS:
+        raise invalid("change", "Choose what to change.")
+    return {name: value or None}
+
+
+@action
+def change_selected(request: PageRequest) -> HttpResponse:
+    return act_on_selected(request, update_issue, "ref", quick_change(request), "Changed")
+
+
+urlpatterns = [
+    path("issues", issue_list, name="issues"),
+    path("issues/change", change_selected, name="change-issues"),
+]

@@ -1,0 +1,128 @@
+"""Who holds what now, and what has just ended."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Coalesce
+
+from claims.models import Claim
+from leases.models import Lease
+from operations.fields import Plus
+from pages.work.outcomes import Outcome, of_claim, of_lease
+from tracker.models import Project
+from tracker.permissions import manages, may_steer
+from workspaces.actors import Actor
+from workspaces.holders import WITH_HOLDER, Hold
+from workspaces.models import Workspace
+
+RECENT = timedelta(hours=24)
+NEARLY_OVER = 0.2
+"""The share of its time to live below which a lease is drawn as running out."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    hold: Hold
+    at: datetime
+    outcome: Outcome
+    name: str
+    """The task's id, or the claim's target."""
+    title: str
+
+
+def live_leases(actor: Actor, now: datetime, **only: Any) -> list[Any]:
+    """Oldest first, so that a heartbeat moves no row."""
+    found = Lease.objects.live(now).filter(workspace=actor.workspace, **only)
+    # Sorted here: ORDER BY would tempt the planner away from the index of open leases.
+    leases = sorted(found.select_related(WITH_HOLDER), key=lambda lease: lease.pk)
+    projects = _projects(actor.workspace, leases)
+    held = Counter(lease.agent_id for lease in leases)
+    shown = []
+    for lease in leases:
+        left = (lease.expires_at - now).total_seconds()
+        cap = lease.agent.max_leases
+        cap = actor.workspace.max_leases_per_agent if cap is None else cap
+        project = projects.get(lease.project_key)
+        shown.append(
+            Plus(
+                lease,
+                seconds_left=int(left),
+                running_out=left < lease.ttl_seconds * NEARLY_OVER,
+                at_cap=held[lease.agent_id] >= cap,
+                may_revoke=project is not None and may_steer(actor, project, lease.agent),
+            )
+        )
+    return shown
+
+
+def drawn_claims(workspace: Workspace, now: datetime, **only: Any) -> list[Claim]:
+    """Those in force, then the lapsed ones that nobody has dismissed."""
+    claims = _with_target(Claim.objects.drawn().filter(workspace=workspace, **only))
+    return sorted(claims, key=lambda claim: (not claim.is_in_force(now), claim.pk))
+
+
+def project_of(claim: Claim) -> Project:
+    project = claim.issue.project if claim.issue else claim.project
+    assert project is not None
+    return project
+
+
+def title_of(claim: Claim) -> str:
+    return claim.issue.title if claim.issue else project_of(claim).name
+
+
+def may_close(actor: Actor, project: Project, claim: Claim | None, now: datetime) -> bool:
+    """An issue that another person's agent has claimed is closed only by a manager."""
+    if claim is None or not claim.is_in_force(now):
+        return True
+    return actor.owns(claim.agent) or manages(actor, project)
+
+
+def just_ended(workspace: Workspace, now: datetime, most: int) -> list[Ending]:
+    """The latest endings. Once work has a newer hold, its old holder is no longer news."""
+    leases = (
+        Lease.objects.filter(workspace=workspace)
+        .alias(over_at=Coalesce("ended_at", "expires_at"))
+        .exclude(Exists(_later_leases()))
+        .exclude(Exists(_later_claims()))
+        .select_related("agent")
+    )
+    recorded = leases.filter(ended_at__gt=now - RECENT).order_by("-ended_at")[:most]
+    unrecorded = leases.filter(ended_at=None, expires_at__lte=now, expires_at__gt=now - RECENT)
+    endings = [
+        Ending(lease, lease.ended_at or lease.expires_at, outcome, lease.task_id, lease.title)
+        for lease in [*recorded, *unrecorded]
+        if (outcome := of_lease(lease, now))
+    ]
+    claims = Claim.objects.filter(
+        workspace=workspace, ended_at__gt=now - RECENT, superseded=False, lapsed_as=""
+    )
+    endings += [
+        Ending(claim, claim.ended_at, outcome, claim.target, title_of(claim))
+        for claim in _with_target(claims).order_by("-ended_at")[:most]
+        if claim.ended_at and (outcome := of_claim(claim, now))
+    ]
+    return sorted(endings, key=lambda ending: ending.at, reverse=True)[:most]
+
+
+def _later_leases() -> QuerySet[Lease]:
+    same_task = {"workspace": OuterRef("workspace"), "task_id": OuterRef("task_id")}
+    return Lease.objects.filter(**same_task, generation__gt=OuterRef("generation"))
+
+
+def _later_claims() -> QuerySet[Claim]:
+    return Claim.objects.filter(issue=OuterRef("issue"), started_at__gte=OuterRef("over_at"))
+
+
+def _with_target(claims: QuerySet[Claim]) -> QuerySet[Claim]:
+    related = claims.select_related(WITH_HOLDER, "project", "issue__project")
+    return related.defer("issue__description", "issue__project__description")
+
+
+def _projects(workspace: Workspace, holds: Iterable[Hold]) -> dict[str, Project]:
+    projects = workspace.projects.filter(key__in={hold.project_key for hold in holds})
+    return {project.key: project for project in projects.defer("description")}

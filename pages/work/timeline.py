@@ -1,0 +1,128 @@
+"""The history of an issue, a project or a task: every attempt, update and decision."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from claims import states
+from claims.models import Claim, ClaimUpdate
+from leases.models import Lease
+from pages.frame.access import PageRequest
+from pages.work.outcomes import of_claim, of_lease
+from workspaces.holders import Hold
+
+SHOWN = 50
+UPDATES = {
+    "plan": "made a plan",
+    "integrating": "began to merge",
+    "failure": "reported a failure",
+    "recovered": "recovered",
+}
+# Logs are for admins. These few entries are the work's own history, which every member may read.
+DECISIONS = {
+    "issue.status_changed": "changed the status to {new}",
+    "issue.sent_back": "sent it back",
+    "project.status_changed": "changed the status to {new}",
+    "project.paused": "paused its inbox",
+    "project.resumed": "resumed its inbox",
+    "task.pinned": "pinned it",
+    "task.unpinned": "unpinned it",
+    "task.snoozed": "snoozed it",
+    "task.woken": "woke it",
+    "task.requeued": "requeued it",
+}
+
+
+@dataclass(frozen=True)
+class Event:
+    key: str
+    at: datetime
+    actor: str
+    what: str
+    tone: str = "gray"
+    badge: str = ""
+    hold: Hold | None = None
+    texts: Sequence[tuple[str, str]] = ()
+    """Markdown, each with a label that may be empty."""
+    links: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Timeline:
+    events: list[Event]
+    has_earlier: bool
+
+
+def timeline(
+    request: PageRequest,
+    *,
+    task_id: str = "",
+    target: str = "",
+    claims: QuerySet[Claim] | None = None,
+) -> Timeline:
+    """Newest first. Only the latest, unless the address has `history=all`."""
+    now = timezone.now()
+    most = None if request.GET.get("history") == "all" else SHOWN + 1
+    events: list[Event] = []
+    leases = Lease.objects.filter(workspace=request.workspace, task_id=task_id)
+    for lease in list(leases.select_related("agent").order_by("-generation")[:most])[::-1]:
+        events += _of_lease(lease, now)
+    if claims is not None:
+        events += _of_claims(claims, now, most)
+    decisions = request.workspace.log.filter(target__in=[task_id, target], action__in=DECISIONS)
+    for entry in sorted(decisions, key=lambda entry: entry.pk):
+        what = DECISIONS[entry.action].format(new=entry.details.get("new", "").replace("_", " "))
+        said = entry.details.get("note") or entry.details.get("answer", "")
+        events.append(Event(f"log-{entry.pk}", entry.at, entry.actor, what, texts=[("", said)]))
+    events = sorted(events, key=lambda event: event.at)[::-1]
+    return Timeline(events[: most and SHOWN], most is not None and len(events) > SHOWN)
+
+
+def _of_lease(lease: Lease, now: datetime) -> Iterator[Event]:
+    key, agent = f"lease-{lease.pk}", lease.agent.name
+    texts = [("", lease.note), ("Question", lease.question), ("Reason", lease.reason)]
+    began = f"began attempt {lease.generation}"
+    outcome = of_lease(lease, now)
+    if outcome is None:
+        yield Event(key, lease.granted_at, agent, began, "blue", "", lease, texts, lease.links)
+        return
+    yield Event(key, lease.granted_at, agent, began, hold=lease)
+    what = f"ended attempt {lease.generation}"
+    if lease.cause:
+        what = f"lost attempt {lease.generation}: {lease.get_cause_display()}"
+    at = lease.ended_at or lease.expires_at
+    yield Event(
+        f"{key}-end", at, agent, what, outcome.tone, outcome.label, None, texts, lease.links
+    )
+
+
+def _of_claims(claims: QuerySet[Claim], now: datetime, most: int | None) -> Iterator[Event]:
+    latest = list(claims.select_related("agent").order_by("-pk")[:most])[::-1]
+    updates = list(ClaimUpdate.objects.filter(claim__in=latest).order_by("-pk")[:most])[::-1]
+    for claim in latest:
+        key, agent = f"claim-{claim.pk}", claim.agent.name
+        yield Event(key, claim.started_at, agent, "claimed it", "blue", hold=claim)
+        for update in updates:
+            is_bare_ending = update.action in ("merged", "complete", "release") and not update.note
+            if update.claim_id == claim.pk and not is_bare_ending:
+                yield _of_update(update, agent)
+        if asked_at := claim.release_requested_at:
+            by, reason = claim.release_requested_by, [("", claim.release_reason)]
+            yield Event(
+                f"{key}-stop", asked_at, by, f"asked {agent} to stop", "amber", texts=reason
+            )
+        if outcome := of_claim(claim, now):
+            what = f"merged {claim.commit[:12]}" if claim.commit else "no longer holds it"
+            at = states.blocks_until(claim)
+            yield Event(f"{key}-end", at, agent, what, outcome.tone, outcome.label)
+
+
+def _of_update(update: ClaimUpdate, agent: str) -> Event:
+    what = UPDATES.get(update.action, "wrote")
+    if update.action == "next_phase":
+        what = f"moved on to {update.stage}"
+    tone = "red" if update.action == "failure" else "gray"
+    return Event(f"update-{update.pk}", update.at, agent, what, tone, texts=[("", update.note)])
