@@ -17,7 +17,9 @@ NO_REASON = "No reason was given."
 
 def report(actor: Actor, claim: Claim, target: Target, update: Arguments, now: datetime) -> None:
     action, note = update["action"], update.get("note", "")
-    columns = _columns(claim, action, update)
+    # A project's plan is the project's own, and people may have edited it since the start.
+    phases = claim.phases if target.issue else target.project.phases
+    columns = _columns(claim, phases, update)
     if update.get("branch"):
         columns["branch"] = update["branch"]
     newly_failed = action == "failure" and not claim.failure
@@ -31,14 +33,15 @@ def report(actor: Actor, claim: Claim, target: Target, update: Arguments, now: d
         projects.update(actor, target.project, plan, now)
 
 
-def _columns(claim: Claim, action: str, update: Arguments) -> dict[str, Any]:
-    match action:
+def _columns(claim: Claim, phases: list[str], update: Arguments) -> dict[str, Any]:
+    match update["action"]:
         case "plan":
             phases = update["phases"]
             stage = claim.stage if claim.stage in phases else phases[0]
             return {"phases": phases, "stage": _named_phase(phases, update) or stage}
         case "next_phase":
-            return {"stage": _named_phase(claim.phases, update) or _following_phase(claim)}
+            stage = _named_phase(phases, update) or _phase_after(claim.stage, phases)
+            return {"phases": phases, "stage": stage}
         case "integrating":
             return {"merging": True}
         case "failure":
@@ -55,8 +58,8 @@ def _named_phase(phases: list[str], update: Arguments) -> str:
     return phase
 
 
-def _following_phase(claim: Claim) -> str:
-    position = claim.phases.index(claim.stage) + 1 if claim.stage in claim.phases else 0
-    if position >= len(claim.phases):
+def _phase_after(stage: str, phases: list[str]) -> str:
+    position = phases.index(stage) + 1 if stage in phases else 0
+    if position >= len(phases):
         raise invalid("phase", "The plan has no next phase. Name one, or send a new plan.")
-    return claim.phases[position]
+    return phases[position]

@@ -210,7 +210,7 @@ def dismiss_claim(actor: Actor, arguments: Arguments) -> dict[str, Any]:
             holder=replies.holder_of(claim, now),
             next="Request its release.",
         )
-    if not claim.dismissed:
+    if claim.state_at(now) in states.LAPSED:
         transitions.dismiss(actor.workspace, claim, now)
         log.record(actor, "claim.dismissed", claim.target, now, claim_id=claim.pk)
     return {"claim": claim}
@@ -228,12 +228,7 @@ def _check_standing(
             next="Stop working on it. Call start_work to see whether it is free.",
         )
     if not claim.is_in_force(now) and action not in END_REASONS:
-        raise Refusal(
-            "claim_ended",
-            f"Your claim on {claim.target} has ended ({claim.end_reason_at(now)}).",
-            end_reason=claim.end_reason_at(now),
-            next="Stop, and call start_work again before you carry on.",
-        )
+        raise replies.claim_ended(claim, now)
     if claim.state_at(now) is states.State.CANCELLING and action not in ("release", "merged"):
         raise replies.stop_requested(claim, now)
 

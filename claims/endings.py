@@ -61,12 +61,11 @@ class Ending:
         action = self.update["action"]
         if action == "complete" and self.claim.end_reason == Claim.EndReason.MERGED:
             self._close()
-        elif action == "merged" and self.update["commit"] != self.claim.commit:
-            transitions.record_lapse(self.actor.workspace, self.claim, self.now)
-            transitions.record_late_merge(self.actor, self.claim, self.update["commit"], self.now)
+        elif action == "merged":
+            if (commit := self.update["commit"]) != self.claim.commit:
+                transitions.record_lapse(self.actor.workspace, self.claim, self.now)
+                transitions.record_late_merge(self.actor, self.claim, commit, self.now)
             self._after_merge()
-        elif action == "merged" and self.target.issue is None and self.update.get("close"):
-            self._try_to_close_project()
 
     def _after_merge(self) -> None:
         if self.target.issue is None:
@@ -83,6 +82,10 @@ class Ending:
         )
 
     def _try_to_close_project(self) -> None:
+        if self.claim.end_reason != Claim.EndReason.MERGED and not self.target.project.is_closed:
+            # The right to close a project as its holder ended with the claim.
+            self.close_refusal = replies.claim_ended(self.claim, self.now).problem()
+            return
         try:
             with transaction.atomic():
                 self._close()

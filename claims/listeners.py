@@ -14,7 +14,7 @@ from operations.refusal import Refusal
 from tracker.api.issues import IssueReply
 from tracker.api.projects import ProjectReply
 from tracker.models import Issue, Project
-from tracker.news import News, changed
+from tracker.news import News, announce, changed
 from tracker.permissions import manages
 from workspaces.actors import Actor
 from workspaces.holders import WITH_HOLDER
@@ -42,6 +42,7 @@ def end_claims_on_closed_work(news: News, **signal: Any) -> None:
     claims = Claim.objects.drawn().filter(
         on_issues | Q(project_key__in=keys), workspace=news.actor.workspace
     )
+    freed = []
     for claim in claims.select_related(WITH_HOLDER).order_by("pk"):
         if not claim.is_in_force(news.now):
             transitions.dismiss(news.actor.workspace, claim, news.now)
@@ -49,6 +50,11 @@ def end_claims_on_closed_work(news: News, **signal: Any) -> None:
         if claim.issue and claim.project_key not in keys and not news.from_source:
             _check_may_close(news.actor, claim, claim.issue.project, news.now)
         transitions.end(news.actor, claim, Claim.EndReason.CLOSED, news.now)
+        if claim.issue_id and claim.issue_id not in news.issues:
+            freed.append(claim.issue_id)
+    if freed and not news.deleting:
+        # Or their tasks would still look claimed once the project is reopened.
+        announce(news.actor, news.now, issues=freed)
 
 
 def end_claims_of_agent(actor: Actor, agent: Agent, **signal: Any) -> None:

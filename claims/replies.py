@@ -117,3 +117,12 @@ def stop_requested(claim: Claim, now: datetime) -> Refusal:
         reason=claim.release_reason or None,
         next="Stop now. Call update_work with release, or with merged if it is already merged.",
     )
+
+
+def claim_ended(claim: Claim, now: datetime) -> Refusal:
+    return Refusal(
+        "claim_ended",
+        f"Your claim on {claim.target} has ended ({claim.end_reason_at(now)}).",
+        end_reason=claim.end_reason_at(now),
+        next="Stop, and call start_work again before you carry on.",
+    )

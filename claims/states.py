@@ -33,7 +33,8 @@ BLOCKING = frozenset(State) - LAPSED - {State.ENDED}
 
 def state_of(claim: "Claim", now: datetime) -> State:
     if claim.ended_at:
-        return State(claim.lapsed_as or State.ENDED)
+        still_drawn = claim.lapsed_as and not (claim.superseded or claim.dismissed)
+        return State(claim.lapsed_as) if still_drawn else State.ENDED
     if claim.release_requested_at:
         expired = now >= claim.release_requested_at + STOP_GRACE
         return State.EXECUTION_EXPIRED if expired else State.CANCELLING
