@@ -8,6 +8,7 @@ from django.db import close_old_connections
 app = Celery("dibs", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(["operations", "workspaces", "tracker", "claims", "inbox"])
+app.autodiscover_tasks(["workspaces.webhooks"])
 app.set_default()
 
 

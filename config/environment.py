@@ -4,6 +4,7 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
@@ -22,6 +23,13 @@ def number(name: str, default: int) -> int:
     if given and not (given.isascii() and given.isdigit()):
         raise ImproperlyConfigured(f"{name} must be a whole number, not {given!r}.")
     return int(given) if given else default
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    try:
+        return [ip_network(given, strict=False) for given in text(name).replace(",", " ").split()]
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{name} must be like 10.0.0.0/8,127.0.0.1: {error}.") from None
 
 
 def home() -> Path:

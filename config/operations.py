@@ -25,6 +25,7 @@ MODULES = (
     "workspaces.api.workspace",
     "workspaces.api.members",
     "workspaces.api.agents",
+    "workspaces.webhooks.api",
 )
 
 OPERATIONS: dict[str, Operation] = {

@@ -14,6 +14,8 @@ DIBS_HOME = environment.home()
 DIBS_REDIS_URL = environment.text("DIBS_REDIS_URL")
 _public = environment.public_url()
 DIBS_PUBLIC_URL = _public.geturl() if _public else ""
+DIBS_WEBHOOK_NETWORKS = environment.networks("DIBS_WEBHOOK_NETWORKS")
+DIBS_WEBHOOK_SENDERS = 32
 
 SECRET_KEY = environment.secret_key(DIBS_HOME)
 DEBUG = False
@@ -47,6 +49,7 @@ INSTALLED_APPS = [
     # From the bottom layer up: listeners run in this order.
     "operations",
     "workspaces",
+    "workspaces.webhooks",
     "tracker",
     "leases",
     "claims",
@@ -147,6 +150,8 @@ CELERY_BROKER_URL = DIBS_REDIS_URL or "memory://localhost/"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "dibs"
 CELERY_TASK_IGNORE_RESULT = True
+# Threads start on demand. Four are left for other jobs however many receivers are slow.
+CELERY_WORKER_CONCURRENCY = DIBS_WEBHOOK_SENDERS + 4
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 # The schedule is kept in memory; every job also runs when beat starts.
@@ -154,6 +159,8 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "upkeep": {"task": "inbox.upkeep", "schedule": 10, "options": {"expires": 10}},
     "sweep": {"task": "claims.sweep", "schedule": crontab(minute=0)},
+    "webhooks": {"task": "webhooks.dispatch", "schedule": 2, "options": {"expires": 10}},
+    "deliveries": {"task": "webhooks.forget_deliveries", "schedule": crontab(minute=40)},
     "receipts": {"task": "operations.forget_receipts", "schedule": crontab(minute=30)},
 }
 

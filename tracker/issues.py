@@ -44,9 +44,8 @@ def update(
     relinked = blockers.replace(issue, blocked_by) if blocked_by is not None else set()
     old = save_changes(issue, columns | {"updated_at": now} if relinked else columns, now)
     if "status" in old:
-        log.record(
-            actor, "issue.status_changed", issue.ref, now, old=old["status"], new=issue.status
-        )
+        details = {"old": old["status"], "new": issue.status, "title": issue.title}
+        log.record(actor, "issue.status_changed", issue.ref, now, **details)
         if issue.status == Issue.Status.DONE:
             flag_cases_of_fixed_bugs([issue.pk])
     if old or relinked:

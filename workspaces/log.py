@@ -23,7 +23,7 @@ SUBJECTS = {
 """The first words of actions, to filter by."""
 
 
-def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> None:
+def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> LogEntry:
     entry = LogEntry.objects.create(
         workspace=actor.workspace,
         at=at,
@@ -37,3 +37,4 @@ def record(actor: Actor, action: str, target: str, at: datetime, /, **details: A
         },
     )
     logged.send(None, entry=entry)
+    return entry

@@ -9,7 +9,6 @@ import click
 
 from dibs.server.launcher import server
 
-WORKER_THREADS = 4
 STOP_SECONDS = 3
 
 
@@ -17,8 +16,7 @@ STOP_SECONDS = 3
 def worker() -> None:
     """Run Celery's worker. Needs DIBS_REDIS_URL."""
     with server():
-        arguments = ["--pool", "threads", "--concurrency", str(WORKER_THREADS)]
-        _on_redis().start(["--quiet", "worker", *arguments])
+        _on_redis().start(["--quiet", "worker", "--pool", "threads"])
 
 
 @click.command()
@@ -59,7 +57,6 @@ def embedded() -> Iterator[None]:
     app.loader.import_default_modules()
     controller = app.WorkController(
         pool_cls="threads",
-        concurrency=WORKER_THREADS,
         prefetch_multiplier=0,
         without_heartbeat=True,
         without_mingle=True,

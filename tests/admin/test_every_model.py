@@ -15,8 +15,9 @@ from tests.support.factories import make_api
 from tracker.models import GitHubConnection, Issue
 from workspaces import membership
 from workspaces.models import Invitation, Key
+from workspaces.webhooks.models import Webhook
 
-OUR_APPS = ("operations", "workspaces", "tracker", "leases", "claims", "inbox", "pages")
+OUR_APPS = ("operations", "workspaces", "webhooks", "tracker", "leases", "claims", "inbox", "pages")
 MODELS = [model for model in apps.get_models() if model._meta.app_label in OUR_APPS]
 MODELS = [model for model in MODELS if admin.site.is_registered(model)]
 EDITABLE = {
@@ -28,6 +29,7 @@ EDITABLE = {
 def fill(boss, key):
     """At least one more row in every table."""
     agent = make_api()
+    boss.create_webhook(url="https://hooks.invalid/private-path")
     boss.create_project(key=key, name="<b>Shop</b>", lead="ana")
     boss.create_initiative(name=key, projects=[key])
     agent.claim_task(task_id=boss.pool_issue(key, labels=["ui"], feature="Cart"))
@@ -61,6 +63,7 @@ def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operato
         *Key.objects.values_list("digest", flat=True),
         Invitation.objects.get().digest,
         GitHubConnection.objects.get().secret,
+        *Webhook.objects.values_list("secret", "url").get(),
         Claim.objects.get().resume_token,
     ]
     assert secrets[-1] in Receipt.objects.get().reply

@@ -141,7 +141,7 @@ class IssueWriter(Writer):
     def tell(self, created: list[Plan], updated: list[Plan], now: datetime) -> None:
         moved = [plan for plan in updated if plan.row.status != plan.old_status]
         for plan in moved:
-            change = {"old": plan.old_status, "new": plan.row.status}
+            change = {"old": plan.old_status, "new": plan.row.status, "title": plan.row.title}
             log.record(self.actor, "issue.status_changed", plan.row.ref, now, **change)
         issues.flag_cases_of_fixed_bugs([p.row.pk for p in moved if p.row.status == "done"])
         # A new issue that is not for agents has no task and no claim, so nobody needs to hear.

@@ -1,0 +1,119 @@
+"""What is announced, and how it reads."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from claims.sweep import sweep
+from inbox import upkeep
+from operations.fields import stamp
+from tests.support.receiver import send_due
+from workspaces.webhooks.events import EVENTS
+
+
+def test_every_event_is_sent_in_order(clock, boss, alpha, receiver, hook):
+    task, expected = boss.pool_issue(), []
+
+    def lease(*events):
+        expected.extend(["lease.granted", *events])
+        return alpha.claim_task(task_id=task)["lease"]
+
+    def start(*events):
+        expected.extend(["claim.started", *events])
+        return alpha.start_work(target="WEB")
+
+    alpha.update(lease("lease.released", "task.question"), "release", question="Which?")
+    boss.requeue_task(task_id=task, answer="That one")
+    boss.update_settings(max_expiries=1)
+    alpha.update(lease("lease.expired", "task.parked"), "heartbeat")
+    clock.advance(hours=1)
+    upkeep.on_beat()
+    boss.requeue_task(task_id=task)
+    boss.revoke_lease(task_id=task, generation=lease("lease.withdrawn")["generation"])
+    clock.advance(hours=1)
+    alpha.update(lease("lease.completed", "issue.in_review"), "complete")
+    boss.update_issue(ref="WEB-1", status="done")
+
+    alpha.work(start("claim.merged")["claim"], "merged", commit="abc")
+    alpha.work(start("claim.stopped")["claim"], "release")
+    started = start("claim.recovery_required", "claim.resumed", "claim.taken_over")
+    alpha.work(started["claim"], "failure")
+    alpha.session("s2").start_work(target="WEB", resume_token=started["resume_token"])
+    clock.advance(hours=1)
+    boss.start_work(target="WEB", take_over=True)
+    clock.advance(hours=48)
+    sweep()
+    expected += ["claim.started", "claim.abandoned"]
+    alpha.work(start("claim.closed")["claim"], "complete")
+
+    send_due()
+    assert [event["type"] for event in receiver.events()] == expected
+    assert set(expected) == set(EVENTS)
+
+
+def test_a_delivery_is_signed_and_says_what_happened(settings, clock, boss, alpha, receiver):
+    settings.DIBS_PUBLIC_URL = "https://dibs.invalid"
+    hook = boss.create_webhook(url=f"{receiver.url}/in?team=wëb", events=["issue.in_review"])
+    boss.pool_issue(title="Größe")
+    alpha.update(alpha.claim_next_task()["lease"], "complete")
+    send_due()
+    [request] = receiver.received
+    assert request.path == "/in?team=w%C3%ABb"
+    assert Webhook(hook["secret"]).verify(request.body, request.headers) == {
+        "type": "issue.in_review",
+        "timestamp": stamp(clock.now),
+        "data": {
+            "workspace": "default",
+            "target": "WEB-1",
+            "actor": "agent:alpha",
+            "url": "https://dibs.invalid/issues/WEB-1",
+            "title": "Größe",
+            "old": "open",
+            "new": "in_review",
+        },
+    }
+
+    secret = boss.update_webhook(webhook_id=hook["id"], rotate_secret=True)["secret"]
+    boss.ping_webhook(webhook_id=hook["id"])
+    send_due()
+    ping = receiver.received[-1]
+    assert Webhook(secret).verify(ping.body, ping.headers)["type"] == "ping"
+    with pytest.raises(WebhookVerificationError):
+        Webhook(hook["secret"]).verify(ping.body, ping.headers)
+
+
+def test_slack_gets_users_text_as_plain_text(boss, alpha, receiver):
+    boss.create_webhook(url=receiver.url, format="slack")
+    boss.pool_issue(title="<!channel> & *all*")
+    alpha.update(alpha.claim_next_task()["lease"], "release", question="Is a < b?")
+    send_due()
+    [message] = receiver.events()
+    assert message["text"].splitlines() == [
+        "bug:WEB-1 has a question (alpha)",
+        "&lt;!channel&gt; &amp; *all*",
+        "Is a &lt; b?",
+    ]
+    assert (message["mrkdwn"], message["unfurl_links"]) == (False, False)
+
+
+def test_a_refused_or_repeated_call_announces_nothing(boss, alpha, beta, hook):
+    boss.pool_issue()
+    beta.claim_next_task()
+    claim = alpha.start_work(target="WEB", request_id="one")["claim"]
+    alpha.start_work(target="WEB", request_id="one")
+    alpha.refused("forbidden").work(claim, "complete")  # its ending is logged, then rolled back
+    deliveries = boss.list_deliveries(webhook_id=hook["id"])["items"]
+    assert [delivery["event"] for delivery in deliveries] == ["claim.started", "lease.granted"]
+
+
+@pytest.mark.parametrize("webhooks", [0, 3])
+def test_a_grant_pays_one_query_for_any_number_of_webhooks(boss, alpha, receiver, webhooks):
+    boss.pool_issue()
+    for _ in range(webhooks):
+        boss.create_webhook(url=receiver.url)
+    with CaptureQueriesContext(connection) as queries:
+        alpha.claim_next_task()
+    assert sum("webhooks_" in query["sql"] for query in queries) == 1
+    send_due()
+    assert len(receiver.received) == webhooks

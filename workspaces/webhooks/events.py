@@ -1,0 +1,35 @@
+"""The events that a webhook can ask for, each with the words that follow its target's name."""
+
+from workspaces.models import LogEntry
+
+NEEDS_A_PERSON = {
+    "task.parked": "is parked",
+    "task.question": "has a question",
+    "issue.in_review": "is ready for review",
+    "claim.recovery_required": "needs recovery",
+}
+HOLDS = {
+    "lease.granted": "was leased",
+    "lease.released": "was released",
+    "lease.completed": "was completed",
+    "lease.expired": "is free: its lease expired",
+    "lease.withdrawn": "had its lease withdrawn",
+    "claim.started": "was claimed",
+    "claim.resumed": "was resumed in a new session",
+    "claim.merged": "was merged",
+    "claim.stopped": "is free: its claim was stopped",
+    "claim.closed": "was closed, which ended its claim",
+    "claim.taken_over": "was taken over",
+    "claim.abandoned": "is free: its claim was abandoned",
+}
+EVENTS = NEEDS_A_PERSON | HOLDS
+PING = "ping"
+
+
+def event_of(entry: LogEntry) -> str | None:
+    """Most events are a log action of the same name."""
+    if entry.action == "task.parked" and entry.details.get("cause") == "question":
+        return "task.question"
+    if entry.action == "issue.status_changed" and entry.details.get("new") == "in_review":
+        return "issue.in_review"
+    return entry.action if entry.action in EVENTS else None
