@@ -1,5 +1,6 @@
 """The `dibs` command's entry point."""
 
+import gc
 import os
 import sys
 
@@ -16,8 +17,13 @@ def main() -> None:
         finally:
             os._exit(0)
 
-    from dibs.commands import cli
+    # What start-up imports lives until exit. Collecting among it is a tenth of a short command.
+    gc.disable()
+    from dibs.commands import cli, load_command
 
+    load_command(arguments[0] if arguments else "")
+    gc.freeze()
+    gc.enable()
     cli(prog_name="dibs")
 
 

@@ -2,11 +2,12 @@
 
 import http.client
 import os
+import re
 from urllib.parse import SplitResult, unquote, urlsplit
 
 
 def is_loopback(host: str | None) -> bool:
-    return host in ("localhost", "::1") or (host or "").startswith("127.")
+    return bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", host or ""))
 
 
 def open_connection(server: SplitResult) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:

@@ -36,3 +36,8 @@ class Refused(DibsError):
     def problem(self) -> dict[str, Any]:
         """The whole reply: `code`, `detail`, and where they apply `holder`, `errors`, `next`."""
         return self._problem
+
+
+def is_passing(error: DibsError) -> bool:
+    """Whether the same call may well succeed later."""
+    return error.code in ("unreachable", "busy", "rate_limited", "internal")

@@ -40,15 +40,19 @@ CLIENT_COMMANDS = {
 COMMANDS = CLIENT_COMMANDS | SERVER_COMMANDS
 
 
+def load_command(name: str) -> click.Command | None:
+    if name not in COMMANDS:
+        return None
+    module, _, attribute = COMMANDS[name].partition(":")
+    return getattr(import_module(module), attribute)
+
+
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module, _, attribute = COMMANDS[cmd_name].partition(":")
-        return getattr(import_module(module), attribute)
+        return load_command(cmd_name)
 
 
 @click.group(cls=LazyGroup)

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from dibs.client import DibsError
-from dibs.client.logins import find_login
+from dibs.client.logins import find_login, setting
 from dibs.commands.base import ERROR, Invocation, client_command
 from dibs.commands.output import say
 from dibs.connect.editors import EDITORS, dibs_program
@@ -74,6 +74,8 @@ def doctor(this: Invocation) -> None:
 @click.option("--folder", metavar="PATH", help="The checkout, if it is not the current folder.")
 def mcp(this: Invocation, folder: str | None) -> None:
     """Serve Dibs's tools over MCP on stdio. Editors start this; `dibs connect` tells them to."""
+    if setting("DIBS_TASK_ID"):  # Under `dibs run` the lease is the runner's, and so is the agent.
+        this.agent = None
     client = this.client
     checkouts = [Checkout(path) for path in (folder, ".") if path and Path(path).is_dir()]
     with suppress(KeyError):

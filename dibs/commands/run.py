@@ -9,8 +9,9 @@ from typing import Any
 
 import click
 
-from dibs.client import DibsError, Refused, Unreachable
+from dibs.client import DibsError, Unreachable
 from dibs.client.base import given
+from dibs.client.errors import is_passing
 from dibs.commands.base import (
     ERROR,
     NO_WORK,
@@ -26,7 +27,8 @@ from dibs.commands.times import duration
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.holder import Holder
 from dibs.plugin.session import Session
-from dibs.runner.attempt import Attempt, Outcome
+from dibs.runner.attempt import Attempt
+from dibs.runner.settling import Outcome
 
 FAILURES_IN_A_ROW = 3
 LONGEST_RETRY_PAUSE = 30
@@ -71,7 +73,7 @@ class Runner:
     def __init__(
         self, this: Invocation, command: tuple[str, ...], timeout: float, filters: dict[str, Any]
     ) -> None:
-        client = this.client.with_limits(timeout=30, retries=6)
+        client = this.client
         session = Session.for_process(Checkout(), client.login.identity, this.session_name, "run")
         client.session_id, client.client = session.id, "dibs-run"
         self.holder = Holder(client, session)
@@ -99,7 +101,7 @@ class Runner:
             try:
                 outcome = self._attempt(wait=wait)
             except DibsError as error:
-                if not _will_pass(error):
+                if not (is_passing(error) or error.code == "too_many_leases"):
                     raise
                 outages += 1
                 say(f"dibs: {error} Trying again.", err=True)
@@ -150,8 +152,3 @@ class Runner:
     def _wind_down(self) -> None:
         self._interrupted.set()
         self._asking.transport.abort()
-
-
-def _will_pass(error: DibsError) -> bool:
-    passing = ("busy", "rate_limited", "internal", "too_many_leases")
-    return isinstance(error, Unreachable) or (isinstance(error, Refused) and error.code in passing)

@@ -11,7 +11,7 @@ from dibs.client import Refused
 from dibs.client.held_lease import ends_hold
 from dibs.plugin import claim_index, ledger
 from dibs.plugin.checkout import read_session, write_session
-from dibs.plugin.session import is_alive, is_orphan, remove_session
+from dibs.plugin.session import is_alive, is_orphan
 
 if TYPE_CHECKING:
     from dibs.plugin.holder import Holder
@@ -34,7 +34,7 @@ def adopt_orphans(session: Session, target: str | None = None) -> None:
                 if hold["state"] in ("held", "resuming") and target in (None, name):
                     record["claims"][name] = {**other["claims"].pop(name), "state": "resuming"}
             if target is None:
-                remove_session(path)
+                files.remove(path)
             else:
                 write_session(path, other)
 

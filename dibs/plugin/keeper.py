@@ -24,7 +24,8 @@ class Keeper:
         self._stop = threading.Event()
 
     def __enter__(self) -> "Keeper":
-        handover.adopt_orphans(self.holder.session)
+        if self.holder.session.kind == "process":  # A named one is not some editor's successor.
+            handover.adopt_orphans(self.holder.session)
         threading.Thread(target=self._run, name="dibs-keeper", daemon=True).start()
         return self
 

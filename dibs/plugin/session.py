@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -30,6 +32,8 @@ class Session:
         self.kind = kind
         self.editor = ""
         self.path = os.path.join(checkout.folder, f"{_digest(identity, session_id)}.json")
+        self._changing = threading.Lock()
+        self._unsaved = ""
 
     @classmethod
     def for_command(cls, checkout: Checkout, identity: str, name: str | None) -> Session:
@@ -46,6 +50,8 @@ class Session:
         return cls(checkout, identity, f"{prefix}-{os.urandom(6).hex()}", "process")
 
     def read(self) -> SessionRecord:
+        if unsaved := self._unsaved:
+            return json.loads(unsaved)
         return read_session(self.path) or {
             "session_id": self.id,
             "kind": self.kind,
@@ -61,22 +67,22 @@ class Session:
     def change(self) -> Iterator[SessionRecord]:
         """Edit the record under the checkout's lock.
 
-        The server has the truth, so where the file cannot be written (a sandbox may protect
-        `.git`) the call that it describes still stands.
+        Where the file cannot be written (a sandbox may protect `.git`) the record is kept in
+        memory: the call that it describes still stands, and its lease still needs renewing.
         """
-        with ExitStack() as stack:
-            try:
+        with self._changing, ExitStack() as stack:
+            with suppress(OSError):
                 stack.enter_context(self.checkout.lock())
-            except OSError:
-                yield self.read()
-                return
             record = self.read()
             yield record
             _forget_old_holds(record)
-            with suppress(OSError):
+            try:
                 if not os.path.exists(self.path):
                     self._remove_idle_sessions()
                 write_session(self.path, record)
+                self._unsaved = ""
+            except OSError:
+                self._unsaved = json.dumps(record)
 
     @contextmanager
     def living(self) -> Iterator[None]:
@@ -85,6 +91,9 @@ class Session:
         with ExitStack() as stack:
             stack.callback(files.remove, mark)
             with suppress(OSError), self.checkout.lock():
+                for other in _marks(self.checkout.folder, ""):
+                    if not _is_locked(other):  # Left by a process that was killed.
+                        files.remove(other)
                 stack.enter_context(files.FileLock(mark))
             try:
                 yield
@@ -97,31 +106,27 @@ class Session:
         for path, record in self.checkout.sessions().items():
             idle = time.time() - os.path.getmtime(path) > KEPT_IDLE_SECONDS
             if idle and not is_holding(record) and not is_alive(path):
-                remove_session(path)
+                files.remove(path)
 
 
 def is_alive(path: str) -> bool:
     """Whether a process holds one of the session's marks. Unlike a pid, a lock is never reused."""
-    for mark in _marks(path):
-        try:
-            with files.FileLock(mark, wait=0):
-                continue
-        except OSError:
-            return True
-    return False
+    return any(map(_is_locked, _marks(*os.path.split(path))))
 
 
 def is_orphan(path: str, record: SessionRecord) -> bool:
     return record["kind"] == "process" and not is_alive(path)
 
 
-def remove_session(path: str) -> None:
-    for each in (path, *_marks(path)):
-        files.remove(each)
+def _is_locked(mark: str) -> bool:
+    try:
+        with files.FileLock(mark, wait=0):
+            return False
+    except OSError:
+        return True
 
 
-def _marks(path: str) -> list[str]:
-    folder, prefix = os.path.split(path)
+def _marks(folder: str, prefix: str) -> list[str]:
     try:
         names = os.listdir(folder)
     except OSError:

@@ -12,7 +12,7 @@ from mcp.server.stdio import stdio_server
 
 from dibs import __version__, guidance
 from dibs.client import Client, DibsError
-from dibs.client.base import new_request_id
+from dibs.client.base import new_request_id, waiting_time
 from dibs.client.routes import READ_BY_POST
 from dibs.plugin import notices, upstream
 from dibs.plugin.holder import Holder
@@ -63,10 +63,13 @@ class StdioServer:
     ) -> types.CallToolResult:
         self.keeper.active_at = time.time()
         self._learn_client_name(context)
+        arguments = call.arguments or {}
+        # Any other call runs to its end when cancelled, so that what it took is recorded.
+        waits = waiting_time(arguments) > 0
         with self.client.with_limits(timeout=TIMEOUT, retries=RETRIES) as client:
             try:
                 return await run_sync(
-                    self._call, client, call.name, call.arguments or {}, abandon_on_cancel=True
+                    self._call, client, call.name, arguments, abandon_on_cancel=waits
                 )
             except anyio.get_cancelled_exc_class():
                 # Hanging up ends a wait for work, so that nothing is granted to nobody.

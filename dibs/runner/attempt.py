@@ -1,4 +1,4 @@
-"""One task under `dibs run`: the command's life, and the ending that it earns the lease."""
+"""One task under `dibs run`: the command's life, and clearing up after it."""
 
 import json
 import os
@@ -8,21 +8,15 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
-from dibs.client import DibsError, HeldLease, Refused, types
+from dibs.client import DibsError, HeldLease, Refused, Unreachable, types
+from dibs.client.errors import is_passing
 from dibs.plugin import ledger
 from dibs.plugin.holder import Holder
 from dibs.runner.process import running
+from dibs.runner.settling import Outcome, settle
 
 POLL_SECONDS = 0.1
-
-Result = Literal["completed", "released", "failed", "lost", "interrupted"]
-
-
-class Outcome(NamedTuple):
-    result: Result
-    reason: str = ""
 
 
 @dataclass
@@ -35,12 +29,15 @@ class Attempt:
     output: int | None = None
 
     def run(self) -> Outcome:
+        session = self.holder.session
+        # A named session may have had claims before the command, and those are not its to lose.
+        earlier_claims = self._claim_ids() if session.kind == "named" else set()
         with HeldLease(self.holder.client, self.grant) as held:
             try:
-                return self._settle(held, self._work(held))
+                return self._settle_through_outages(held, self._work(held))
             finally:
-                self._release_claims()
-                with self.holder.session.change() as record:
+                self._release_claims(self._claim_ids() - earlier_claims)
+                with session.change() as record:
                     if hold := record["leases"].get(held.lease["task_id"]):
                         ledger.end(hold)
 
@@ -73,59 +70,30 @@ class Attempt:
                 held.release()  # It is over, so this only answers how it ended.
         return held.lease["state"] in ("completed", "released")
 
-    def _settle(self, held: HeldLease, outcome: Outcome) -> Outcome:
-        branch = self._branch_to_record()
-        try:
-            if outcome.result == "completed":
-                try:
-                    held.complete(branch=branch)
-                    return outcome
-                except Refused as refusal:
-                    if refusal.status != 409:
-                        raise
-                    result: Result = "failed" if refusal.code == "work_not_done" else "lost"
-                    outcome = Outcome(result, f"The command exited with 0. {refusal}")
-            if outcome.result == "lost" and not isinstance(held.error, Refused | None):
-                return outcome  # The server is away, and the lease has expired by now.
-            failed = outcome.result == "failed"
-            reply = held.release(failed=failed or None, note=outcome.reason, branch=branch)
-        except Refused as refusal:
-            if refusal.status not in (404, 409):
-                raise
-            return Outcome("lost", str(refusal))
-        if not reply["already_done"]:
-            return outcome
-        state = reply["lease"]["state"]
-        if state == "completed":
-            return Outcome("completed")
-        if state == "released":
-            return self._released_by_command()
-        return Outcome("lost", outcome.reason if outcome.result == "lost" else f"It had {state}.")
+    def _settle_through_outages(self, held: HeldLease, outcome: Outcome) -> Outcome:
+        """Finished work is not given up for as long as its lease might still be in force."""
+        while not isinstance(held.error, Unreachable) or outcome.result != "lost":
+            try:
+                return settle(held, self.holder, outcome)
+            except DibsError as error:
+                if not is_passing(error):
+                    raise
+                if held.lost.is_set() or self.interrupted.wait(1):
+                    return Outcome("lost", str(error))
+        return outcome
 
-    def _released_by_command(self) -> Outcome:
-        lease = self.grant["lease"]
-        attempts = self.holder.client.get_task(lease["task_id"])["attempts"]
-        if any(a["generation"] == lease["generation"] and a["failed"] for a in attempts):
-            return Outcome("failed", "The command released it as failed.")
-        return Outcome("released", "The command released it.")
+    def _claim_ids(self) -> set[int]:
+        with suppress(DibsError), self.holder.client.with_limits(timeout=10, retries=2) as client:
+            holds = client.list_holds(session_id=self.holder.session.id)
+            return {claim["claim_id"] for claim in holds["claims"]}
+        return set()
 
-    def _branch_to_record(self) -> str | None:
-        """The checkout's branch, unless the command has named one itself."""
-        with suppress(DibsError), self.holder.client.with_limits(timeout=5, retries=0) as client:
-            leases = client.list_holds(session_id=self.holder.session.id)["leases"]
-            if not any(lease["branch"] for lease in leases):
-                return self.holder.session.checkout.branch()
-        return None
-
-    def _release_claims(self) -> None:
-        with suppress(DibsError):
-            for claim in self.holder.client.list_holds(session_id=self.holder.session.id)["claims"]:
-                note = "Left open by a command under `dibs run`."
-                arguments = {"claim_id": claim["claim_id"], "action": "release", "note": note}
-                with suppress(Refused):
-                    self.holder.call(
-                        "update_work", arguments | {"session_id": self.holder.session.id}
-                    )
+    def _release_claims(self, claim_ids: set[int]) -> None:
+        note = "Left open by a command under `dibs run`."
+        release = {"session_id": self.holder.session.id, "action": "release", "note": note}
+        for claim_id in claim_ids:
+            with suppress(DibsError):
+                self.holder.call("update_work", release | {"claim_id": claim_id})
 
     def _environment(self) -> dict[str, str]:
         login = self.holder.client.login

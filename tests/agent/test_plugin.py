@@ -31,8 +31,8 @@ def claim_of(api, project="WEB"):
 class RawEditor:
     """Speaks to `dibs mcp` line by line, so that it can cancel a call or kill the process."""
 
-    def __init__(self, machine):
-        self.process = machine.spawn("mcp")
+    def __init__(self, machine, *options):
+        self.process = machine.spawn("mcp", *options)
         client = {"name": "cursor-vscode", "version": "1"}
         self.send("initialize", 0, protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         self.process.stdout.readline()
@@ -134,7 +134,8 @@ def test_closing_the_editor_ends_nothing_and_a_restart_revives_nothing(laptop, b
     assert claim_of(boss)["state"] == "abandoned"
 
 
-def test_a_lease_is_renewed_without_the_model(laptop, boss):
+def test_a_lease_is_renewed_without_the_model_even_with_no_session_file(laptop, boss):
+    (laptop.repo / ".git/dibs").write_text("In the way.")
     boss.pool_issue()
     with mcp_over_stdio(laptop) as mcp:
         lease = mcp.call("claim_next_task", ttl_seconds=6)["lease"]
@@ -215,3 +216,20 @@ def test_stdio_leaves_the_chores_out_and_keeps_its_tools_through_an_outage(lapto
     client = Client(retries=0)
     client.transport.url = f"http://127.0.0.1:{free_port()}"
     assert {tool["name"]: tool["inputSchema"] for tool in upstream.tools_for_stdio(client)} == tools
+
+
+def test_an_editor_under_dibs_run_is_the_runners_holder_and_adopts_nothing(laptop, boss):
+    closed_editor = RawEditor(laptop)
+    claim = closed_editor.call("start_work", target="WEB")["claim"]
+    closed_editor.process.kill()
+    boss.create_case(project="WEB", title="Pay", status="accepted", automation="automated")
+
+    runner = laptop.spawn("run", "--", "sh", "-c", "env -0 > tmp; mv tmp env; exec sleep 600")
+    listed = eventually(lambda: next(laptop.repo.glob("env"), None)).read_text()
+    laptop.env |= dict(line.split("=", 1) for line in listed.split("\0") if line)
+    editor = RawEditor(laptop, "--agent", "not-the-runners")
+    assert editor.call("attach_spec", ref="WEB-T1", spec="pay.py")["spec"] == "pay.py"
+    runner.terminate()
+    runner.wait()
+    assert boss.get_task(task_id="spec_gap:WEB-T1")["task"]["attempts"][0]["state"] == "completed"
+    assert claim_of(boss)["session_id"] == claim["session_id"]

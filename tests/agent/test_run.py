@@ -89,9 +89,10 @@ def test_a_command_that_finishes_its_own_task_may_run_on(laptop, boss):
 
 def test_claims_left_open_are_released(laptop, boss):
     boss.pool_issue()
-    laptop.dibs("run", "--", "sh", "-ec", f"{DIBS_IN_SHELL} start WEB")
-    assert boss.list_holds() == {"leases": [], "claims": []}
-    assert boss.list_log(action="claim.started")["items"]
+    boss.create_project(key="OLD", name="Claimed before the run")
+    laptop.dibs("start", "OLD", "--session=mine")
+    laptop.dibs("run", "--session=mine", "--", "sh", "-ec", f"{DIBS_IN_SHELL} start WEB")
+    assert [claim["target"] for claim in boss.list_holds()["claims"]] == ["OLD"]
 
 
 def test_a_program_that_cannot_start_costs_the_task_nothing(laptop, boss):
@@ -168,3 +169,20 @@ def test_runners_in_their_own_worktrees_do_each_task_once(laptop, boss):
     ]
     assert sorted("".join(runner.stdout.read() for runner in runners).split()) == tasks
     assert [runner.wait() for runner in runners] == [0, 0, 0]
+
+
+def test_finished_work_survives_a_restart_of_the_server(installation, machine):
+    key, server = installation.owner_key(), installation.serve()
+    installation.request("POST", "/api/v1/projects", key, {"key": "WEB", "name": "Web"})
+    issue = {"title": "A fault", "assignee": "any_agent"}
+    installation.request("POST", "/api/v1/projects/WEB/issues", key, issue)
+    machine.env |= {"DIBS_URL": installation.url, "DIBS_KEY": key}
+    runner = machine.spawn("run", "--", *SLEEPER)
+    pid = grandchild(machine)
+
+    server.kill()
+    server.wait()
+    os.kill(pid, signal.SIGTERM)  # The command now exits with 0.
+    installation.serve()
+    assert runner.wait(60) == 0
+    assert installation.request("GET", "/api/v1/issues/WEB-1", key)[1]["status"] == "in_review"
