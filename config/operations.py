@@ -12,6 +12,7 @@ MODULES = (
     "inbox.api.changes",
     "inbox.api.advice",
     "inbox.api.steering",
+    "inbox.api.digest",
     "tracker.api.projects",
     "tracker.api.issues",
     "tracker.api.cases",

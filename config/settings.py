@@ -159,6 +159,7 @@ CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
 CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "upkeep": {"task": "inbox.upkeep", "schedule": 10, "options": {"expires": 10}},
     "sweep": {"task": "claims.sweep", "schedule": crontab(minute=0)},
+    "pool": {"task": "inbox.sample_pool", "schedule": crontab(minute="*/5")},
     "webhooks": {"task": "webhooks.dispatch", "schedule": 2, "options": {"expires": 10}},
     "deliveries": {"task": "webhooks.forget_deliveries", "schedule": crontab(minute=40)},
     "receipts": {"task": "operations.forget_receipts", "schedule": crontab(minute=30)},

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from inbox.api.leases import revoke_lease
 from inbox.api.steering import requeue_task, update_task
-from inbox.models import Task, TaskLabel
+from inbox.models import PoolSample, Task, TaskLabel
 from leases.models import Lease
 from operations.admin.reading import ReadOnlyAdmin, shortened
 from workspaces.admin.operating import OperatedAdmin, action
@@ -45,3 +45,11 @@ class LeaseAdmin(OperatedAdmin):
 
     def state(self, lease: Lease) -> str:
         return lease.state_at(timezone.now())
+
+
+@admin.register(PoolSample)
+class PoolSampleAdmin(ReadOnlyAdmin):
+    list_display = ("at", "workspace")
+    list_select_related = ("workspace",)
+    list_filter = ("workspace", "at")
+    search_fields = ("workspace__slug",)

@@ -180,3 +180,17 @@ class TaskLabel(models.Model):
 
     def __str__(self) -> str:
         return f"{self.task_key}: {self.name}"
+
+
+class PoolSample(models.Model):
+    """How many tasks a workspace had at one moment, for the digest's chart."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    at = models.DateTimeField()
+    counts = models.JSONField(help_text="By project key, then by ready, held, deferred and parked.")
+
+    class Meta:
+        indexes = [models.Index(fields=["workspace", "at"], name="pool_sample_by_time")]
+
+    def __str__(self) -> str:
+        return f"The pool at {self.at:%Y-%m-%d %H:%M} UTC"

@@ -6,6 +6,7 @@ MODULES = (
     "accounts",
     "board",
     "inbox",
+    "digest",
     "tasks",
     "issue_list",
     "issue_form",

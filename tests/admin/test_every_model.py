@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from claims.models import Claim
 from claims.sweep import sweep
+from inbox.digest import history
 from operations.admin import reading
 from operations.models import Receipt
 from tests.intake.hook import Hook
@@ -49,6 +50,7 @@ def fill(boss, key):
     Hook(boss, key).send("ping")
     membership.invite(boss.agent.workspace, "qa", boss.agent.member)
     sweep()
+    history.sample()
 
 
 def pages_of(operator, model):

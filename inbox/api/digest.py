@@ -1,0 +1,88 @@
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from inbox.digest import history
+from inbox.digest.outcomes import OUTCOMES, Period
+from operations.fields import OrNull, Ref, Time
+from operations.operation import Arguments, operation
+from operations.paging import Limited
+from operations.refusal import invalid
+from tracker.lookups import find_project
+from workspaces.actors import Actor, may_read
+
+USUAL_PERIOD = timedelta(hours=24)
+
+
+class DigestQuery(Limited):
+    since = Time(required=False, help_text="24 hours before the end unless given.")
+    until = Time(required=False, help_text="Now unless given. The period ends just before it.")
+    project = Ref(required=False, help_text="A project's key; all projects unless given.")
+
+
+class TallyReply(serializers.Serializer):
+    done = serializers.IntegerField(help_text="Leases completed, claims merged or completed.")
+    failed = serializers.IntegerField(help_text="Releases with `failed`, and failure reports.")
+    expired = serializers.IntegerField(help_text="Leases that ran out, and abandoned claims.")
+    waiting = serializers.IntegerField(help_text="What waits for a person now, however old.")
+
+
+class AgentTallyReply(TallyReply):
+    agent = serializers.CharField()
+
+
+class DigestItemReply(serializers.Serializer):
+    kind = serializers.CharField(source="how", help_text="Such as merged, abandoned or question.")
+    target = serializers.CharField(source="target_id", help_text="A task, an issue or a project.")
+    title = serializers.CharField(source="heading")
+    agent = OrNull(source="agent_name")
+    at = Time(source="moment")
+    note = OrNull(source="remark")
+
+
+class PoolPointReply(serializers.Serializer):
+    at = Time()
+    ready = serializers.IntegerField()
+    held = serializers.IntegerField()
+    deferred = serializers.IntegerField(help_text="Blocked, cooling down, snoozed or paused.")
+    parked = serializers.IntegerField()
+
+
+class DigestReply(serializers.Serializer):
+    since = Time()
+    until = Time()
+    project = OrNull()
+    totals = TallyReply()
+    agents = AgentTallyReply(many=True, help_text="Most done first.")
+    done = DigestItemReply(many=True, help_text="Each list has the newest `limit`.")
+    failed = DigestItemReply(many=True)
+    expired = DigestItemReply(many=True)
+    waiting = DigestItemReply(many=True)
+    pool = PoolPointReply(many=True)
+
+
+@operation("GET /digest", input=DigestQuery, output=DigestReply, permission=may_read)
+def get_digest(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Sum up a period by agent: done, failed, expired and waiting, and the pool over time."""
+    now, until = timezone.now(), arguments.get("until")
+    since = arguments.get("since") or (until or now) - USUAL_PERIOD
+    if since > (until or now):
+        raise invalid("since", "The period must begin before it ends.")
+    key = arguments.get("project") or actor.project_key
+    period = Period(actor.workspace, key and find_project(actor, key).key, since, until, now)
+    counts = {outcome: period.count_by_agent(outcome) for outcome in OUTCOMES}
+    names = {name for by_agent in counts.values() for name in by_agent if name}
+    return {
+        "since": since,
+        "until": until or now,
+        "project": period.project_key,
+        "totals": {outcome: by_agent.total() for outcome, by_agent in counts.items()},
+        "agents": [
+            {"agent": name, **{outcome: by_agent[name] for outcome, by_agent in counts.items()}}
+            for name in sorted(names, key=lambda name: (-counts["done"][name], name))
+        ],
+        **{outcome: period.newest(outcome, arguments["limit"]) for outcome in OUTCOMES},
+        "pool": history.series(period),
+    }

@@ -1,0 +1,62 @@
+from datetime import datetime, timedelta
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from inbox.api.digest import get_digest
+from pages.frame.access import PageRequest, page
+from pages.frame.forms import Moment, OperationForm
+from pages.work import pool_chart
+
+RECENT_HOURS = {"12h": 12, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
+RECENT_LABELS = {"12h": "12 hours", "24h": "24 hours", "7d": "7 days", "30d": "30 days"}
+SECTIONS = {
+    "waiting": ("Waiting for a person", "amber"),
+    "failed": ("Failed", "red"),
+    "expired": ("Expired", "gray"),
+    "done": ("Done", "green"),
+}
+
+
+class PeriodForm(OperationForm):
+    since = Moment(label="From")
+    until = Moment(label="To")
+    project = forms.ChoiceField(required=False)
+
+    def set_up(self) -> None:
+        keys = self.request.workspace.projects.order_by("key").values_list("key", flat=True)
+        self.offer("project", [("", "All projects"), *((key, key) for key in keys)])
+
+
+@page
+def digest(request: PageRequest) -> HttpResponse:
+    asked, recent = request.GET.dict(), request.GET.get("last")
+    if recent not in RECENT_HOURS:
+        recent = None if asked.get("since") or asked.get("until") else "24h"
+    period = {"since": timezone.now() - timedelta(hours=RECENT_HOURS[recent])} if recent else {}
+    form = PeriodForm(request, bound=False, data=asked)
+    context = {"form": form, "recent": recent, "periods": RECENT_LABELS}
+    if reply := form.submit(get_digest, **period):
+        context |= _shown(reply)
+    return render(request, "digest/digest.html", context, status=200 if reply else 400)
+
+
+def _shown(reply: dict[str, Any]) -> dict[str, Any]:
+    sections = [
+        {
+            "name": name,
+            "heading": heading,
+            "tone": tone,
+            "total": reply["totals"][name],
+            "rows": [item | {"at": datetime.fromisoformat(item["at"])} for item in reply[name]],
+        }
+        for name, (heading, tone) in SECTIONS.items()
+    ]
+    return {"digest": reply, "sections": sections, "chart": pool_chart.draw(reply["pool"])}
+
+
+urlpatterns = [path("digest", digest, name="digest")]
