@@ -20,7 +20,9 @@ class Caller:
         self.headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
 
     def call(self, method: str, path: str, **body: Any) -> Any:
-        self.connection.request(method, path, json.dumps(body).encode() if body else None, self.headers)
+        self.connection.request(
+            method, path, json.dumps(body).encode() if body else None, self.headers
+        )
         response = self.connection.getresponse()
         reply = response.read()
         if response.status >= 300:
