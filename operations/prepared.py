@@ -44,7 +44,7 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
 
     @cache
     def compiled(shape: tuple[Hashable, ...]) -> tuple[Any, Any, str, Any]:
-        queryset: Any = build(*_placeholders(shape))  # type: ignore[call-arg, arg-type]
+        queryset: Any = build(*_placeholders(shape))  # type: ignore[call-arg]
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
         converters = compiler.get_converters([s[0] for s in compiler.select[: compiler.col_count]])
