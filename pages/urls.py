@@ -14,6 +14,13 @@ MODULES = (
     "project_form",
     "projects",
     "initiatives",
+    "features",
+    "advice",
+    "upload",
+    "cases",
+    "triage",
+    "agents",
+    "settings",
 )
 
 urlpatterns = [path("", include(f"pages.{module}")) for module in MODULES]

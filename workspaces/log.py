@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any
 
 from operations.fields import stamp
-from operations.prepared import insert
 from workspaces.actors import Actor
 from workspaces.models import LogEntry
 from workspaces.signals import logged
@@ -14,18 +13,21 @@ SUBJECTS = {
     "claim": "Claims",
     "task": "Tasks",
     "issue": "Issues",
+    "case": "Test cases",
     "project": "Projects",
     "agent": "Agents",
     "key": "Keys",
     "member": "Members",
     "invitation": "Invitations",
     "settings": "Settings",
+    "github": "GitHub",
+    "webhook": "Webhooks",
 }
 """The first words of actions, to filter by."""
 
 
 def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> LogEntry:
-    entry = LogEntry(
+    entry = LogEntry.objects.create(
         workspace=actor.workspace,
         at=at,
         action=action,
@@ -37,5 +39,5 @@ def record(actor: Actor, action: str, target: str, at: datetime, /, **details: A
             if value != ""
         },
     )
-    logged.send(None, entry=insert(entry))
+    logged.send(None, entry=entry)
     return entry

@@ -18,9 +18,8 @@ from workspaces import membership
 from workspaces.models import Invitation, Key
 from workspaces.webhooks.models import Webhook
 
-OUR_APPS = ("operations", "workspaces", "webhooks", "tracker", "leases", "claims", "inbox", "pages")
-MODELS = [model for model in apps.get_models() if model._meta.app_label in OUR_APPS]
-MODELS = [model for model in MODELS if admin.site.is_registered(model)]
+LIBRARIES = ("django.", "axes.")
+MODELS = [model for model in apps.get_models() if not model.__module__.startswith(LIBRARIES)]
 EDITABLE = {
     *("User", "Workspace", "Member", "Agent"),
     *("Project", "Issue", "Case", "Assignment", "Feature", "Initiative"),
@@ -57,6 +56,10 @@ def pages_of(operator, model):
     listing = operator.url(model, "changelist")
     rows = [operator.url(row, "change") for row in model.objects.order_by("-pk")[:1]]
     return [listing, f"{listing}?q=a", *rows]
+
+
+def test_every_model_has_an_admin():
+    assert [model for model in MODELS if not admin.site.is_registered(model)] == []
 
 
 def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operator, boss):

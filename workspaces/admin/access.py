@@ -110,7 +110,7 @@ class Subject(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
         if self.value() not in log.SUBJECTS:
             return queryset
-        return queryset.filter(action__startswith=f"{self.value()}.")
+        return queryset.filter(action__startswith=self.value())
 
 
 @admin.register(LogEntry)

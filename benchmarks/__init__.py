@@ -1,1 +1,0 @@
-"""Measurements behind docs/performance.md. Each module runs with `python -m`."""

@@ -1,0 +1,131 @@
+"""The workspace's agents, and a page for each: what it holds, and how its work has gone."""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, Max, Q, QuerySet
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from claims.models import Claim
+from inbox import pool
+from leases.models import Lease
+from pages.frame.access import PageRequest, page
+from pages.frame.actions import act, act_on_selected, action
+from pages.frame.forms import member_names
+from pages.frame.listing import Filter, Listing
+from pages.settings.keys import visible_keys
+from pages.work.holds import drawn_claims, live_leases
+from pages.work.outcomes import of_claim, of_lease
+from workspaces.actors import Actor
+from workspaces.api.agents import update_agent
+from workspaces.lookups import find_agent
+from workspaces.models import Agent, Role
+
+ROWS_SHOWN = 20
+RECORD_COVERS = timedelta(days=7)
+STATES = [("enabled", "Enabled"), ("disabled", "Disabled")]
+
+
+def looks_after(actor: Actor, agent: Agent) -> bool:
+    """Whether to offer its keys and its switch."""
+    is_above = agent.member.role == Role.OWNER and actor.role != Role.OWNER
+    return actor.owns(agent) or (actor.is_admin and not is_above)
+
+
+@page
+def agents(request: PageRequest) -> HttpResponse:
+    workspace, now = request.workspace, timezone.now()
+    people = [(name, name) for name in member_names(workspace)]
+    listing = Listing(
+        request,
+        workspace.agents.select_related("member__user").annotate(called=Max("keys__last_used_at")),
+        search=["name", "member__user__username"],
+        filters=[
+            Filter("state", "State", STATES, lambda it: Q(disabled_at__isnull=it == "enabled")),
+            Filter("person", "Person", people, "member__user__username"),
+        ],
+        sorts={"name": "folded_name", "person": "member__user__username"},
+        sort="name",
+    )
+    leases = _count_by_agent(Lease.objects.live(now).filter(agent__in=listing.rows))
+    claims = _count_by_agent(Claim.objects.in_force(now).filter(workspace=workspace))
+    for row in listing.rows:
+        row.lease_count, row.claim_count = leases[row.pk], claims[row.pk]
+        row.is_ours = looks_after(request.actor, row)
+    return render(request, "agents/list.html", {"listing": listing})
+
+
+def _count_by_agent(holds: QuerySet[Any]) -> Counter[int]:
+    return Counter(dict(holds.values_list("agent").annotate(Count("pk"))))
+
+
+@page
+def agent(request: PageRequest, name: str) -> HttpResponse:
+    agent, now = find_agent(request.actor, name), timezone.now()
+    leases = Lease.objects.filter(agent=agent)
+    claims = drawn_claims(request.workspace, now, agent=agent)
+    ended = Claim.objects.filter(workspace=request.workspace, agent=agent, ended_at__isnull=False)
+    ended = ended.exclude(pk__in=[claim.pk for claim in claims]).select_related("project", "issue")
+    history = Listing(
+        request,
+        leases.exclude(ended_at=None, expires_at__gt=now).order_by("-pk"),
+        size=ROWS_SHOWN,
+    )
+    for lease in history.rows:
+        lease.outcome = of_lease(lease, now)
+    assigned = pool.ranked(request.workspace, pool.Filter(agent_id=agent.pk), now)
+    context = {
+        "agent": agent,
+        "called": agent.keys.aggregate(at=Max("last_used_at"))["at"],
+        "leases": live_leases(request.actor, now, agent=agent),
+        "claims": claims,
+        "ended_claims": [
+            (it, of_claim(it, now)) for it in ended.order_by("-ended_at")[:ROWS_SHOWN]
+        ],
+        "assigned": assigned[:ROWS_SHOWN],
+        "listing": history,
+        "record": _record(leases, now),
+        "keys": visible_keys(request.actor).filter(agent=agent, revoked_at=None).order_by("pk"),
+        "is_ours": looks_after(request.actor, agent),
+    }
+    return render(request, "agents/agent.html", context)
+
+
+def _record(leases: QuerySet[Lease], now: datetime) -> dict[str, int]:
+    return leases.filter(granted_at__gt=now - RECORD_COVERS).aggregate(
+        completed=Count("pk", filter=Q(recorded_state=Lease.State.COMPLETED)),
+        gave_up=Count("pk", filter=Q(failed=True)),
+        expired=Count(
+            "pk",
+            filter=Q(recorded_state=Lease.State.EXPIRED) | Q(ended_at=None, expires_at__lte=now),
+        ),
+    )
+
+
+@action
+def switch(request: PageRequest) -> HttpResponse:
+    disabled = "disable" in request.POST
+    done = "Disabled" if disabled else "Enabled"
+    if "name" in request.POST:
+        arguments = {"name": request.POST["name"], "disabled": disabled}
+        return act(request, update_agent, arguments, f"{done}.")
+    return act_on_selected(request, update_agent, "name", {"disabled": disabled}, done)
+
+
+@action
+def cap(request: PageRequest, name: str) -> HttpResponse:
+    arguments = {"name": name, "max_leases": request.POST.get("max_leases") or None}
+    return act(request, update_agent, arguments, "Lease cap saved.")
+
+
+urlpatterns = [
+    path("agents", agents, name="agents"),
+    # No agent's name starts with a hyphen.
+    path("agents/-/switch", switch, name="agent-switch"),
+    path("agents/<str:name>", agent, name="agent"),
+    path("agents/<str:name>/cap", cap, name="agent-cap"),
+]

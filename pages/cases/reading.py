@@ -1,0 +1,91 @@
+from django.db.models import OuterRef, Prefetch, Q, Subquery, Value
+from django.db.models.functions import Coalesce
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from inbox.models import Source, Task
+from leases.models import Lease
+from pages.frame.access import PageRequest, page
+from pages.frame.forms import assignee_choices
+from pages.frame.listing import Filter, Listing
+from tracker.lookups import find
+from tracker.models import Assignment, Case, Priority, Result
+from tracker.models.common import WITH_ASSIGNEE
+from workspaces.holders import WITH_HOLDER
+
+RESULTS_A_PAGE = 20
+RESULTS_IN_THE_STRIP = 30
+ASSIGNMENTS_SHOWN = 20
+NEVER_RUN = "never"
+LAST_STATUS = Coalesce(
+    Subquery(Result.objects.filter(case=OuterRef("pk")).order_by("-pk").values("status")[:1]),
+    Value(NEVER_RUN),
+)
+NEEDS = {
+    "run": ("Another run", ~Q(reverify_cause="")),
+    "spec": ("A spec", Q(status="accepted", spec="") & ~Q(automation="manual")),
+}
+
+
+@page
+def cases(request: PageRequest) -> HttpResponse:
+    workspace = request.workspace
+    keys = list(workspace.projects.order_by("key").values_list("key", flat=True))
+    still_open = Assignment.objects.filter(status="open").select_related(*WITH_ASSIGNEE)
+    rows = Case.objects.filter(workspace=workspace).defer("steps").annotate(last=LAST_STATUS)
+    results = [*Result.Status.choices, (NEVER_RUN, "Never run")]
+    listing = Listing(
+        request,
+        rows.prefetch_related(
+            Prefetch("assignments", still_open.order_by("pk"), "open_assignments")
+        ),
+        search=["ref", "title", "spec"],
+        filters=[
+            Filter("project", "Project", [(key, key) for key in keys], "project__key"),
+            Filter("status", "Status", Case.Status.choices),
+            Filter("last", "Last result", results),
+            Filter("priority", "Priority", Priority.choices),
+            Filter("automation", "Automation", Case.Automation.choices),
+            Filter(
+                "needs", "Needs", [(k, v[0]) for k, v in NEEDS.items()], lambda it: NEEDS[it][1]
+            ),
+            Filter("feature", "Feature", where="feature__name"),
+        ],
+        sorts={"ref": "pk", "title": "title", "status": "status", "updated": "updated_at"},
+        sort="-ref",
+    )
+    context = {
+        "listing": listing,
+        "project_keys": keys,
+        "assignees": Filter("assignee", "Assignee", assignee_choices(workspace)).groups,
+    }
+    return render(request, "cases/list.html", context)
+
+
+@page
+def case(request: PageRequest, ref: str) -> HttpResponse:
+    case, now = find(request.actor, Case, ref.upper()), timezone.now()
+    results = case.results.order_by("-pk")
+    listing = Listing(
+        request,
+        results.select_related("bug").defer("bug__description"),
+        search=["message", "commit", "branch"],
+        filters=[Filter("status", "Result", Result.Status.choices)],
+        size=RESULTS_A_PAGE,
+    )
+    assignments = case.assignments.select_related(*WITH_ASSIGNEE).order_by("-status", "-pk")
+    untriaged = Task.objects.filter(case=case, source=Source.FAILURE_TRIAGE, absence="")
+    context = {
+        "case": case,
+        "listing": listing,
+        "strip": list(results.values_list("status", flat=True)[:RESULTS_IN_THE_STRIP])[::-1],
+        "assignments": assignments[:ASSIGNMENTS_SHOWN],
+        "leases": Lease.objects.live(now).filter(case=case).select_related(WITH_HOLDER),
+        "awaits_triage": untriaged.filter(leaves_at__gt=now).exists(),
+    }
+    return render(request, "cases/case.html", context)
+
+
+urlpatterns = [path("cases", cases, name="cases"), path("cases/<str:ref>", case, name="case")]

@@ -1,0 +1,122 @@
+"""Files into a project, with a preview and progress; and its issues and cases out again."""
+
+from typing import Any
+
+from django import forms
+from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
+from django.urls import path
+
+from operations.bodies import MAX_UPLOAD_BYTES, MEGABYTE
+from operations.refusal import Refusal
+from operations.runner import perform
+from pages.frame.access import PageRequest, page
+from pages.frame.forms import Line, OperationForm, form_page
+from tracker.api.exports import export_cases, export_issues
+from tracker.api.intake import get_progress, import_cases, import_issues, upload_report
+from tracker.lookups import find_project
+
+REPORTS_SHOWN = 10
+TOO_LARGE = f"The file is over the limit of {MAX_UPLOAD_BYTES // MEGABYTE} MB."
+DATE_ORDERS = [
+    ("", "Work it out from the file"),
+    ("dmy", "Day first: 31/12/26"),
+    ("mdy", "Month first: 12/31/26"),
+    ("ymd", "Year first: 26/12/31"),
+]
+
+
+class FileForm(OperationForm):
+    file = forms.FileField(
+        widget=forms.FileInput({"data-most-bytes": MAX_UPLOAD_BYTES, "data-too-large": TOO_LARGE})
+    )
+    progress = forms.CharField(required=False, widget=forms.HiddenInput)
+
+    def clean_file(self) -> Any:
+        if self.cleaned_data["file"].size > MAX_UPLOAD_BYTES:
+            raise forms.ValidationError(TOO_LARGE)
+        return self.cleaned_data["file"]
+
+    def _field_named_in(self, refusal: Refusal) -> str:
+        return "file" if refusal.code in ("unreadable_file", "too_large") else ""
+
+
+class CasesForm(FileForm):
+    date_order = forms.ChoiceField(label="Dates", choices=DATE_ORDERS, required=False)
+    source = Line(
+        label="Name of this list",
+        required=False,
+        help_text="Only needed to keep two lists apart that use the same ids.",
+    )
+
+
+class IssuesForm(CasesForm):
+    pool = forms.BooleanField(
+        label="Put open, unassigned issues in the inbox for Any agent", required=False
+    )
+
+
+class ReportForm(FileForm):
+    commit = Line(required=False)
+    branch = Line(required=False, help_text="Failures on another branch make no triage tasks.")
+    run = Line(required=False, help_text="The same file, commit and run is stored once.")
+
+
+KINDS = {
+    "issues": (
+        IssuesForm,
+        import_issues,
+        "An export from GitHub, Jira, Linear, GitLab or Beads, or a CSV file with a title column. "
+        "Importing it again applies what changed, and undoes nothing done here.",
+    ),
+    "report": (
+        ReportForm,
+        upload_report,
+        "JUnit XML or CTRF JSON. A test seen for the first time becomes a case.",
+    ),
+    "cases": (CasesForm, import_cases, "A CSV file with a title column."),
+}
+EXPORTS = {"issues": export_issues, "cases": export_cases}
+
+
+@page
+def upload(request: PageRequest, key: str) -> HttpResponse:
+    project, kind = find_project(request.actor, key.upper()), request.GET.get("kind", "issues")
+    if kind not in KINDS:
+        raise Http404
+    form_class, op, hint = KINDS[kind]
+    form = form_class(request)
+    form.fields["file"].help_text = hint
+    file: Any = request.FILES.get("file")
+    dry_run = "store" not in request.POST
+    context = {
+        "project": project,
+        "kind": kind,
+        "outcome": form.submit(op, file and file.file, project=project.key, dry_run=dry_run),
+        "reports": project.reports.order_by("-pk")[:REPORTS_SHOWN],
+    }
+    return form_page(request, "upload/upload.html", form, **context)
+
+
+@page
+def progress(request: PageRequest, key: str, name: str) -> HttpResponse:
+    try:
+        return JsonResponse(
+            perform(get_progress, request.actor, {"project": key, "progress": name})
+        )
+    except Refusal:
+        return JsonResponse({"stage": "checking", "done": 0, "total": None})  # not begun yet
+
+
+@page
+def export(request: PageRequest, key: str, what: str, kind: str) -> HttpResponseBase:
+    return perform(EXPORTS[what], request.actor, {"project": key, "format": kind})
+
+
+urlpatterns = [
+    path("projects/<str:key>/upload", upload, name="upload"),
+    path("projects/<str:key>/upload/progress/<slug:name>", progress),
+    *(
+        path(f"projects/<str:key>/{what}.<slug:kind>", export, {"what": what}, f"{what}-export")
+        for what in EXPORTS
+    ),
+]
