@@ -60,9 +60,9 @@ def live_leases(actor: Actor, now: datetime, **only: Any) -> list[Any]:
 
 
 def drawn_claims(workspace: Workspace, now: datetime, **only: Any) -> list[Claim]:
-    """Those in force, then the lapsed ones that nobody has dismissed."""
+    """Those in force, then the lapsed ones that nobody has dismissed; each newest first."""
     claims = _with_target(Claim.objects.drawn().filter(workspace=workspace, **only))
-    return sorted(claims, key=lambda claim: (not claim.is_in_force(now), claim.pk))
+    return sorted(claims, key=lambda claim: (not claim.is_in_force(now), -claim.pk))
 
 
 def project_of(claim: Claim) -> Project:

@@ -7,6 +7,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
+RUN_AXE = "async (options) => (await axe.run(options)).violations"
+
 
 def text_of(response):
     """What a person reads in the page's main part."""
@@ -35,12 +37,15 @@ def refresh(page):
 
 def accessibility_faults(page):
     """What axe-core finds serious or critical, in either theme."""
+    page.evaluate(Axe().axe_script)
     faults = []
-    for theme in ("light", "dark"):
+    # The themes differ only in colour, so the second needs only the rules about that.
+    for theme, rules in (("light", {}), ("dark", {"runOnly": ["cat.color"]})):
         page.emulate_media(color_scheme=theme)
+        violations = page.evaluate(RUN_AXE, {"resultTypes": ["violations"], **rules})
         faults += [
             f"{page.url} {theme} {violation['id']}: {node['html'][:200]}"
-            for violation in Axe().run(page).response["violations"]
+            for violation in violations
             if violation["impact"] in ("serious", "critical")
             for node in violation["nodes"]
         ]
