@@ -79,13 +79,13 @@ class Installation:
         self.run("user", "add", "ana", "--role", "owner", "--password-stdin", stdin=PASSWORD)
         return self.run("key", "add", agent, "--user", "ana", "--scope", scope).stdout.strip()
 
-    def request(self, method, path, key="", body=None):
+    def request(self, method, path, key="", body=None, timeout=120):
         """The status and the JSON reply."""
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         headers = {"Authorization": f"Bearer {key}"}
         request = urllib.request.Request(self.url + path, data, headers, method=method)
         try:
-            with urllib.request.urlopen(request, timeout=120) as response:
+            with urllib.request.urlopen(request, timeout=timeout) as response:
                 return response.status, json.load(response)
         except urllib.error.HTTPError as error:
             with error:

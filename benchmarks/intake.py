@@ -1,0 +1,164 @@
+"""Large imports and reports: time, memory, and what they cost the agents working meanwhile.
+
+Each file goes over HTTP to a fresh `dibs serve`, while an agent claims and releases tasks in the
+same project. The rows that the upload wrote are then written again with a bare `bulk_create`.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tests.support import services
+from tests.support.installation import Installation
+
+MOST_GROWTH, MOST_MEGABYTES, MOST_OVERHEAD, LONGEST_WAIT = 12, 500, 2, 1
+FLOOR = Path(__file__).with_name("bare_bulk_create.py")
+
+
+def issues(count: int) -> bytes:
+    """GitHub's JSON, with two labels and a 400-character body each. Two in three are open."""
+    records = (
+        {
+            "number": n,
+            "html_url": f"https://github.com/acme/shop/issues/{n}",
+            "title": f"The checkout fails for order {n}",
+            "body": "Open the cart, press Pay, and wait a bit. " * 10,
+            "state": "open" if n % 3 else "closed",
+            "labels": [{"name": f"P{n % 4}"}, {"name": "bug" if n % 2 else "enhancement"}],
+            "created_at": "2025-01-02T03:04:05Z",
+            "updated_at": f"2025-02-{n % 28 + 1:02}T03:04:05Z",
+        }
+        for n in range(1, count + 1)
+    )
+    return json.dumps(list(records)).encode()
+
+
+def results(count: int) -> bytes:
+    """JUnit XML in which every test is new, and one in twenty fails with one of 26 errors."""
+    trace = "  at shop.Cart.pay(Cart.java:12)\n" * 10
+    cases = (
+        f'<testcase classname="shop.Cart{n // 50}Test" name="pays{n}" time="0.01">'
+        + f'<failure message="No {chr(97 + n // 20 % 26)}">{trace}</failure>' * (n % 20 == 0)
+        + "</testcase>"
+        for n in range(count)
+    )
+    return f'<testsuite name="unit">{"".join(cases)}</testsuite>'.encode()
+
+
+LOADS: dict[str, tuple[Callable[[int], bytes], str, str]] = {
+    "issues": (issues, "imports", "created"),
+    "pooled issues": (issues, "imports?pool=true", "created"),
+    "results": (results, "reports", "tests"),
+}
+
+
+@dataclass
+class Measured:
+    seconds: float
+    floor_seconds: float
+    megabytes: float
+    waits: list[float]
+    refused: int
+
+
+class Agent(threading.Thread):
+    """Claims and releases a task about five times a second."""
+
+    def __init__(self, call: Callable[..., tuple[int, Any]]) -> None:
+        super().__init__()
+        self.call, self.stop = call, threading.Event()
+        self.waits: list[float] = []
+        self.refused = 0
+
+    def run(self) -> None:
+        while not self.stop.wait(0.2):
+            holder = {"session_id": f"s{len(self.waits)}"}
+            started = time.perf_counter()
+            status, reply = self.call("leases/next", holder)
+            self.waits.append(time.perf_counter() - started)
+            if status >= 300 or not (lease := reply["lease"]):
+                self.refused += 1
+                continue
+            ending = {"generation": lease["generation"], "action": "release"}
+            self.call(f"leases/{lease['task_id']}", holder | ending)
+
+
+def measure(load: str, count: int, postgres: services.Postgres | None) -> Measured:
+    make, route, counted = LOADS[load]
+    file = make(count)
+    with tempfile.TemporaryDirectory() as folder:
+        dibs = Installation(folder, services.new_database(postgres.url) if postgres else "")
+        key = dibs.owner_key()
+
+        def call(path: str, body: Any) -> tuple[int, Any]:
+            return dibs.request("POST", f"/api/v1/{path}", key, body, timeout=3600)
+
+        agent = Agent(call)
+        try:
+            server = dibs.serve()
+            call("projects", {"key": "WEB", "name": "Web shop"})
+            call("projects/WEB/issues", {"title": "A fault", "assignee": "any_agent"})
+            agent.start()
+            started = time.perf_counter()
+            _, reply = call(f"projects/WEB/{route}", file)
+            seconds = time.perf_counter() - started
+            assert reply.get(counted) == count, reply
+            status = Path(f"/proc/{server.pid}/status").read_text()
+            megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        finally:
+            agent.stop.set()
+            if agent.is_alive():
+                agent.join()
+            dibs.stop()
+        floor = dibs.run("manage", "shell", "-v0", "-c", FLOOR.read_text()).stdout
+    return Measured(seconds, float(floor), megabytes, agent.waits, agent.refused)
+
+
+def report(load: str, size: int, postgres: services.Postgres | None) -> bool:
+    small, large = measure(load, size // 10, postgres), measure(load, size, postgres)
+    waits = small.waits + large.waits
+    checks = [
+        ("growth", large.seconds / small.seconds, MOST_GROWTH),
+        ("times bulk_create", large.seconds / large.floor_seconds, MOST_OVERHEAD),
+        ("peak MB", large.megabytes, MOST_MEGABYTES),
+        (f"seconds, longest of {len(waits)} claims", max(waits, default=0), LONGEST_WAIT),
+        ("claims refused", small.refused + large.refused, 0),
+    ]
+    print(
+        f"{'PostgreSQL' if postgres else 'SQLite'}, {load}: {size // 10:,} in {small.seconds:.1f} s,"
+        f" {size:,} in {large.seconds:.1f} s (bulk_create {large.floor_seconds:.1f} s)"
+    )
+    for name, value, most in checks:
+        print(f"  {value:7.2f} {name} (at most {most}){'  MISSED' * (value > most)}", flush=True)
+    return all(value <= most for _, value, most in checks)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--load", choices=LOADS, action="append")
+    parser.add_argument("--database", choices=["sqlite", "postgresql"], action="append")
+    options = parser.parse_args()
+    held = []
+    for database in options.database or ["sqlite", "postgresql"]:
+        if database == "postgresql" and not services.postgres_folder():
+            print("PostgreSQL was not found, and is left out.")
+            continue
+        postgres = services.Postgres(durable=True) if database == "postgresql" else None
+        try:
+            held += [report(load, options.size, postgres) for load in options.load or LOADS]
+        finally:
+            if postgres:
+                postgres.remove()
+    return 0 if all(held) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
