@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, F, Max, Min, Q, QuerySet
 
 from inbox import derive, ranking, rows
 from inbox.models import Absence, Source, Task
@@ -26,7 +26,9 @@ def regroup(actor: Actor, project_id: int, signatures: Collection[str], now: dat
     triage = Task.objects.filter(project=project_id, source=Source.FAILURE_TRIAGE, absence="")
     groups = list(rows.locked(triage.filter(case=None), skip_locked=True))
     free = [group for group in groups if not group.is_leased(now)]
-    signatures = {*signatures, *(error for group in free for error in _drop_strays(group))}
+    strays = Task.objects.filter(group__in=free).exclude(signature=F("group__signature"))
+    mixed = set(strays.values_list("group", flat=True))
+    signatures = {*signatures, *(e for g in free if g.pk in mixed for e in _drop_strays(g))}
     loose = triage.filter(
         Q(group=None) | Q(group__in=free),
         Q(held_until=None) | Q(held_until__lte=now),

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from inbox.models import GONE, Absence, Source, Task, TaskLabel
 from leases import transitions
 from leases.models import Lease
+from operations.inserts import insert_rows
 from workspaces.actors import Actor
 
 FRESH_START: dict[str, Any] = {
@@ -80,17 +81,19 @@ def leave_pool(task: Task, absence: str) -> None:
 def copy_ranks_to_labels(tasks: Sequence[Task], *, new: bool = False) -> None:
     if not new:
         TaskLabel.objects.filter(task__in=[task.pk for task in tasks if task.issue_id]).delete()
-    TaskLabel.objects.bulk_create(
-        TaskLabel(
-            task_id=task.pk,
-            workspace_id=task.workspace_id,
-            name=name,
-            pinned=task.pinned,
-            score=task.score,
-            source_updated_at=task.source_updated_at,
-            task_key=task.task_id,
-        )
-        for task in tasks
-        if task.absence not in GONE
-        for name in {label.casefold() for label in task.labels}
+    insert_rows(
+        [
+            TaskLabel(
+                task_id=task.pk,
+                workspace_id=task.workspace_id,
+                name=name,
+                pinned=task.pinned,
+                score=task.score,
+                source_updated_at=task.source_updated_at,
+                task_key=task.task_id,
+            )
+            for task in tasks
+            if task.absence not in GONE
+            for name in {label.casefold() for label in task.labels}
+        ]
     )

@@ -11,6 +11,7 @@ from inbox import derive, groups, ranking, rows
 from inbox.models import GONE, Absence, Source, Task
 from leases.models import Lease
 from operations.db import update_rows
+from operations.inserts import insert_rows
 from tracker.models import Block, Project
 from tracker.news import News
 from workspaces.actors import Actor
@@ -124,7 +125,7 @@ def _create(tasks: list[Task], stored: list[Task], now: datetime) -> None:
         ranking.rescore(task, now)
         if twin := by_slot.get(task.slot):
             task.generation, task.held_until = twin.generation, twin.held_until
-    Task.objects.bulk_create(tasks)
+    insert_rows(tasks)
     rows.copy_ranks_to_labels(tasks, new=True)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from operations.inserts import insert_rows
 from tracker.models import Change, Commit, Counter, Deploy, Project
 from tracker.numbering import take_numbers
 from workspaces.actors import Actor
@@ -22,17 +23,19 @@ def publish(actor: Actor, project: Project, entries: Sequence[Entry], now: datet
     if not entries:
         return
     numbers = take_numbers(project, Counter.Kind.CHANGE, len(entries))
-    Change.objects.bulk_create(
-        Change(
-            project=project,
-            number=number,
-            kind=entry.kind,
-            ref=entry.ref,
-            actor=actor.name,
-            at=now,
-            summary=first_line(entry.summary),
-        )
-        for number, entry in zip(numbers, entries, strict=True)
+    insert_rows(
+        [
+            Change(
+                project_id=project.pk,
+                number=number,
+                kind=entry.kind,
+                ref=entry.ref,
+                actor=actor.name,
+                at=now,
+                summary=first_line(entry.summary),
+            )
+            for number, entry in zip(numbers, entries, strict=True)
+        ]
     )
 
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
 
+from operations.inserts import insert_rows
 from tracker import feed
 from tracker.locks import lock_issues
 from tracker.models import Case, Change, Issue, Project, Result
@@ -39,7 +40,7 @@ def store(actor: Actor, project: Project, results: Sequence[Result], now: dateti
     for failure in failures:
         failure.signature = signature(failure.message, failure.trace)
     _inherit_triage(failures, now)
-    Result.objects.bulk_create(results)
+    insert_rows(results)
 
     ran = (Result.Status.PASSED, Result.Status.FAILED)
     verified = {r.case_id for r in results if r.status in ran and r.case.needs_reverify}

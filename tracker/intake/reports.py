@@ -9,15 +9,17 @@ from typing import IO
 
 from django.utils import timezone
 
+from operations.inserts import insert_rows
 from operations.transactions import in_transaction
 from tracker import results
 from tracker.intake.progress import Meter
-from tracker.intake.spool import Spool, refusing_unreadable_files
+from tracker.intake.spool import LARGEST_BATCH, Spool, refusing_unreadable_files
 from tracker.locks import enter_intake, lock_cases
 from tracker.models import Case, Counter, Project, Report, Result
 from tracker.numbering import take_refs
 from tracker.readers import read_report
 from tracker.readers.records import ResultRecord
+from tracker.signatures import signature
 from workspaces.actors import Actor
 
 PREVIEW_ROWS = 20
@@ -52,12 +54,12 @@ def upload(
     receipt = Receipt(report, dry_run=dry_run)
     with Spool[ResultRecord]() as spool:
         with refusing_unreadable_files():
-            _check(file, spool, receipt, meter)
+            errors = _check(file, spool, receipt, meter)
         if dry_run:
             return receipt
         meter.start_storing(len(spool))
         position, finished = 0, False
-        for batch in spool.batches() if spool else [[]]:
+        for batch in spool.batches(_order(spool, errors)) if spool else [[]]:
             finished = in_transaction(partial(_store, actor, report, batch, position, len(spool)))
             position += len(batch)
             meter.advance(len(batch))
@@ -73,7 +75,11 @@ def _digest(file: IO[bytes], commit: str, run: str) -> str:
     return digest.hexdigest()
 
 
-def _check(file: IO[bytes], spool: Spool[ResultRecord], receipt: Receipt, meter: Meter) -> None:
+def _check(
+    file: IO[bytes], spool: Spool[ResultRecord], receipt: Receipt, meter: Meter
+) -> dict[str, str]:
+    """Read the whole file into the spool, and return each failing test's error."""
+    errors = {}
     reading = read_report(file)
     tally: Tally[str] = Tally()
     for record in reading.records:
@@ -84,6 +90,8 @@ def _check(file: IO[bytes], spool: Spool[ResultRecord], receipt: Receipt, meter:
         if record.identity in spool:
             record = _merged(spool[record.identity], record)
         spool[record.identity] = record
+        if record.status == "failed":
+            errors[record.identity] = signature(record.message, record.trace)
         meter.advance()
     report = receipt.report
     report.format, report.flaky = reading.format, tally["flaky"]
@@ -94,6 +102,14 @@ def _check(file: IO[bytes], spool: Spool[ResultRecord], receipt: Receipt, meter:
     )
     report.tests = report.passed + report.failed + report.skipped
     receipt.warnings = reading.warnings.as_list()
+    return errors
+
+
+def _order(spool: Spool[ResultRecord], errors: dict[str, str]) -> list[str]:
+    """In a large report, like failures go together, so that a batch touches few groups of them."""
+    if len(spool) <= LARGEST_BATCH:
+        return list(spool)
+    return sorted(spool, key=lambda identity: errors.get(identity, ""))
 
 
 def _merged(first: ResultRecord, repeat: ResultRecord) -> ResultRecord:
@@ -160,5 +176,6 @@ def _cases_for(
                 new, take_refs(project, Counter.Kind.CASE, len(new)), strict=True
             )
         ]
-        cases |= {case.identity: case for case in Case.objects.bulk_create(rows)}
+        insert_rows(rows)
+        cases |= {case.identity: case for case in rows}
     return cases

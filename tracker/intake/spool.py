@@ -12,8 +12,8 @@ from tracker.readers import AmbiguousDate, TooLarge, UnreadableFile
 
 Record = TypeVar("Record")
 
-BATCH_SECONDS = 0.1
-FIRST_BATCH = 100
+BATCH_SECONDS = 0.2
+SMALLEST_BATCH = 100
 LARGEST_BATCH = 1_000
 BATCH_BYTES = 2_000_000
 IN_MEMORY_BYTES = 4_000_000
@@ -48,6 +48,9 @@ class Spool(Generic[Record]):
     def __len__(self) -> int:
         return len(self._places)
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
     def __contains__(self, key: str) -> bool:
         return key in self._places
 
@@ -67,7 +70,7 @@ class Spool(Generic[Record]):
     def batches(self, keys: list[str] | None = None) -> Iterator[list[Record]]:
         """Each is sized by how long the last one took to store, whatever the machine's speed."""
         batch: list[Record] = []
-        wanted, size = FIRST_BATCH, 0
+        wanted, size = SMALLEST_BATCH, 0
         for key in self._places if keys is None else keys:
             batch.append(self[key])
             size += self._places[key][1]
@@ -75,7 +78,7 @@ class Spool(Generic[Record]):
                 started = time.perf_counter()
                 yield batch
                 fitting = len(batch) * BATCH_SECONDS / max(time.perf_counter() - started, 1e-6)
-                wanted = int(max(FIRST_BATCH / 2, min(fitting, 2 * wanted, LARGEST_BATCH)))
+                wanted = int(max(SMALLEST_BATCH, min(fitting, 2 * wanted, LARGEST_BATCH)))
                 batch, size = [], 0
         if batch:
             yield batch

@@ -10,6 +10,7 @@ from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
 from operations.db import update_rows
+from operations.inserts import insert_rows
 from tracker import feed, issues
 from tracker.intake.plans import Plan
 from tracker.locks import lock_cases, lock_issues
@@ -80,7 +81,7 @@ class Writer(ABC):
             if state != (origin.key, origin.row_id, origin.said, origin.said_at):
                 origin.key, origin.row_id, origin.said, origin.said_at = state
                 (changed if plan.origin else new).append(origin)
-        self.origin_model.objects.bulk_create(new)
+        insert_rows(new)
         update_rows(changed, ["key", "row_id", "said", "said_at"])
 
     def _name_features(self, names: set[str]) -> None:
@@ -100,7 +101,7 @@ class Writer(ABC):
                 updated_at=plan.record.updated_at or created_at,
                 **self.columns(plan),
             )
-        self.model.objects.bulk_create([plan.row for plan in plans])
+        insert_rows([plan.row for plan in plans])
 
     def _update(self, plans: list[Plan], now: datetime) -> None:
         names = set()

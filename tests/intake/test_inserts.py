@@ -1,0 +1,39 @@
+from datetime import UTC, datetime
+
+import pytest
+from django.db import IntegrityError, transaction
+
+from operations.inserts import FEWEST_WORTH_IT, insert_rows
+from tracker.models import Issue, Project
+
+
+def new_issues(prefix):
+    project, moment = Project.objects.get(), datetime(2031, 1, 2, 3, 4, 5, 678, UTC)
+    return [
+        Issue(
+            workspace_id=project.workspace_id,
+            project=project,
+            ref=f"{prefix}-{n}",
+            title=f"{n} \\N \\. %s 'é' 😀",
+            description="a\tb\r\nc\\",
+            kind=Issue.Kind.STORY,
+            labels=['"q"', "\\"],
+            any_agent=bool(n % 2),
+            due_at=moment if n % 3 else None,
+            created_at=moment,
+            updated_at=moment,
+        )
+        for n in range(FEWEST_WORTH_IT)
+    ]
+
+
+def stored(rows):
+    return [Issue.objects.values().get(pk=row.pk) | {"id": 0, "ref": ""} for row in rows]
+
+
+def test_rows_are_stored_as_bulk_create_stores_them(boss):
+    ours = new_issues("A")
+    insert_rows(ours)
+    assert stored(ours) == stored(Issue.objects.bulk_create(new_issues("B")))
+    with pytest.raises(IntegrityError), transaction.atomic():
+        insert_rows(new_issues("A"))
