@@ -1,11 +1,12 @@
 """Large imports and reports: time, memory, and what they cost the agents working meanwhile.
 
-Each file goes over HTTP to a fresh `dibs serve`, while an agent claims and releases tasks in the
-same project. The rows that the upload wrote are then written again with a bare `bulk_create`.
+Each file goes over HTTP to a fresh `dibs serve` (on Linux), while an agent claims and releases
+tasks in the same project. The rows that it wrote are then written again by a bare `bulk_create`.
 """
 
 import argparse
 import json
+import os
 import sys
 import tempfile
 import threading
@@ -63,6 +64,8 @@ LOADS: dict[str, tuple[Callable[[int], bytes], str, str]] = {
 class Measured:
     seconds: float
     floor_seconds: float
+    cpu: float
+    floor_cpu: float
     megabytes: float
     waits: list[float]
     refused: int
@@ -90,6 +93,11 @@ class Agent(threading.Thread):
             self.call(f"leases/{lease['task_id']}", holder | ending)
 
 
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def measure(load: str, count: int, postgres: services.Postgres | None) -> Measured:
     make, route, counted = LOADS[load]
     file = make(count)
@@ -106,9 +114,9 @@ def measure(load: str, count: int, postgres: services.Postgres | None) -> Measur
             call("projects", {"key": "WEB", "name": "Web shop"})
             call("projects/WEB/issues", {"title": "A fault", "assignee": "any_agent"})
             agent.start()
-            started = time.perf_counter()
+            started, cpu = time.perf_counter(), cpu_seconds(server.pid)
             _, reply = call(f"projects/WEB/{route}", file)
-            seconds = time.perf_counter() - started
+            seconds, cpu = time.perf_counter() - started, cpu_seconds(server.pid) - cpu
             assert reply.get(counted) == count, reply
             status = Path(f"/proc/{server.pid}/status").read_text()
             megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024
@@ -118,7 +126,8 @@ def measure(load: str, count: int, postgres: services.Postgres | None) -> Measur
                 agent.join()
             dibs.stop()
         floor = dibs.run("manage", "shell", "-v0", "-c", FLOOR.read_text()).stdout
-    return Measured(seconds, float(floor), megabytes, agent.waits, agent.refused)
+    floor_seconds, floor_cpu = map(float, floor.split())
+    return Measured(seconds, floor_seconds, cpu, floor_cpu, megabytes, agent.waits, agent.refused)
 
 
 def report(load: str, size: int, postgres: services.Postgres | None) -> bool:
@@ -131,9 +140,15 @@ def report(load: str, size: int, postgres: services.Postgres | None) -> bool:
         (f"seconds, longest of {len(waits)} claims", max(waits, default=0), LONGEST_WAIT),
         ("claims refused", small.refused + large.refused, 0),
     ]
+    database = "PostgreSQL" if postgres else "SQLite"
     print(
-        f"{'PostgreSQL' if postgres else 'SQLite'}, {load}: {size // 10:,} in {small.seconds:.1f} s,"
+        f"{database}, {load}: {size // 10:,} in {small.seconds:.1f} s,"
         f" {size:,} in {large.seconds:.1f} s (bulk_create {large.floor_seconds:.1f} s)"
+    )
+    # On a busy machine these say more than the clock does. They include serving the claims.
+    print(
+        f"  server CPU: {small.cpu:.1f} s and {large.cpu:.1f} s"
+        f" (bulk_create {large.floor_cpu:.1f} s)"
     )
     for name, value, most in checks:
         print(f"  {value:7.2f} {name} (at most {most}){'  MISSED' * (value > most)}", flush=True)
