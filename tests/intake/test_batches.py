@@ -75,6 +75,13 @@ def test_one_file_sent_several_times_at_once_is_stored_once(alpha, operation, fi
 
 
 @pytest.mark.parametrize(("operation", "file", "model"), UPLOADS)
+def test_the_project_is_deleted_meanwhile(boss, monkeypatch, operation, file, model):
+    after_the_first_batch(monkeypatch, lambda: boss.delete_project(project="WEB"))
+    boss.refused("not_found").call(operation, project="WEB", file=file, progress="mine")
+    assert not model.objects.exists()
+
+
+@pytest.mark.parametrize(("operation", "file", "model"), UPLOADS)
 def test_progress(alpha, monkeypatch, operation, file, model):
     def look(name="mine"):
         found = alpha.get_progress(project="WEB", progress=name)

@@ -29,9 +29,9 @@ def work(boss):
     boss.create_project(key="NEW", name="A copy")
     boss.create_issue(
         project="WEB",
-        title='=SUM(A1), "quoted"; é 😀',
+        title='=SUM(A1), "quoted"; e\u0301\t😀',
         description="  - one\r\n- two\n\n",
-        labels=["a, b", "@c", "[d]"],
+        labels=["a, b", "@c", "[d]", "x" * 200],
         kind="story",
         priority="low",
         assignee="user:ana",

@@ -61,6 +61,14 @@ def test_a_later_report_leaves_edits_to_the_case(alpha):
     assert (case.title, case.spec, case.results.count()) == ("Mine", "tests/a.py", 2)
 
 
+def test_a_large_report_groups_its_failures_by_error(alpha):
+    errors = ['<failure message="no database"/>', '<failure message="no network"/>', *[""] * 8]
+    upload(alpha, junit(*((f"t{n}", errors[n % 10]) for n in range(1100))))
+    titles = sorted(task["title"] for task in alpha.list_agent_inbox()["tasks"])
+    assert titles == ["110 cases fail with: no database", "110 cases fail with: no network"]
+    assert Result.objects.count() == 1100
+
+
 def test_a_report_without_tests(alpha):
     assert [upload(alpha, junit())["duplicate"] for _ in range(2)] == [False, True]
 

@@ -45,14 +45,15 @@ class EventImporter(IssueImporter):
         and is believed only about the thing that it reports."""
         action = self.event.line("action")
         if action in ("labeled", "unlabeled"):
-            label = self.event.line("label", "name", most=100)
-            labels = dict.fromkeys(said.get("labels", []))
+            label, listed = self.event.line("label", "name"), wanted.get("labels", [])
             if action == "labeled":
-                labels |= dict.fromkeys([label] if label else wanted.get("labels", []))
+                labels = list(dict.fromkeys([*said.get("labels", []), *listed]))
+            elif label and label not in listed:
+                labels = [other for other in said.get("labels", []) if other != label]
             else:
-                labels.pop(label, None)
+                labels = listed
             kind = vocabulary.kind_from_labels(labels)
-            derived = {"labels": list(labels), "priority": vocabulary.priority_from_labels(labels)}
+            derived = {"labels": labels, "priority": vocabulary.priority_from_labels(labels)}
             return derived | ({"kind": kind} if kind else {})
         names = {
             "edited": ("title", "description"),

@@ -7,6 +7,7 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from operations.transactions import in_transaction
+from tracker.locks import enter_project
 from tracker.models import Progress, Project
 
 EVERY_SECONDS = 0.25
@@ -25,11 +26,7 @@ class Meter:
 
     def __enter__(self) -> "Meter":
         if self._name:
-            old = Progress.objects.filter(
-                project=self._project, updated_at__lt=timezone.now() - KEPT_FOR
-            )
-            in_transaction(old.delete)
-        self._write(Progress.Stage.CHECKING)
+            in_transaction(self._begin)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -45,12 +42,16 @@ class Meter:
         if self._name and time.monotonic() - self._written > EVERY_SECONDS:
             self._write(Progress.Stage.CHECKING if self._total is None else Progress.Stage.STORING)
 
+    def _begin(self) -> None:
+        enter_project(self._project)
+        now, rows = timezone.now(), Progress.objects.filter(project=self._project)
+        rows.filter(updated_at__lt=now - KEPT_FOR).delete()
+        fresh = {"stage": Progress.Stage.CHECKING, "done": 0, "total": None, "updated_at": now}
+        rows.update_or_create(fresh, project=self._project, name=self._name)
+
     def _write(self, stage: str) -> None:
         if self._name:
+            row = Progress.objects.filter(project=self._project, name=self._name)
             state = {"stage": stage, "done": self._done, "total": self._total}
-            in_transaction(
-                lambda: Progress.objects.update_or_create(
-                    {**state, "updated_at": timezone.now()}, project=self._project, name=self._name
-                )
-            )
+            in_transaction(lambda: row.update(**state, updated_at=timezone.now()))
             self._written = time.monotonic()

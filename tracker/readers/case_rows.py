@@ -6,7 +6,7 @@ from collections.abc import Set
 from . import limits
 from .columns import Row
 from .records import CaseFields, CaseRecord
-from .text import fold, one_line
+from .text import fold
 from .values import Values
 from .vocabulary import words
 
@@ -45,7 +45,7 @@ def read(row: Row, values: Values, format: str) -> CaseRecord:
     if automation := _keyword("automation", cell, _AUTOMATION, values):
         fields["automation"] = automation
     if "spec" in cell:
-        fields["spec"] = values.fit("spec", one_line(cell["spec"]), limits.TITLE_CHARS)
+        fields["spec"] = values.name("spec", cell["spec"], limits.SPEC_CHARS)
     if "feature" in cell:
         fields["feature"] = values.name("feature", cell["feature"])
     identity = cell.get("identity", "")

@@ -127,7 +127,7 @@ def _read_table(
             if isinstance(row, dict):
                 yield from (row[field][0] for field in _DATE_FIELDS if field in row)
 
-    values = Values(source.warnings, Dates(date_order, all_dates))
+    values = Values(source.warnings, Dates(date_order, all_dates), exact=found.format == "dibs")
     records = _each(found.rows(), lambda row, values: read(row, values, found.format), values)
     return Reading(found.format, records, source.warnings)
 

@@ -6,7 +6,7 @@ They differ in little but their column names, so one reader serves them all.
 import re
 from collections.abc import Set
 
-from . import cells, vocabulary
+from . import cells, limits, vocabulary
 from .columns import JIRA_KEY, Row
 from .problems import BadRecord
 from .records import IssueFields, IssueRecord
@@ -97,9 +97,13 @@ def _set_labels(fields: IssueFields, row: Row, values: Values) -> None:
 
 def _set_repro(fields: IssueFields, row: Row, values: Values) -> None:
     if "repro_command" in row:
-        fields["repro_command"] = values.prose("repro command", row["repro_command"][0])
+        fields["repro_command"] = values.prose(
+            "repro command", row["repro_command"][0], limits.REPRO_CHARS
+        )
     if "repro_steps" in row:
-        fields["repro_steps"] = values.prose("repro steps", row["repro_steps"][0])
+        fields["repro_steps"] = values.prose(
+            "repro steps", row["repro_steps"][0], limits.REPRO_CHARS
+        )
     if "repro_links" in row:
         links = map(values.url, cells.split(row["repro_links"]))
         fields["repro_links"] = [link for link in links if link]

@@ -19,7 +19,11 @@ _NO_DATE = {"", "none", "null", "n a", "tbd", "never"}
 class Values:
     """Cleans the values of the record at `line`, warning of each that is changed or left out."""
 
-    def __init__(self, warnings: Warnings, dates: Dates | None = None) -> None:
+    def __init__(
+        self, warnings: Warnings, dates: Dates | None = None, *, exact: bool = False
+    ) -> None:
+        """`exact` is for Dibs' own exports, whose text must come back as it was."""
+        self._tidy = storable if exact else one_line
         self.line = 0
         self.warnings = warnings
         self._dates = dates or Dates()
@@ -37,15 +41,15 @@ class Values:
         return shorten(text, most)
 
     def title(self, text: str) -> str:
-        if not (title := one_line(text)):
+        if not (title := self._tidy(text).strip()):
             raise BadRecord("it has no title")
         return self.fit("title", title, limits.TITLE_CHARS)
 
-    def prose(self, what: str, text: str) -> str:
-        return self.fit(what, storable(text), limits.DESCRIPTION_CHARS)
+    def prose(self, what: str, text: str, most: int = limits.DESCRIPTION_CHARS) -> str:
+        return self.fit(what, storable(text), most)
 
-    def name(self, what: str, text: str) -> str:
-        return self.fit(what, one_line(text), limits.NAME_CHARS)
+    def name(self, what: str, text: str, most: int = limits.NAME_CHARS) -> str:
+        return self.fit(what, self._tidy(text), most)
 
     def labels(self, names: Iterable[str]) -> list[str]:
         labels = [label for label in dict.fromkeys(self.name("label", n) for n in names) if label]
