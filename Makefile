@@ -2,7 +2,7 @@ PYTHON ?= python3
 JOBS ?= 2
 BIN := .venv/bin
 
-.PHONY: run test lint setup lock
+.PHONY: run test lint bench setup lock
 
 run: .venv/.runtime
 	$(BIN)/dibs serve $(ARGS)
@@ -18,6 +18,11 @@ lint: .venv/.dev
 	DIBS_HOME=.venv/home $(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	DIBS_HOME=.venv/home $(BIN)/python manage.py makemigrations --check --dry-run
+
+# Runs them all, and fails if any missed its target. `make bench BENCH=inbox` runs one.
+BENCH ?= inbox peers intake startup waiting pages
+bench: .venv/.dev
+	@status=0; for name in $(BENCH); do $(BIN)/python -m benchmarks.$$name $(ARGS) || status=1; done; exit $$status
 
 setup: .venv/.dev
 

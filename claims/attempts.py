@@ -3,12 +3,14 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import QuerySet
 from rest_framework import serializers
 
 from claims import states
 from claims.models import Claim
 from leases.models import Lease
 from operations.fields import OrNull, Strings, Time
+from operations.prepared import prepared
 from workspaces.holders import WITH_HOLDER, Hold
 
 
@@ -37,12 +39,8 @@ def earlier_attempts(
     """The ended leases on a task and the ended claims on a target, oldest first."""
     attempts = []
     if task_id:
-        leases = Lease.objects.filter(workspace=workspace_id, task_id=task_id)
-        attempts += [
-            _of_lease(lease, now)
-            for lease in leases.select_related("agent").order_by("generation")
-            if not lease.is_live(now)
-        ]
+        leases = _leases(workspace_id, task_id)
+        attempts += [_of_lease(lease, now) for lease in leases if not lease.is_live(now)]
     if target:
         column = "issue" if "-" in target else "project"
         name = "issue__ref" if column == "issue" else "project__key"
@@ -55,6 +53,12 @@ def earlier_attempts(
             if not claim.is_in_force(now)
         ]
     return sorted(attempts, key=lambda attempt: attempt["started_at"])
+
+
+@prepared
+def _leases(workspace_id: int, task_id: str) -> QuerySet[Lease]:
+    leases = Lease.objects.filter(workspace=workspace_id, task_id=task_id)
+    return leases.select_related("agent").order_by("generation")
 
 
 def _of_hold(hold: Hold) -> dict[str, Any]:

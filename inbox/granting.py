@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from claims import replies as claim_replies
@@ -15,6 +16,7 @@ from leases import transitions
 from leases.models import Lease
 from operations.fields import stamp
 from operations.operation import Arguments
+from operations.prepared import prepared, update
 from operations.refusal import Refusal
 from workspaces.actors import Actor
 from workspaces.holders import WITH_HOLDER, Holder
@@ -74,14 +76,11 @@ def not_in_pool(task_id: str, cause: str, until: datetime | None = None, **more:
 
 
 def _lock_best(actor: Actor, holder: Holder, wanted: pool.Filter, skip_locked: bool) -> Task | None:
-    now = timezone.now()
-    offered = pool.ranked(actor.workspace, wanted, now)
-    tasks = offered.exclude(task_id__in=pool.passed_over(holder, now).values("task_id"))
-    task = tasks.select_for_update(no_key=True, skip_locked=skip_locked, of=("self",)).first()
+    task = pool.lock_best(actor.workspace, wanted, holder, timezone.now(), skip_locked=skip_locked)
     if task and task.is_spec_work:
         # Its twin rows come out of order, so waiting could deadlock. On a clash the whole
         # transaction runs again.
-        list(rows.locked(rows.same_work(task), nowait=True).values_list("pk"))
+        list(rows.locked(Task.objects.filter(**rows.same_work(task)), nowait=True))
     return task
 
 
@@ -125,8 +124,8 @@ def _grant(
         title=task.title,
         last_failure_id=task.last_failure_id,
     )
-    unchanged = rows.same_work(task).filter(generation=task.generation, held_until=None)
-    if not unchanged.update(generation=lease.generation, held_until=lease.expires_at):
+    free = {**rows.same_work(task), "generation": task.generation, "held_until": None}
+    if not update(Task, free, generation=lease.generation, held_until=lease.expires_at):
         raise Refusal("held", f"Another holder won {task.task_id}.", next="Call claim_next_task.")
     task.generation, task.held_until = lease.generation, lease.expires_at
     return Grant(lease, task, now)
@@ -145,10 +144,15 @@ def _pass_claim(actor: Actor, task: Task, holder: Holder, now: datetime) -> None
 def _check_cap(actor: Actor, holder: Holder, now: datetime) -> None:
     own_cap = holder.lock_agent().max_leases
     cap = actor.workspace.max_leases_per_agent if own_cap is None else own_cap
-    if Lease.objects.live(now).filter(agent=holder.agent).count() >= cap:
+    if len(_live_leases(holder.agent.pk, now)) >= cap:
         raise Refusal(
             "too_many_leases",
             f"{holder.agent} may hold {cap} leases at once, over all its sessions.",
             limit=cap,
             next="Finish or release a task first. list_holds shows what you hold.",
         )
+
+
+@prepared
+def _live_leases(agent_id: int, now: datetime) -> "QuerySet[Lease, int]":
+    return Lease.objects.live(now).filter(agent=agent_id).values_list("pk", flat=True)

@@ -43,10 +43,11 @@ class Parked(models.TextChoices):
     EXPIRIES = "expiries", "Its leases keep expiring"
 
 
-def only_where_set(name: str, *more: str) -> models.Index:
+def only_where_set(name: str, *more: str, within: str = "") -> models.Index:
     """An index without the rows where the column is null, which are most."""
     condition = Q(**{f"{name}__isnull": False})
-    return models.Index(fields=[name, *more], condition=condition, name=f"task_by_{name}")
+    fields = [within, name, *more] if within else [name, *more]
+    return models.Index(fields=fields, condition=condition, name=f"task_by_{name}")
 
 
 class Task(models.Model):
@@ -121,8 +122,8 @@ class Task(models.Model):
             only_where_set("case"),
             only_where_set("assignment"),
             only_where_set("group"),
-            only_where_set("rescore_at"),
-            only_where_set("recheck_at"),
+            only_where_set("rescore_at", within="workspace"),
+            only_where_set("recheck_at", within="workspace"),
             only_where_set("parked_at"),
             models.Index(
                 fields=["project", "signature"],

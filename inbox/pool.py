@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from inbox.models import LISTED, RANK, Absence, ProjectAbsence, Task
 from leases.models import Lease, LeaseQuerySet
 from operations.operation import Arguments
+from operations.prepared import prepared
 from tracker.lookups import find_project
 from workspaces.actors import Actor
 from workspaces.holders import Holder
@@ -64,31 +66,20 @@ def ranked(
     workspace: Workspace, wanted: Filter, now: datetime, *, include_held: bool = False
 ) -> QuerySet[Task]:
     """One inbox, best first."""
-    conditions = []
-    if workspace.max_expiries:
-        spared = Q(expiries__lt=workspace.max_expiries - 1)
-        conditions.append(spared | Q(held_until=None) | Q(held_until__gt=now))
-    if wanted.source:
-        conditions.append(Q(source=wanted.source))
-    if wanted.label:
-        conditions.append(Q(label_rows__workspace=workspace, label_rows__name=wanted.label))
-    if wanted.project_id:
-        conditions.append(Q(project=wanted.project_id))
-    elif not (wanted.label or wanted.agent_id):
-        # Only where nothing narrower implies it, or it tempts the planner to the wrong index.
-        conditions.append(Q(workspace=workspace))
-    tasks = free_at(now, include_held=include_held).filter(*conditions, agent=wanted.agent_id)
-    return tasks.order_by(*LABEL_RANK if wanted.label else RANK)
+    return _ranked(now, include_held, *_scope(workspace, wanted))
+
+
+def lock_best(
+    workspace: Workspace, wanted: Filter, holder: Holder, now: datetime, *, skip_locked: bool
+) -> Task | None:
+    """The top row that this holder does not pass over, locked."""
+    recent = (holder.agent.pk, holder.session_id, now - PASSED_OVER_FOR)
+    return next(iter(_lock_best(skip_locked, *recent, now, *_scope(workspace, wanted))), None)
 
 
 def passed_over(holder: Holder, now: datetime) -> LeaseQuerySet:
     """The leases whose tasks claim-next does not offer this holder again yet."""
-    return Lease.objects.filter(
-        Q(recorded_state=Lease.State.RELEASED) | Q(cause=Lease.Cause.REVOKED),
-        agent=holder.agent,
-        session_id=holder.session_id,
-        ended_at__gt=now - PASSED_OVER_FOR,
-    )
+    return _passed_over(holder.agent.pk, holder.session_id, now - PASSED_OVER_FOR)
 
 
 def expires_into_parking(task: Task, workspace: Workspace, now: datetime) -> bool:
@@ -112,6 +103,57 @@ def absence_of(task: Task, workspace: Workspace, now: datetime) -> tuple[str, da
         until, cause = max(pending)
         return cause, until
     return "", None
+
+
+def _scope(workspace: Workspace, wanted: Filter) -> tuple[Any, ...]:
+    expiries_spared = workspace.max_expiries - 1 if workspace.max_expiries else None
+    return (workspace.pk, expiries_spared, *vars(wanted).values())
+
+
+def _ranked(
+    now: datetime,
+    include_held: bool,
+    workspace_id: int,
+    expiries_spared: int | None,
+    project_id: int | None,
+    source: str,
+    label: str,
+    agent_id: int | None,
+) -> QuerySet[Task]:
+    conditions = []
+    if expiries_spared is not None:
+        conditions.append(
+            Q(expiries__lt=expiries_spared) | Q(held_until=None) | Q(held_until__gt=now)
+        )
+    if source:
+        conditions.append(Q(source=source))
+    if label:
+        conditions.append(Q(label_rows__workspace=workspace_id, label_rows__name=label))
+    if project_id:
+        conditions.append(Q(project=project_id))
+    elif not (label or agent_id):
+        # Only where nothing narrower implies it, or it tempts the planner to the wrong index.
+        conditions.append(Q(workspace=workspace_id))
+    tasks = free_at(now, include_held=include_held).filter(*conditions, agent=agent_id)
+    return tasks.order_by(*LABEL_RANK if label else RANK)
+
+
+@prepared
+def _lock_best(
+    skip_locked: bool, agent_id: int, session_id: str, since: datetime, now: datetime, *scope: Any
+) -> QuerySet[Task]:
+    passed = _passed_over(agent_id, session_id, since).values("task_id")
+    tasks = _ranked(now, False, *scope).exclude(task_id__in=passed)
+    return tasks.select_for_update(no_key=True, skip_locked=skip_locked, of=("self",))[:1]
+
+
+def _passed_over(agent_id: int, session_id: str, since: datetime) -> LeaseQuerySet:
+    return Lease.objects.filter(
+        Q(recorded_state=Lease.State.RELEASED) | Q(cause=Lease.Cause.REVOKED),
+        agent=agent_id,
+        session_id=session_id,
+        ended_at__gt=since,
+    )
 
 
 def _passed(column: str, now: datetime) -> Q:

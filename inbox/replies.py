@@ -1,10 +1,10 @@
 """How tasks are shown: as rows of the inbox, and whole."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import F, Q, QuerySet
 from rest_framework import serializers
 
 from claims import replies as claim_replies
@@ -14,6 +14,7 @@ from inbox import pool, ranking, rows
 from inbox.models import Source, Task
 from leases import replies as lease_replies
 from operations.fields import OrNull, Plus, Strings, Time
+from operations.prepared import prepared
 from tracker.api.cases import ResultReply
 from tracker.models import Case, Issue, Result
 from tracker.results import awaiting_triage
@@ -85,13 +86,13 @@ def as_rows(
     if holders is None:
         leases = rows.open_leases(task for task in tasks if task.is_leased(now))
         holders = {slot: lease_replies.holder_of(lease) for slot, lease in leases.items()}
-    claims = Claim.objects.in_force(now).filter(
-        Q(project__in={task.project_id for task in tasks})
-        | Q(issue__in=[task.issue_id for task in tasks if task.is_claimed(now)])
-    )
-    claimed = {
-        c.target: claim_replies.holder_of(c, now) for c in claims.select_related(WITH_HOLDER)
-    }
+    projects = set(_claimed_projects(workspace.pk)) & {task.project_id for task in tasks}
+    issues = [task.issue_id for task in tasks if task.is_claimed(now)]
+    claims: Iterable[Claim] = ()
+    if projects or issues:
+        on_these = Claim.objects.in_force(now).filter(Q(project__in=projects) | Q(issue__in=issues))
+        claims = on_these.select_related(WITH_HOLDER)
+    claimed = {claim.target: claim_replies.holder_of(claim, now) for claim in claims}
     session = {"session_id": session_id} if session_id else {}
     shown = []
     for task in tasks:
@@ -131,12 +132,20 @@ def whole(
     return Plus(row, attempts=attempts, failures=_failures(task, now), **_details(task))
 
 
+@prepared
+def _claimed_projects(workspace_id: int) -> "QuerySet[Claim, Any]":
+    claims = Claim.objects.filter(workspace=workspace_id, ended_at=None, issue=None)
+    return claims.values_list("project", flat=True)
+
+
+@prepared
+def _issue_details(issue_id: int) -> "QuerySet[Issue, Any]":
+    return Issue.objects.filter(pk=issue_id).values(*ISSUE_DETAILS, feature_name=F("feature__name"))
+
+
 def _details(task: Task) -> dict[str, Any]:
     if task.issue_id:
-        issue = (
-            Issue.objects.filter(pk=task.issue_id).values(*ISSUE_DETAILS, "feature__name").first()
-        )
-        return {**issue, "feature_name": issue["feature__name"]} if issue else {}
+        return next(iter(_issue_details(task.issue_id)), {})
     if task.case_id:
         case = Case.objects.filter(pk=task.case_id).select_related("feature").first()
         if case is None:

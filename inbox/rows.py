@@ -10,6 +10,7 @@ from inbox.models import GONE, Absence, Source, Task, TaskLabel
 from leases import transitions
 from leases.models import Lease
 from operations.inserts import insert_rows
+from operations.prepared import prepared, update
 from workspaces.actors import Actor
 
 FRESH_START: dict[str, Any] = {
@@ -30,25 +31,31 @@ def locked(rows: QuerySet[Task], **options: Any) -> QuerySet[Task]:
 
 def lock_task(workspace_id: int, task_id: str) -> Task | None:
     """The task's row, locked together with any other row that is the same work."""
-    rows = Task.objects.filter(workspace=workspace_id, task_id=task_id)
-    if task_id.startswith((Source.SPEC_GAP, Source.ASSIGNMENT)) and (seen := rows.first()):
-        rows = same_work(seen)
-    return next((row for row in locked(rows) if row.task_id == task_id), None)
+    if task_id.startswith((Source.SPEC_GAP, Source.ASSIGNMENT)):
+        seen = Task.objects.filter(workspace=workspace_id, task_id=task_id).first()
+        found = list(locked(Task.objects.filter(**same_work(seen)))) if seen else []
+    else:
+        found = _lock_one(workspace_id, task_id)
+    return next((row for row in found if row.task_id == task_id), None)
 
 
-def same_work(task: Task) -> QuerySet[Task]:
-    if task.is_spec_work:
-        return Task.objects.filter(case=task.case_id, slot=task.slot)
-    return Task.objects.filter(pk=task.pk)
+@prepared
+def _lock_one(workspace_id: int, task_id: str) -> QuerySet[Task]:
+    return locked(Task.objects.filter(workspace=workspace_id, task_id=task_id))
+
+
+def same_work(task: Task) -> dict[str, Any]:
+    """The filter for this row and any other that shares its leases."""
+    return {"case": task.case_id, "slot": task.slot} if task.is_spec_work else {"pk": task.pk}
 
 
 def change(task: Task, **columns: Any) -> None:
-    Task.objects.filter(pk=task.pk).update(**columns)
+    update(Task, {"pk": task.pk}, **columns)
     vars(task).update(columns)
 
 
 def mirror_lease(task: Task, held_until: datetime | None) -> None:
-    same_work(task).update(held_until=held_until)
+    update(Task, same_work(task), held_until=held_until)
     task.held_until = held_until
 
 

@@ -5,15 +5,18 @@ Beat keeps this backlog near zero. A read does what is left first, for a bounded
 
 import threading
 import time
+from datetime import datetime
 from functools import partial
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import QuerySet, Subquery
 from django.utils import timezone
 
 from inbox import leasing, ranking, rows
 from inbox.models import Task
 from leases.models import Lease
 from operations.db import update_rows
+from operations.prepared import prepared
 from operations.transactions import in_transaction, try_gate
 from tracker.news import announce
 from workspaces.actors import Actor
@@ -71,9 +74,21 @@ def _record_expiry(actor: Actor, task_id: str) -> None:
 
 
 def _is_behind(workspace: Workspace) -> bool:
-    now = timezone.now()
-    due = Q(workspace=workspace, rescore_at__lte=now) | Q(workspace=workspace, recheck_at__lte=now)
-    return Task.objects.filter(due).exists()
+    return any(any(due) for due in _first_due(workspace.pk, timezone.now()))
+
+
+@prepared
+def _first_due(workspace_id: int, now: datetime) -> "QuerySet[Workspace, tuple[Any, ...]]":
+    # Ordered, so that each is a look at the end of its index whatever the planner expects to find.
+    firsts = [
+        Subquery(_due(workspace_id, column, now).values("pk")[:1])
+        for column in ("recheck_at", "rescore_at")
+    ]
+    return Workspace.objects.filter(pk=workspace_id).values_list(*firsts)
+
+
+def _due(workspace_id: int, column: str, now: datetime) -> QuerySet[Task]:
+    return Task.objects.filter(workspace=workspace_id, **{f"{column}__lte": now}).order_by(column)
 
 
 def _rescore_batch(workspace: Workspace) -> bool:
@@ -82,8 +97,8 @@ def _rescore_batch(workspace: Workspace) -> bool:
     now = timezone.now()
 
     def due(column: str) -> list[Task]:
-        tasks = Task.objects.filter(workspace=workspace, **{f"{column}__lte": now})
-        return list(rows.locked(tasks, skip_locked=True).order_by(column)[:BATCH])
+        tasks = _due(workspace.pk, column, now)
+        return list(tasks.select_for_update(no_key=True, skip_locked=True)[:BATCH])
 
     # These can move a score by 8 points or take a task out, so they go before a day's ageing.
     if tasks := due("recheck_at"):

@@ -9,6 +9,7 @@ from typing import Any
 
 from leases.models import Lease
 from leases.standing import lost
+from operations import prepared
 from operations.operation import Arguments
 from operations.refusal import invalid
 from tracker.results import head_and_tail
@@ -24,7 +25,7 @@ MAX_LINKS = 200
 
 
 def grant(actor: Actor, holder: Holder, ttl_seconds: int, now: datetime, **task: Any) -> Lease:
-    lease = Lease.objects.create(
+    lease = Lease(
         workspace=actor.workspace,
         agent=holder.agent,
         session_id=holder.session_id,
@@ -34,6 +35,7 @@ def grant(actor: Actor, holder: Holder, ttl_seconds: int, now: datetime, **task:
         expires_at=now + timedelta(seconds=ttl_seconds),
         **task,
     )
+    prepared.insert(lease)
     _log(actor, "lease.granted", lease, now, expires_at=lease.expires_at)
     return lease
 
@@ -87,8 +89,8 @@ def _end(
 
 
 def _change_live(lease: Lease, now: datetime, **columns: Any) -> None:
-    same_holder = Lease.objects.filter(pk=lease.pk, session_id=lease.session_id)
-    if not same_holder.live(now).update(**columns):
+    live = {"pk": lease.pk, "session_id": lease.session_id, "ended_at": None, "expires_at__gt": now}
+    if not prepared.update(Lease, live, **columns):
         raise lost(lease.task_id)
     for name, value in columns.items():
         setattr(lease, name, value)

@@ -23,6 +23,7 @@ def test_a_first_run_prints_a_link_works_and_stops_cleanly(installation):
     eventually(expiry_is_recorded, what="the embedded beat and worker")
     process.send_signal(signal.SIGTERM)
     assert process.wait(30) == 0
+    assert {path.name for path in installation.folder.iterdir()} == {"home", process.log.name}
     assert len(process.log.read_text().splitlines()) == 3, process.log.read_text()
 
 

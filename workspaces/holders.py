@@ -7,6 +7,7 @@ from rest_framework import serializers
 
 from operations.fields import Input, Name, OrNull
 from operations.operation import Arguments
+from operations.prepared import prepared
 from operations.refusal import Refusal
 from workspaces.actors import Actor
 from workspaces.models import Agent
@@ -27,10 +28,15 @@ class Holder:
 
     def lock_agent(self) -> Agent:
         """Called before a new hold, so that none slips past the agent's cap or its disabling."""
-        agent = Agent.objects.select_for_update(no_key=True).get(pk=self.agent.pk)
+        (agent,) = _locked_agent(self.agent.pk)
         if agent.disabled_at:
             raise Refusal("unauthenticated", "This key's agent is disabled.")
         return agent
+
+
+@prepared
+def _locked_agent(agent_id: int) -> models.QuerySet[Agent]:
+    return Agent.objects.select_for_update(no_key=True).filter(pk=agent_id)
 
 
 class Hold(models.Model):

@@ -5,8 +5,10 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from operations.prepared import prepared
 from operations.refusal import Refusal
 from workspaces.actors import Actor
 from workspaces.models import Agent, Key
@@ -40,11 +42,9 @@ def authenticate(authorization: str) -> Actor:
         raise _unauthenticated("Send a key as `Authorization: Bearer KEY`.")
     if secret.startswith("$"):
         raise _unauthenticated("The key is an unexpanded variable: set it for your client.")
-    keys = Key.objects.select_related("agent__workspace", "agent__member__user")
-    try:
-        key = keys.get(digest=digest(secret))
-    except Key.DoesNotExist:
-        raise _unauthenticated("This server does not know the key.") from None
+    key = next(iter(_key_with(digest(secret))), None)
+    if key is None:
+        raise _unauthenticated("This server does not know the key.")
     agent, member = key.agent, key.agent.member
     if key.revoked_at:
         raise _unauthenticated("This key was revoked.")
@@ -60,6 +60,13 @@ def _note_use(key: Key) -> None:
     if key.last_used_at is None or now - key.last_used_at >= LAST_USE_PRECISION:
         with transaction.atomic():
             Key.objects.filter(pk=key.pk).update(last_used_at=now)
+
+
+@prepared
+def _key_with(digest: str) -> QuerySet[Key]:
+    return Key.objects.select_related("agent__workspace", "agent__member__user").filter(
+        digest=digest
+    )
 
 
 def _unauthenticated(detail: str) -> Refusal:

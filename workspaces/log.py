@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from operations.fields import stamp
+from operations.prepared import insert
 from workspaces.actors import Actor
 from workspaces.models import LogEntry
 from workspaces.signals import logged
@@ -27,7 +28,7 @@ SUBJECTS = {
 
 
 def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> LogEntry:
-    entry = LogEntry.objects.create(
+    entry = LogEntry(
         workspace=actor.workspace,
         at=at,
         action=action,
@@ -39,5 +40,5 @@ def record(actor: Actor, action: str, target: str, at: datetime, /, **details: A
             if value != ""
         },
     )
-    logged.send(None, entry=entry)
+    logged.send(None, entry=insert(entry))
     return entry

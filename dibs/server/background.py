@@ -63,7 +63,7 @@ def embedded() -> Iterator[None]:
         without_gossip=True,
     )
     consumer = threading.Thread(target=controller.start, name="Worker", daemon=True)
-    scheduler = EmbeddedService(app, thread=True, max_interval=1)
+    scheduler = EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler)
     consumer.start()
     scheduler.start()
     try:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from rest_framework import serializers
 
@@ -14,6 +15,7 @@ from leases.standing import COMPLETE, HEARTBEAT, RELEASE
 from leases.transitions import DEFAULT_TTL_SECONDS, MAX_TTL_SECONDS, MIN_TTL_SECONDS
 from operations.fields import MAX_INTEGER, Items, Link, Prose
 from operations.operation import Arguments, operation
+from operations.prepared import prepared
 from operations.refusal import Refusal
 from tracker import issues
 from tracker.api.common import branch_field
@@ -22,7 +24,7 @@ from tracker.lookups import find
 from tracker.models import Assignment, Case, Issue
 from tracker.permissions import may_steer
 from workspaces.actors import Actor, may_hold, may_work
-from workspaces.holders import WITH_HOLDER, Holder, NewHoldInput, SessionInput
+from workspaces.holders import Holder, NewHoldInput, SessionInput
 
 MAX_WAIT_SECONDS = 50
 
@@ -216,8 +218,9 @@ def _granted(actor: Actor, grant: granting.Grant | None) -> dict[str, Any]:
 
 def _lock_lease(actor: Actor, task_id: str, generation: int) -> tuple[Task | None, Lease]:
     task = rows.lock_task(actor.workspace.pk, task_id)
-    leases = Lease.objects.filter(workspace=actor.workspace, task_id=task_id)
-    lease = leases.filter(generation=generation).select_related(WITH_HOLDER).first()
+    lease = next(iter(_grant_of(actor.workspace.pk, task_id, generation)), None)
+    if lease and actor.agent and lease.agent_id == actor.agent.pk:
+        lease.agent = actor.agent  # already loaded, with its member
     if known := task or lease:
         actor.check_project(known.project_key)
     if lease:
@@ -225,6 +228,11 @@ def _lock_lease(actor: Actor, task_id: str, generation: int) -> tuple[Task | Non
     if task:
         raise standing.lost(task_id, leasing.present_holder(task, timezone.now()))
     raise no_such_task(task_id)
+
+
+@prepared
+def _grant_of(workspace_id: int, task_id: str, generation: int) -> QuerySet[Lease]:
+    return Lease.objects.filter(workspace=workspace_id, task_id=task_id, generation=generation)
 
 
 def _lock_issue_of(actor: Actor, task_id: str) -> Issue | None:

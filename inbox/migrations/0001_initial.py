@@ -8,7 +8,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("tracker", "0001_initial"),
+        ("tracker", "0002_intake"),
         ("workspaces", "0001_initial"),
     ]
 
@@ -310,7 +310,7 @@ class Migration(migrations.Migration):
             model_name="task",
             index=models.Index(
                 condition=models.Q(("rescore_at__isnull", False)),
-                fields=["rescore_at"],
+                fields=["workspace", "rescore_at"],
                 name="task_by_rescore_at",
             ),
         ),
@@ -318,7 +318,7 @@ class Migration(migrations.Migration):
             model_name="task",
             index=models.Index(
                 condition=models.Q(("recheck_at__isnull", False)),
-                fields=["recheck_at"],
+                fields=["workspace", "recheck_at"],
                 name="task_by_recheck_at",
             ),
         ),
