@@ -58,6 +58,7 @@ ROUTES = {
     "request_release": Route("POST", "/claims/{claim_id}/request-release"),
     "whats_changed_since": Route("POST", "/projects/{project}/changes"),
     "what_should_i_test_next": Route("GET", "/projects/{project}/test-priorities"),
+    "get_digest": Route("GET", "/digest"),
     "create_project": Route("POST", "/projects"),
     "get_project": Route("GET", "/projects/{project}"),
     "update_project": Route("PATCH", "/projects/{project}"),

@@ -29,6 +29,7 @@ CLIENT_COMMANDS = {
     "export": "dibs.commands.export:export",
     "changes": "dibs.commands.reads:changes",
     "test-next": "dibs.commands.reads:test_next",
+    "digest": "dibs.commands.digest:digest",
     "requeue": "dibs.commands.steering:requeue",
     "pin": "dibs.commands.steering:pin",
     "snooze": "dibs.commands.steering:snooze",

@@ -7,6 +7,7 @@ import click
 import pytest
 
 from dibs.commands.call import parse_pairs
+from dibs.commands.digest import chart
 from tests.agent.machine import Machine
 from tests.support.services import free_port
 
@@ -155,6 +156,20 @@ def test_a_manager_steers_the_inbox(machine, live_url, boss):
         assert boss.inbox() == inbox, words
     assert "Answer: That one." in machine.dibs("show", high).stdout
     machine.dibs("snooze", high, "soon", status=2)
+
+
+def test_the_digest_puts_what_needs_a_person_first(laptop, boss, beta):
+    for action, details in (("release", {"question": "Which page?"}), ("complete", {})):
+        beta.update(beta.claim_task(task_id=boss.pool_issue())["lease"], action, **details)
+    text = laptop.dibs("digest", "--since=1h", "--project=WEB").stdout
+    assert ["beta", "1", "0", "0", "2"] in [line.split() for line in text.splitlines()]
+    assert text.index("Needs you") < text.index("Which page?") < text.index("Done")
+    assert laptop.json("digest", "--until=2h")["totals"]["done"] == 0
+
+
+def test_a_chart_keeps_its_peaks_and_its_width():
+    assert (chart([0, 7, 3]), chart([0, 0])) == ("▁█▄", "▁▁")
+    assert chart([0] * 599 + [5]) == "▁" * 59 + "█"
 
 
 def test_call_takes_types_from_the_schema(laptop):

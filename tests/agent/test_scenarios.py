@@ -14,7 +14,13 @@ from tests.support.services import eventually
 ME = {"session_id": "s1"}
 
 
-@pytest.fixture(params=["rest", "mcp-http", "mcp-stdio", "command"])
+# These reach the database only through REST or /mcp, so one database is enough.
+LOCAL = [
+    pytest.param(name, marks=pytest.mark.only_on("sqlite")) for name in ("mcp-stdio", "command")
+]
+
+
+@pytest.fixture(params=["rest", "mcp-http", *LOCAL])
 def call(request, laptop, live_url, alpha):
     surfaces = {
         "rest": lambda: nullcontext(Rest(live_url, alpha.key)),
