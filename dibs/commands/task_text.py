@@ -45,9 +45,9 @@ def describe_task(task: Any) -> str:
     head += _labelled(task, FACTS)
     if holder := task["holder"]:
         head.append(f"Held by: {holder_name(holder)}, session {holder['session_id']}")
-    head.append(
-        "Finish with: " + finish.format(task_id=task["task_id"], ref=task.get("case", task["ref"]))
-    )
+    if not task["cause"]:
+        ref = task.get("case", task["ref"])
+        head.append("Finish with: " + finish.format(task_id=task["task_id"], ref=ref))
     texts = [task.get(name, "").strip() for name in ("description", "repro_steps", "steps")]
     failures = map(_describe_failure, task["failures"][:1])
     parts = ["\n".join(head), *texts, *failures, *map(describe_attempt, task["attempts"])]
