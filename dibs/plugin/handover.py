@@ -53,7 +53,9 @@ def _resume(holder: Holder, target: str, hold: Hold) -> None:
             cause = claim["end_reason"] or claim["state"]
             ledger.lose(holder.session, "claims", target, hold, cause)
             return
-        start = holder.client.start_work(target, resume_token=hold["resume_token"])
+        # No `client`: the editor has not introduced itself yet, and the claim keeps the old name.
+        arguments = {"session_id": holder.session.id, "resume_token": hold["resume_token"]}
+        start = holder.client.call("start_work", target=target, **arguments)
     except Refused as refusal:
         if not ends_hold(refusal):
             raise

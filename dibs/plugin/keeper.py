@@ -26,6 +26,8 @@ class Keeper:
     def __enter__(self) -> "Keeper":
         if self.holder.session.kind == "process":  # A named one is not some editor's successor.
             handover.adopt_orphans(self.holder.session)
+            with suppress(DibsError):  # Before the first tool call, if the server is there.
+                handover.resume_adopted(self.holder)
         threading.Thread(target=self._run, name="dibs-keeper", daemon=True).start()
         return self
 

@@ -113,7 +113,8 @@ def test_two_editors_are_two_holders_and_a_restart_resumes(laptop, boss):
     first.process.kill()
     first.process.wait()
     third = RawEditor(laptop)
-    eventually(lambda: boss.list_holds()["claims"][0]["session_id"] != claim["session_id"])
+    (resumed,) = boss.list_holds()["claims"]
+    assert resumed["session_id"] != claim["session_id"] and resumed["client"] == "cursor"
     assert second.call("start_work", target="WEB-1")["code"] == "held"
     renewed = third.call("update_task_lease", task_id=task_id, action="heartbeat")
     assert renewed["lease"]["state"] == "held"
@@ -129,7 +130,7 @@ def test_closing_the_editor_ends_nothing_and_a_restart_revives_nothing(laptop, b
 
     clock.advance(hours=48)
     with mcp_over_stdio(laptop) as mcp:
-        (notice,) = eventually(lambda: mcp.call("list_holds").get("notices"))
+        (notice,) = mcp.call("list_holds")["notices"]
     assert "no longer holds WEB (abandoned)" in notice
     assert claim_of(boss)["state"] == "abandoned"
 
@@ -233,3 +234,17 @@ def test_an_editor_under_dibs_run_is_the_runners_holder_and_adopts_nothing(lapto
     runner.wait()
     assert boss.get_task(task_id="spec_gap:WEB-T1")["task"]["attempts"][0]["state"] == "completed"
     assert claim_of(boss)["session_id"] == claim["session_id"]
+
+
+def test_a_claim_is_resumed_later_if_the_server_was_away_at_the_start(laptop, boss):
+    def editor(name):
+        client = Client(session_id=name, retries=0)
+        return Holder(client, Session(Checkout(), client.login.identity, name, "process"))
+
+    editor("old").call("start_work", {"target": "WEB"})
+    new = editor("new")
+    new.client.transport.abort()
+    with keeper.Keeper(new):
+        assert claim_of(boss)["session_id"] == "old"
+        new.client = Client(session_id="new")
+        eventually(lambda: claim_of(boss)["session_id"] == "new")
