@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 
 import pytest
+from django.db import connection
 
 from inbox.waiting import watcher
 from tests.agent.surfaces import Command, Rest, mcp_over_http, mcp_over_stdio
@@ -118,6 +119,7 @@ def test_a_waiting_caller_gets_new_work_and_can_ask_a_question(call, boss):
     def file_an_issue():
         eventually(lambda: watcher.waiters)
         boss.pool_issue()
+        connection.close()
 
     filer = threading.Thread(target=file_an_issue)
     filer.start()
