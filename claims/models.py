@@ -8,6 +8,8 @@ from tracker.models import Issue, Project
 from workspaces.holders import Hold
 from workspaces.models import Workspace
 
+DRAWN = Q(Q(ended_at=None) | ~Q(lapsed_as=""), superseded=False, dismissed=False)
+
 
 class ClaimQuerySet(models.QuerySet["Claim"]):
     def in_force(self, now: datetime) -> "ClaimQuerySet":
@@ -20,7 +22,7 @@ class ClaimQuerySet(models.QuerySet["Claim"]):
 
     def drawn(self) -> "ClaimQuerySet":
         """The claims that pages and replies show: those in force, and lapsed ones."""
-        return self.filter(Q(ended_at=None) | ~Q(lapsed_as=""), superseded=False, dismissed=False)
+        return self.filter(DRAWN)
 
 
 class Claim(Hold):
@@ -81,6 +83,7 @@ class Claim(Hold):
                 fields=["workspace", "project_key"], condition=Q(ended_at=None), name="claim_open"
             ),
             models.Index(fields=["workspace", "ended_at"], name="claim_ended"),
+            models.Index(fields=["workspace"], condition=DRAWN, name="claim_drawn"),
         ]
 
     def __str__(self) -> str:

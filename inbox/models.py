@@ -124,7 +124,12 @@ class Task(models.Model):
             only_where_set("group"),
             only_where_set("rescore_at", within="workspace"),
             only_where_set("recheck_at", within="workspace"),
-            only_where_set("parked_at"),
+            only_where_set("parked_at", within="workspace"),
+            only_where_set("cooling_until", within="workspace"),
+            only_where_set("snoozed_until", within="workspace"),
+            models.Index(
+                fields=["workspace", *RANK], condition=Q(absence="blocked"), name="task_blocked"
+            ),
             models.Index(
                 fields=["project", "signature"],
                 condition=Q(source="failure_triage", absence=""),

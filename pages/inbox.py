@@ -70,12 +70,14 @@ def inbox(request: PageRequest) -> HttpResponse:
 def _kept_out(workspace: Workspace, view: str, now: datetime) -> QuerySet[Task]:
     if view == "parked":
         return parked_tasks(workspace)
+    # Each names the workspace in the way that leads to its own index.
+    unparked = Q(workspace=workspace, parked="")
     condition = {
         "assigned": Q(agent__in=workspace.agents.all()),
-        "waiting": Q(cooling_until__gt=now, parked="") | Q(snoozed_until__gt=now, parked=""),
-        "blocked": Q(absence=Absence.BLOCKED),
+        "waiting": unparked & Q(cooling_until__gt=now) | unparked & Q(snoozed_until__gt=now),
+        "blocked": Q(workspace=workspace, absence=Absence.BLOCKED),
     }[view]
-    tasks = Task.objects.filter(condition, workspace=workspace, project_absence="")
+    tasks = Task.objects.filter(condition, project_absence="")
     return tasks.exclude(absence__in=GONE).order_by(*RANK).prefetch_related("agent")
 
 

@@ -16,7 +16,7 @@ MOST_COUNTED = 999
 
 def count_up_to(rows: QuerySet[Any]) -> int:
     """Counts one past `MOST_COUNTED` and stops, so that a figure costs the same at any size."""
-    return rows.order_by().values("pk")[: MOST_COUNTED + 1].count()
+    return rows.values("pk")[: MOST_COUNTED + 1].count()
 
 
 @dataclass(frozen=True)

@@ -38,10 +38,12 @@ class Issue(Numbered, Assignable):
     class Meta(Numbered.Meta):
         indexes = [
             models.Index(
-                fields=["workspace", "updated_at"],
+                fields=["workspace", "status", "updated_at"],
                 condition=Q(status="in_review"),
                 name="issue_in_review",
-            )
+            ),
+            models.Index(fields=["workspace", "updated_at", "id"], name="issue_by_update"),
+            models.Index(fields=["project", "updated_at", "id"], name="issue_by_project_update"),
         ]
 
     @property
