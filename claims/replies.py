@@ -57,7 +57,7 @@ def drawn_claim(target: Project | Issue) -> Claim | None:
     return next(iter(target.drawn_claims), None)  # type: ignore[union-attr]
 
 
-@extend_schema_field(ClaimReply(allow_null=True))
+@extend_schema_field(ClaimReply)
 class DrawnClaimField(serializers.Field):
     """The `claim` of a project or an issue."""
 

@@ -12,6 +12,11 @@ from operations.fields import Strings
 from operations.operation import Operation
 from operations.refusal import STATUS_BY_CODE
 
+DOWNLOAD = {
+    (200, "text/csv"): OpenApiTypes.STR,
+    (200, "application/json"): {"type": "array", "items": {"type": "object"}},
+}
+
 
 class Problem(serializers.Serializer):
     """A refusal (RFC 9457). Nothing was changed."""
@@ -42,7 +47,7 @@ def documented(op: Operation) -> Callable[[Any], Any]:
     if op.writes:
         header = "The same as `request_id`."
         parameters.append(OpenApiParameter("Idempotency-Key", str, "header", description=header))
-    success = {op.status: op.output} if op.output else {(op.status, "*/*"): OpenApiTypes.BINARY}
+    success: dict[Any, Any] = {op.status: op.output} if op.output else DOWNLOAD
     refusal = OpenApiResponse(Problem, description="A refusal.")
     return extend_schema(
         operation_id=op.name,

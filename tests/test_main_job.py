@@ -7,11 +7,10 @@ import json
 import os
 import re
 import subprocess
-import urllib.parse
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.installation import PASSWORD
+from tests.support.installation import signed_in_browser
 from tests.support.services import eventually
 
 ISSUES = [
@@ -23,15 +22,6 @@ REPORT = """<testsuite name="cart">
   <testcase classname="cart" name="adds"/>
   <testcase classname="cart" name="pays"><failure message="No card">at pay()</failure></testcase>
 </testsuite>"""
-
-
-def signed_in_browser(url):
-    browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
-    form = browser.open(f"{url}/login").read().decode()
-    token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form)[1]
-    fields = {"username": "ana", "password": PASSWORD, "csrfmiddlewaretoken": token}
-    browser.open(f"{url}/login", urllib.parse.urlencode(fields).encode())
-    return lambda path: browser.open(url + path).read().decode()
 
 
 def test_real_work_in_and_finished_work_out(installation):
@@ -65,7 +55,7 @@ def test_real_work_in_and_finished_work_out(installation):
     dibs("next", session="late", status=4)
     assert dibs("claim", "bug:WEB-1", session="late", status=3)["code"] == "held"
 
-    page = signed_in_browser(installation.url)
+    page = signed_in_browser(installation.url, "ana")
     board = page("/board")
     assert "Totals are wrong" in board
     for asset in re.findall(r'"(/static/[^"]+)"', board + page("/api/docs") + page("/admin/")):

@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import urllib.error
+import urllib.parse
 import urllib.request
 from pathlib import Path
 
@@ -100,3 +102,13 @@ class Installation:
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()
+
+
+def signed_in_browser(url, username):
+    """Signs in with the form, and returns a function from a path to its page."""
+    browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
+    form = browser.open(f"{url}/login").read().decode()
+    token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form)[1]
+    fields = {"username": username, "password": PASSWORD, "csrfmiddlewaretoken": token}
+    browser.open(f"{url}/login", urllib.parse.urlencode(fields).encode())
+    return lambda path: browser.open(url + path).read().decode()

@@ -1,0 +1,106 @@
+"""A workspace with one of everything, and for each operation a call that works there."""
+
+import json
+
+from operations.runner import perform
+from tests.support.factories import make_api
+from workspaces.actors import Actor
+from workspaces.api.members import create_invitation
+
+# Never contacted: nothing sends deliveries in these tests.
+WEBHOOK_URL = "https://hooks.example.com/dibs"
+PROJECT, ISSUE, CASE = {"project": "WEB"}, {"ref": "WEB-1"}, {"ref": "WEB-T1"}
+FREE_TASK, HELD_TASK = {"task_id": "bug:WEB-1"}, {"task_id": "bug:WEB-2", "generation": 1}
+
+# The least that each call needs, from the table in docs/access.md.
+READ, WORK, BUILD, MANAGE, ADMIN = "read", "work", "build", "manage", "admin"
+HOLDER, NO_KEY = "holder", "no key"
+
+
+def furnish(boss, clock):
+    """Returns {operation: (what it needs, arguments)}, and the Api that holds the work."""
+    holder = make_api(name="holder", member__user__username="hal")
+    for status in ("open", "open", "in_review", "open", "open"):
+        boss.pool_issue(status=status, feature="Cart", labels=["ui"])
+    lapsed = {"claim_id": holder.start_work(target="WEB-4")["claim"]["claim_id"]}
+    clock.advance(days=3)
+    claim = {"claim_id": holder.start_work(target="WEB-5")["claim"]["claim_id"]}
+    holder.claim_task(task_id="bug:WEB-2")
+    boss.create_case(**PROJECT, title="A case", automation="automated")
+    boss.record_test_result(**CASE, status="failed", message="boom")
+    boss.assign_case(**CASE, assignee="any_agent")
+    boss.connect_github(**PROJECT, repository="acme/web")
+    report = b'<testsuite><testcase name="a"/></testsuite>'
+    boss.upload_report(**PROJECT, file=report, progress="p1")
+    feature = {"feature_id": boss.list_features(**PROJECT)["items"][0]["id"]}
+    initiative = {"initiative_id": boss.create_initiative(name="Launch", projects=["WEB"])["id"]}
+    webhook = {"webhook_id": boss.create_webhook(url=WEBHOOK_URL)["id"]}
+    delivery = {**webhook, "delivery_id": boss.ping_webhook(**webhook)["id"]}
+    invited = perform(create_invitation, Actor.person(boss.agent.member), {"role": "qa"})
+    issues = json.dumps([{"number": 1, "title": "Imported"}]).encode()
+
+    def each(needs, arguments, *names):
+        return dict.fromkeys(names, (needs, arguments))
+
+    examples = {
+        **each(READ, {}, "list_agent_inbox", "list_holds", "list_projects", "list_initiatives"),
+        **each(READ, {}, "whoami", "get_settings", "list_members", "list_agents", "get_digest"),
+        **each(READ, PROJECT, "get_project", "list_issues", "list_cases", "list_features"),
+        **each(READ, PROJECT, "whats_changed_since", "what_should_i_test_next", "list_reports"),
+        **each(READ, PROJECT, "export_issues", "export_cases"),
+        **each(READ, CASE, "get_case", "list_results", "list_assignments"),
+        "get_task": (READ, FREE_TASK),
+        "get_issue": (READ, ISSUE),
+        "get_claim": (READ, claim),
+        "get_feature": (READ, feature),
+        "get_initiative": (READ, initiative),
+        "get_progress": (READ, {**PROJECT, "progress": "p1"}),
+        "claim_task": (WORK, FREE_TASK),
+        "claim_next_task": (WORK, PROJECT),
+        "start_work": (WORK, {"target": "WEB-1"}),
+        **each(WORK, {**PROJECT, "title": "New"}, "create_issue", "create_case"),
+        **each(WORK, ISSUE, "update_issue", "delete_issue"),
+        **each(WORK, CASE, "update_case", "delete_case"),
+        **each(WORK, feature, "update_feature", "delete_feature"),
+        "send_back_issue": (WORK, {"ref": "WEB-3", "note": "Not yet"}),
+        "record_test_result": (WORK, {**CASE, "status": "passed"}),
+        "attach_spec": (WORK, {**CASE, "spec": "a.py"}),
+        "triage_failure": (WORK, {**CASE, "failure_kind": "flaky"}),
+        "assign_case": (WORK, {**CASE, "assignee": "any_agent"}),
+        "update_assignment": (WORK, {"ref": "WEB-A1", "status": "done"}),
+        "create_feature": (WORK, {**PROJECT, "name": "Search"}),
+        "record_commit": (WORK, {**PROJECT, "sha": "abc"}),
+        "record_deploy": (WORK, {**PROJECT, "sha": "abc", "environment": "staging"}),
+        "upload_report": (WORK, {**PROJECT, "file": report, "run": "2"}),
+        "import_issues": (WORK, {**PROJECT, "file": issues}),
+        "import_cases": (WORK, {**PROJECT, "file": b"title,steps\nA case,Pay\n"}),
+        "create_project": (BUILD, {"key": "API", "name": "API"}),
+        "create_initiative": (BUILD, {"name": "Next", "projects": ["WEB"]}),
+        **each(BUILD, initiative, "update_initiative", "delete_initiative"),
+        "update_project": (MANAGE, {**PROJECT, "name": "Shop"}),
+        "revoke_lease": (MANAGE, HELD_TASK),
+        "request_release": (MANAGE, claim),
+        "dismiss_claim": (MANAGE, lapsed),
+        **each(MANAGE, FREE_TASK, "requeue_task", "update_task"),
+        "requeue_tasks": (MANAGE, {"task_ids": ["bug:WEB-1"]}),
+        **each(
+            ADMIN, {}, "update_settings", "list_log", "export_log", "list_keys", "list_webhooks"
+        ),
+        **each(ADMIN, PROJECT, "delete_project", "get_github_connection", "disconnect_github"),
+        "list_github_deliveries": (ADMIN, PROJECT),
+        "connect_github": (ADMIN, {**PROJECT, "repository": "acme/web"}),
+        "update_member": (ADMIN, {"username": "hal", "role": "qa"}),
+        "remove_member": (ADMIN, {"username": "hal"}),
+        "update_agent": (ADMIN, {"name": "holder", "disabled": True}),
+        "revoke_key": (ADMIN, {"key_id": holder.agent.keys.get().pk}),
+        "revoke_invitation": (ADMIN, {"invitation_id": invited["invitation_id"]}),
+        "create_webhook": (ADMIN, {"url": WEBHOOK_URL}),
+        **each(ADMIN, webhook, "get_webhook", "update_webhook", "delete_webhook", "ping_webhook"),
+        "list_deliveries": (ADMIN, webhook),
+        "resend_delivery": (ADMIN, delivery),
+        "update_task_lease": (HOLDER, {**HELD_TASK, "action": "release"}),
+        "update_work": (HOLDER, {**claim, "action": "release"}),
+        "create_key": (NO_KEY, {"agent": "child"}),
+        "create_invitation": (NO_KEY, {"role": "qa"}),
+    }
+    return examples, holder
