@@ -14,9 +14,12 @@ django_app: Any = WSGIMiddleware(get_wsgi_application(), workers=WEB_THREADS)  #
 # These need the apps loaded.
 from config.mcp import MCP_PATHS, mcp_app  # noqa: E402
 from config.waiting import CLAIM_NEXT_PATH, claim_next_over_http  # noqa: E402
+from inbox.waiting import watcher  # noqa: E402
 
 
 async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:
+    if scope["type"] == "lifespan":
+        watcher.stop_on_signals()
     if scope["type"] == "http" and (scope["method"], scope["path"]) == ("POST", CLAIM_NEXT_PATH):
         await claim_next_over_http(django_app, scope, receive, send)
     elif scope["type"] == "http" and scope["path"] in MCP_PATHS:

@@ -7,10 +7,14 @@ becomes free: other processes, expiries, and the end of a cool-down.
 
 import asyncio
 import logging
+import signal
+import threading
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from django.db import Error as DatabaseError
@@ -27,6 +31,7 @@ from workspaces.models import Workspace
 
 T = TypeVar("T")
 LOOK_EVERY_SECONDS = 0.25
+LOOK_AGAIN_SECONDS = 0.01
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +43,7 @@ class Waiter:
     passed_over: dict[str, datetime]
     """The tasks that it will not be given, and until when."""
     woken: asyncio.Event = field(default_factory=asyncio.Event)
+    has_tried: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Watcher:
@@ -46,6 +52,19 @@ class Watcher:
         self.stopping = False
         """Set when the server shuts down: every waiter gets its empty answer at once."""
         self._loop: asyncio.Task[None] | None = None
+
+    def stop_on_signals(self) -> None:
+        """Call once the server has set its own handlers. It tells the application of a shutdown
+        only after the last request has ended, which is too late for those that wait."""
+
+        def stop(servers_own: Callable[..., Any], *arguments: Any) -> None:
+            self.stopping = True
+            servers_own(*arguments)
+
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(handler := signal.getsignal(number)):
+                    signal.signal(number, partial(stop, handler))
 
     async def wait(self, waiter: Waiter, seconds: float) -> bool:
         """True when a task may be free for the waiter; False when its time is up."""
@@ -61,16 +80,25 @@ class Watcher:
         return not self.stopping
 
     async def _watch(self) -> None:
+        woke_any = False
         while self.waiters:
-            await asyncio.sleep(LOOK_EVERY_SECONDS)
-            waiters = list(self.waiters)
+            # A woken caller may be refused, at its cap for one, and leave the task to the next.
+            await asyncio.sleep(LOOK_AGAIN_SECONDS if woke_any else LOOK_EVERY_SECONDS)
             try:
-                due = waiters if self.stopping else await in_thread(worth_waking, waiters)
+                woke_any = await self._wake(list(self.waiters))
             except DatabaseError as error:
                 logger.warning("Could not look for work for waiting callers: %s", error)
-                continue
-            for waiter in due:
-                waiter.woken.set()
+                woke_any = False
+
+    async def _wake(self, waiters: list[Waiter]) -> bool:
+        due = waiters if self.stopping else await in_thread(worth_waking, waiters)
+        for waiter in due:
+            waiter.woken.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LOOK_EVERY_SECONDS):
+                for waiter in due:
+                    await waiter.has_tried.wait()
+        return bool(due)
 
 
 watcher = Watcher()
@@ -97,6 +125,7 @@ async def keep_trying(
         if waiter is None or left <= 0 or not await watcher.wait(waiter, left):
             break
         outcome = await attempt()
+        waiter.has_tried.set()
     return outcome
 
 

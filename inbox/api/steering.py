@@ -120,4 +120,5 @@ def _requeue(actor: Actor, task: Task, answer: str, now: datetime) -> None:
         transitions.leave_answer(lease, answer)
     log.record(actor, "task.requeued", task.task_id, now, was=task.parked, answer=answer)
     rows.change(task, **rows.FRESH_START)
-    leasing.regroup(actor, task, now)
+    if not answer:  # the answer is for this row's next holder, and regrouping could remove the row
+        leasing.regroup(actor, task, now)

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def task(clock, boss):
+    return boss.pool_issue()
