@@ -1,15 +1,20 @@
 from typing import Any
 
 from celery import Celery
-from celery.signals import beat_init, task_postrun
+from celery.signals import beat_init, setup_logging, task_postrun
 from django.db import close_old_connections
 
 # Celery's Django fix-up closes the whole connection pool around each task, which web threads share.
 app = Celery("dibs", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks(["operations", "workspaces", "tracker", "claims", "inbox"])
+app.autodiscover_tasks(["operations", "workspaces", "tracker", "claims", "inbox", "hosting"])
 app.autodiscover_tasks(["workspaces.webhooks"])
 app.set_default()
+
+
+@setup_logging.connect
+def keep_djangos_logging(**signal: Any) -> None:
+    """With a receiver here, Celery adds no handlers of its own, which would not hide secrets."""
 
 
 @beat_init.connect

@@ -13,6 +13,14 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
+NOTICE_A_LOST_SERVER = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 15_000,
+}
+
 
 def text(name: str) -> str:
     return os.environ.get(name, "").strip()
@@ -25,9 +33,24 @@ def number(name: str, default: int) -> int:
     return int(given) if given else default
 
 
-def networks(name: str) -> list[IPv4Network | IPv6Network]:
+def choice(name: str, *choices: str) -> str:
+    """The first choice is the default."""
+    given = text(name).lower() or choices[0]
+    if given not in choices:
+        raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}, not {given!r}.")
+    return given
+
+
+def days(name: str, default: int) -> int:
+    """Beyond a century is for ever, and would overflow a date."""
+    given = number(name, default)
+    return given if given <= 36_500 else 0
+
+
+def networks(name: str, default: str = "") -> list[IPv4Network | IPv6Network]:
+    listed = (text(name) or default).replace(",", " ").split()
     try:
-        return [ip_network(given, strict=False) for given in text(name).replace(",", " ").split()]
+        return [ip_network(given, strict=False) for given in listed]
     except ValueError as error:
         raise ImproperlyConfigured(f"{name} must be like 10.0.0.0/8,127.0.0.1: {error}.") from None
 
@@ -87,6 +110,8 @@ def database(folder: Path) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "DIBS_DATABASE_URL is not a valid URL. Percent-encode symbols in its password."
         ) from None
-    pool = {"min_size": 1, "max_size": number("DIBS_DATABASE_POOL", 16), "timeout": 5}
-    config["OPTIONS"] = {"connect_timeout": 5, **config.get("OPTIONS", {}), "pool": pool}
-    return config
+    size = max(1, number("DIBS_DATABASE_POOL", 16))
+    # The pool's pauses between reconnections double, so it gives up early and starts afresh.
+    pool = {"min_size": 1, "max_size": size, "timeout": 5, "reconnect_timeout": 1}
+    config["OPTIONS"] = {**NOTICE_A_LOST_SERVER, **config.get("OPTIONS", {}), "pool": pool}
+    return config | {"ENGINE": "operations.postgresql"}

@@ -2,33 +2,43 @@
 
 from functools import partial
 
+from django.db import InterfaceError, OperationalError
+
 from config.operations import OPERATIONS
 from inbox.api.leases import claim_next_task
 from inbox.waiting import keep_trying
 from operations.mcp import calls
 from operations.mcp.endpoint import McpEndpoint
 from operations.operation import Arguments, Operation
-from operations.refusal import Refusal
+from operations.refusal import Refusal, busy
 from operations.runner import Reply
 from operations.threads import in_thread
-from workspaces import keys
+from workspaces import keys, rate_limit
 from workspaces.actors import Actor
 
 MCP_PATHS = ("/mcp", "/mcp/")
 
 
 async def dispatch(op: Operation, actor: Actor, arguments: Arguments, authorization: str) -> Reply:
-    if op is not claim_next_task or not arguments.get("wait_seconds"):
-        return await in_thread(calls.call, op, actor, arguments)
-    # A key may be revoked during the wait, so each attempt reads it afresh.
+    # A key may be revoked during a wait, so each later attempt reads it afresh.
     find_actor = partial(keys.authenticate, authorization)
+    is_first = True
 
     def attempt() -> Reply:
+        nonlocal is_first
         try:
-            return calls.call(op, find_actor(), arguments)
+            if not is_first:
+                return calls.call(op, find_actor(), arguments)
+            is_first = False
+            rate_limit.count_request(actor)
+            return calls.call(op, actor, arguments)
         except Refusal as refusal:
             return calls.refused(refusal)
+        except (OperationalError, InterfaceError):
+            return calls.refused(busy())
 
+    if op is not claim_next_task or not arguments.get("wait_seconds"):
+        return await in_thread(attempt)
     return await keep_trying(partial(in_thread, attempt), _has_no_lease, find_actor, arguments)
 
 

@@ -16,6 +16,11 @@ _public = environment.public_url()
 DIBS_PUBLIC_URL = _public.geturl() if _public else ""
 DIBS_WEBHOOK_NETWORKS = environment.networks("DIBS_WEBHOOK_NETWORKS")
 DIBS_WEBHOOK_SENDERS = 32
+DIBS_TRUSTED_PROXIES = environment.networks("DIBS_TRUSTED_PROXIES", "127.0.0.1 ::1")
+DIBS_RATE_LIMIT = environment.number("DIBS_RATE_LIMIT", 12_000)
+DIBS_KEEP_RESULTS_DAYS = environment.days("DIBS_KEEP_RESULTS_DAYS", 180)
+DIBS_KEEP_CHANGES_DAYS = environment.days("DIBS_KEEP_CHANGES_DAYS", 90)
+DIBS_KEEP_DELIVERIES_DAYS = environment.days("DIBS_KEEP_DELIVERIES_DAYS", 30)
 
 SECRET_KEY = environment.secret_key(DIBS_HOME)
 DEBUG = False
@@ -26,7 +31,12 @@ if _public:
         f"[{_public.hostname}]" if "[" in _public.netloc else str(_public.hostname)
     )
     CSRF_TRUSTED_ORIGINS = [DIBS_PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = DIBS_PUBLIC_URL.startswith("https:")
+if _public and _public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    # HSTS for subdomains, and preloading, would bind hosts that are not this server's.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Cookies ignore ports, so Django's default names would clash with another app on localhost.
 SESSION_COOKIE_NAME = "dibs_session"
 
@@ -57,6 +67,8 @@ INSTALLED_APPS = [
     "pages",
 ]
 MIDDLEWARE = [
+    "hosting.probes.answer_probes",
+    "hosting.outage.OutageMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -161,16 +173,22 @@ CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "sweep": {"task": "claims.sweep", "schedule": crontab(minute=0)},
     "pool": {"task": "inbox.sample_pool", "schedule": crontab(minute="*/5")},
     "webhooks": {"task": "webhooks.dispatch", "schedule": 2, "options": {"expires": 10}},
-    "deliveries": {"task": "webhooks.forget_deliveries", "schedule": crontab(minute=40)},
     "receipts": {"task": "operations.forget_receipts", "schedule": crontab(minute=30)},
+    "prune": {"task": "hosting.prune", "schedule": crontab(minute=45, hour=3)},
 }
 
+_log_as_json = environment.choice("DIBS_LOG_FORMAT", "text", "json") == "json"
+_log_requests = environment.choice("DIBS_LOG_REQUESTS", "0", "1") == "1"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"safe": {"()": "hosting.logs.Formatter", "as_json": _log_as_json}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A refusal is an ordinary answer here, not a warning.
-    "loggers": {"django": {"level": "WARNING"}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"level": "WARNING"},
+        # A refusal is an ordinary answer here, not a warning.
+        "django.request": {"level": "ERROR"},
+        "dibs.requests": {"level": "INFO" if _log_requests else "WARNING"},
+    },
 }

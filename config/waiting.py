@@ -12,6 +12,7 @@ from inbox.waiting import keep_trying
 from operations.bodies import MAX_JSON_BYTES, parse_object
 from operations.refusal import Refusal
 from workspaces import keys
+from workspaces.authentication import ALREADY_COUNTED
 
 CLAIM_NEXT_PATH = "/api/v1/leases/next"
 
@@ -37,6 +38,7 @@ async def claim_next_over_http(app: App, scope: Message, receive: Receive, send:
             response.append(message)
 
         await app(scope, partial(_whole, body), collect)
+        scope[ALREADY_COUNTED] = True
         return response
 
     authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")

@@ -6,6 +6,10 @@ from typing import Any
 
 from django.db import connection, models
 
+from operations.transactions import in_transaction
+
+DELETE_BATCH = 500
+
 
 class BytewiseCharField(models.CharField):
     """Text that sorts alike on both databases, whatever PostgreSQL's locale."""
@@ -34,6 +38,15 @@ class HasItem(models.Lookup):
     def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         column, parameters = self.process_lhs(compiler, connection)
         return f"{column} @> %s::jsonb", [*parameters, json.dumps([self.rhs])]
+
+
+def delete_in_batches(rows: models.QuerySet[Any]) -> None:
+    """In short transactions, between which other writers get their turn."""
+    in_order = rows.order_by("pk").values_list("pk", flat=True)
+    batch = list(in_order[:DELETE_BATCH])
+    while batch:
+        in_transaction(rows.filter(pk__in=batch).delete)
+        batch = list(in_order.filter(pk__gt=batch[-1])[:DELETE_BATCH])
 
 
 def update_rows(rows: Sequence[models.Model], names: Sequence[str]) -> None:

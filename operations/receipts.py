@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from operations.db import delete_in_batches
 from operations.models import Receipt
 from operations.operation import Arguments, Caller, Operation
 from operations.refusal import Refusal
@@ -56,7 +57,7 @@ class Request:
 
 
 def forget_old(now: datetime) -> None:
-    Receipt.objects.filter(created_at__lt=now - KEPT_FOR).delete()
+    delete_in_batches(Receipt.objects.filter(created_at__lt=now - KEPT_FOR))
 
 
 def _digest(value: Any) -> str:

@@ -1,5 +1,6 @@
 """The REST adapter: a DRF view for each route, made from its operations."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -14,11 +15,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from operations import bodies
+from operations import bodies, trace
 from operations.openapi import documented
 from operations.operation import Operation
 from operations.refusal import Refusal, busy, invalid
 from operations.runner import perform
+
+logger = logging.getLogger(__name__)
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -34,6 +37,11 @@ class AlwaysJson(BaseContentNegotiation):
 
 class OperationView(APIView):
     content_negotiation_class = AlwaysJson
+    operation_names: dict[str, str]
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        trace.note(operation=self.operation_names.get(str(request.method), ""))
+        super().initial(request, *args, **kwargs)
 
     def handle_exception(self, exc: Exception) -> Any:
         if isinstance(exc, Refusal):
@@ -44,11 +52,13 @@ class OperationView(APIView):
         if isinstance(exc, TooManyFieldsSent):
             return problem_response(invalid("query", "The query has too many arguments."))
         if isinstance(exc, OperationalError | InterfaceError):
+            logger.warning("Could not use the database: %s", exc)
             return problem_response(busy())
         raise exc
 
 
 def problem_response(refusal: Refusal) -> JsonResponse:
+    trace.note(refusal=refusal.code)
     response = JsonResponse(
         refusal.problem(), status=refusal.status, content_type="application/problem+json"
     )
@@ -63,6 +73,7 @@ def routes(operations: Iterable[Operation]) -> list[URLPattern]:
     by_path: dict[str, dict[str, Any]] = defaultdict(dict)
     for op in operations:
         by_path[op.path][op.method.lower()] = documented(op)(_handler(op))
+        by_path[op.path].setdefault("operation_names", {})[op.method] = op.name
     # A fixed segment must be tried before a parameter: /leases/next before /leases/{task_id}.
     ordered = sorted(by_path.items(), key=lambda item: item[0].count("{"))
     return [

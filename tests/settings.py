@@ -30,6 +30,8 @@ if not POSTGRES_URL:
     # A file, not memory, so that concurrent connections are real ones.
     DATABASES["default"]["TEST"] = {"NAME": str(DIBS_HOME / "test.sqlite3")}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+# Its lock on the key's row must not be what a staged race waits for.
+DIBS_RATE_LIMIT = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True
 # Playwright keeps an event loop in the test's own thread.

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from operations import trace
 from operations.prepared import prepared
 from operations.refusal import Refusal
 from workspaces.actors import Actor
@@ -52,6 +53,7 @@ def authenticate(authorization: str) -> Actor:
         raise _unauthenticated("This key's agent is disabled.")
     _note_use(key)
     name = f"agent:{agent.name}"
+    trace.note(caller=f"{agent.workspace.slug}/{name}")
     return Actor(agent.workspace, name, member, agent, key.scope, key.project_key, key.pk)
 
 

@@ -97,6 +97,9 @@ class Key(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     last_used_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
+    # The rate limit's present minute, and the requests that processes have drawn from it.
+    window_ends_at = models.DateTimeField(null=True, editable=False)
+    window_requests = models.PositiveBigIntegerField(default=0, editable=False)
 
     def __str__(self) -> str:
         return f"{self.prefix}…"

@@ -7,6 +7,8 @@ SERVER_COMMANDS = {
     "worker": "dibs.server.background:worker",
     "beat": "dibs.server.background:beat",
     "sweep": "dibs.server.background:sweep",
+    "backup": "dibs.server.backups:backup",
+    "restore": "dibs.server.backups:restore",
     "verify": "dibs.server.admin_commands:verify",
     "manage": "dibs.server.admin_commands:manage",
     "demo": "dibs.server.demo.command:demo",

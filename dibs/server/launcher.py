@@ -38,7 +38,7 @@ def server(*, migrate: bool = True) -> Iterator[None]:
 
     try:
         if migrate:
-            _migrate()
+            migrate_database()
         yield
     except Refusal as refusal:
         raise click.ClickException(refusal.detail) from None
@@ -50,12 +50,12 @@ def server(*, migrate: bool = True) -> Iterator[None]:
             connection.close_pool()  # type: ignore[attr-defined]
 
 
-def _migrate() -> None:
+def migrate_database() -> None:
     from django.core.management import call_command
     from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
-    with _one_migrator():
+    with one_migrator():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
@@ -63,7 +63,7 @@ def _migrate() -> None:
 
 
 @contextmanager
-def _one_migrator() -> Iterator[None]:
+def one_migrator() -> Iterator[None]:
     """Web processes, the worker and commands may all start at once on an empty database."""
     import sqlite3
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import tempfile
 from contextlib import nullcontext
 
 import click
@@ -57,12 +58,15 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run(listener: socket.socket, workers: int) -> None:
     import uvicorn
+    from django.conf import settings
     from uvicorn.supervisors import Multiprocess
 
     config = uvicorn.Config(
         "config.asgi:application",
         workers=workers,
         ws="none",
+        log_config=None,  # Django's logging, which hides secrets
+        forwarded_allow_ips=[str(network) for network in settings.DIBS_TRUSTED_PROXIES],
         log_level="warning",
         access_log=False,
         server_header=False,
@@ -73,6 +77,9 @@ def run(listener: socket.socket, workers: int) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)
     if workers > 1:
-        Multiprocess(config, sockets=[listener]).run()
+        # Whichever worker is asked for the metrics adds up the files of them all.
+        with tempfile.TemporaryDirectory(prefix="dibs-metrics-") as counts:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+            Multiprocess(config, sockets=[listener]).run()
     else:
         uvicorn.Server(config).run([listener])

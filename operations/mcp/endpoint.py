@@ -18,7 +18,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from dibs import guidance
 from dibs.tool_results import tool_result
-from operations.bodies import MEGABYTE, too_large
+from operations import trace
+from operations.bodies import MEGABYTE, parse_object, too_large
 from operations.mcp.tools import as_tool
 from operations.operation import Arguments, Caller, Operation
 from operations.refusal import Refusal, busy, invalid
@@ -56,6 +57,9 @@ class McpEndpoint:
             _check_addressing(request)
             actor = await in_thread(self._find_actor, request.headers.get("Authorization", ""))
             body = await _read_body(request)
+            # Clients show an agent a tool's error, but not the body of an HTTP error.
+            if isinstance(actor, Refusal) and not _is_tool_call(body):
+                raise actor
         except ClientDisconnect:
             return
         except Refusal as refusal:
@@ -85,11 +89,11 @@ class McpEndpoint:
             await manager.handle_request(scope, replay, send)
             tasks.cancel_scope.cancel()
 
-    def _find_actor(self, authorization: str) -> Caller:
+    def _find_actor(self, authorization: str) -> Caller | Refusal:
         try:
             return self._authenticate(authorization)
         except (OperationalError, InterfaceError):
-            raise busy() from None
+            return busy()
 
     async def _list_tools(self, context: ServerRequestContext, _: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=self._tools)
@@ -97,18 +101,30 @@ class McpEndpoint:
     async def _call_tool(
         self, context: ServerRequestContext[Any, Request], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        request = context.request
+        assert request is not None
+        if isinstance(outage := request.scope["actor"], Refusal):
+            trace.note(refusal=outage.code)
+            return tool_result(outage.problem(), refused=True)
         if call.name not in self._operations:
             known = ", ".join(self._operations)
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are: {known}.")
-        request = context.request
-        assert request is not None
+        trace.note(operation=call.name)
         reply = await self._dispatch(
             self._operations[call.name],
             request.scope["actor"],
             call.arguments or {},
             request.headers["Authorization"],
         )
+        trace.note(refusal=reply.body["code"] if reply.refused else "")
         return tool_result(reply.body, refused=reply.refused)
+
+
+def _is_tool_call(body: bytes) -> bool:
+    try:
+        return parse_object(body).get("method") == "tools/call"
+    except Refusal:
+        return False
 
 
 def _check_addressing(request: Request) -> None:

@@ -5,11 +5,12 @@ import subprocess
 
 import pytest
 
+from hosting import retention
 from operations.fields import stamp
 from tests.support.races import staged
 from tests.support.receiver import Receiver, send_due
 from tests.support.services import eventually
-from workspaces.webhooks import addresses, outbox, sending, transport
+from workspaces.webhooks import addresses, sending, transport
 
 
 def latest(api, hook):
@@ -120,7 +121,7 @@ def test_old_deliveries_are_forgotten(clock, boss, hook):
     boss.ping_webhook(webhook_id=hook["id"])
     clock.advance(days=30, seconds=1)
     kept = boss.ping_webhook(webhook_id=hook["id"])
-    outbox.forget_old(clock.now)
+    retention.prune(clock.now)
     assert boss.list_deliveries(webhook_id=hook["id"])["items"] == [kept]
 
 

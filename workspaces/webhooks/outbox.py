@@ -1,6 +1,5 @@
 """Storing deliveries in the transaction that they describe. Nothing here talks to the broker."""
 
-from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import connection
@@ -8,9 +7,6 @@ from django.utils import timezone
 
 from workspaces.models import LogEntry
 from workspaces.webhooks.events import event_of
-from workspaces.webhooks.models import Delivery
-
-KEPT_FOR = timedelta(days=30)
 
 # Every grant and ending runs this, so it is one statement however many webhooks there are.
 FAN_OUT = """
@@ -27,7 +23,3 @@ def enqueue(entry: LogEntry, **signal: Any) -> None:
         now = connection.ops.adapt_datetimefield_value(timezone.now())
         with connection.cursor() as cursor:
             cursor.execute(FAN_OUT, [entry.pk, event, now, now, entry.workspace_id, f"% {event} %"])
-
-
-def forget_old(now: datetime) -> None:
-    Delivery.objects.filter(created_at__lt=now - KEPT_FOR).delete()

@@ -1,7 +1,6 @@
 from celery import shared_task
-from django.utils import timezone
 
-from workspaces.webhooks import outbox, sending
+from workspaces.webhooks import sending
 
 
 @shared_task(name="webhooks.dispatch")
@@ -13,8 +12,3 @@ def dispatch() -> None:
 @shared_task(name="webhooks.send")
 def send(webhook_id: int) -> None:
     sending.take_turn(webhook_id)
-
-
-@shared_task(name="webhooks.forget_deliveries")
-def forget_deliveries() -> None:
-    outbox.forget_old(timezone.now())

@@ -1,0 +1,1 @@
+"""What running a server needs: probes, metrics, logs, retention and backups."""

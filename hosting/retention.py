@@ -1,0 +1,64 @@
+"""Pruning old results, changes and deliveries, in batches too short to hold up a claim."""
+
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import takewhile
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db.models import Exists, OuterRef, Subquery
+
+from inbox.advice import RESULTS_LOOKED_AT
+from inbox.api.changes import FIRST_READ_GOES_BACK
+from inbox.models import Task
+from operations.db import DELETE_BATCH, delete_in_batches
+from operations.transactions import in_transaction
+from tracker.models import GitHubDelivery, Project, Result
+from tracker.results import KIND_INHERITED_FOR, TRIAGE_WINDOW
+from workspaces.webhooks.models import Delivery
+
+
+def prune(now: datetime) -> None:
+    if days := settings.DIBS_KEEP_RESULTS_DAYS:
+        _prune_results(now - max(timedelta(days), TRIAGE_WINDOW), now)
+    if days := settings.DIBS_KEEP_CHANGES_DAYS:
+        for project in Project.objects.all():
+            _prune_changes(project, now - max(timedelta(days), FIRST_READ_GOES_BACK))
+    if days := settings.DIBS_KEEP_DELIVERIES_DAYS:
+        _prune_deliveries(now - timedelta(days))
+    delete_in_batches(Session.objects.filter(expire_date__lt=now))
+
+
+def _prune_results(before: datetime, now: datetime) -> None:
+    """Keeps what tasks, inherited verdicts and the search for flaky cases are computed from."""
+    newer = Result.objects.filter(case=OuterRef("case"), pk__gt=OuterRef("pk"))
+    shown = Task.objects.filter(case=OuterRef("case"), last_failure_id=OuterRef("pk"), absence="")
+    # These name the row's own columns, so the delete checks them again if a triage races it.
+    unused = Result.objects.filter(received_at__lt=before, bug=None).exclude(
+        triaged_at__gt=now - KIND_INHERITED_FOR
+    )
+    superseded = unused.alias(
+        tenth_newer=Subquery(newer.values("pk")[RESULTS_LOOKED_AT - 1 : RESULTS_LOOKED_AT])
+    ).filter(~Exists(shown), tenth_newer__isnull=False)
+    # Ids rise with time, so the old results are at the start, and need no index of their own.
+    oldest_first, last = Result.objects.order_by("pk").values_list("pk", "received_at"), 0
+    while batch := [
+        pk for pk, at in oldest_first.filter(pk__gt=last)[:DELETE_BATCH] if at < before
+    ]:
+        if ids := list(superseded.filter(pk__in=batch).values_list("pk", flat=True)):
+            in_transaction(unused.filter(pk__in=ids).delete)
+        last = batch[-1]
+
+
+def _prune_changes(project: Project, before: datetime) -> None:
+    """Strictly from the start: a reader is told of a gap only if it lies right after its cursor."""
+    oldest_first = project.changes.order_by("number").values_list("number", "at")
+    old_ones = partial(takewhile, lambda change: change[1] < before)
+    while batch := list(old_ones(oldest_first.all()[:DELETE_BATCH])):
+        in_transaction(project.changes.filter(number__lte=batch[-1][0]).delete)
+
+
+def _prune_deliveries(before: datetime) -> None:
+    delete_in_batches(Delivery.objects.filter(created_at__lt=before))
+    # One with a subject is what keeps a merge or a deploy from counting twice.
+    delete_in_batches(GitHubDelivery.objects.filter(received_at__lt=before, subject=""))

@@ -1,0 +1,86 @@
+"""Django's PostgreSQL backend, with a pool that fails quickly in an outage and recovers at once.
+
+Left alone, the pool hands out connections that died with the server, and makes every caller
+wait out its time-out, which soon takes all the web threads.
+"""
+
+import selectors
+import threading
+import time
+from typing import Any
+
+import psycopg
+from django.db.backends.postgresql import base
+from psycopg_pool import PoolTimeout
+
+PROBE_EVERY_SECONDS = 0.25
+WAIT_FOR_PROBE_SECONDS = 1
+
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+
+
+class Health:
+    """After a sign of trouble, the pool is not used again until a fresh connection succeeds."""
+
+    def __init__(self) -> None:
+        self.in_doubt = False
+        self._probing = threading.Lock()
+        self._failure = ""
+        self._next_probe = 0.0
+
+    def confirm(self, pool: Any, parameters: dict[str, Any]) -> None:
+        if not self.in_doubt:
+            return
+        if self._probing.acquire(timeout=0 if self._failure else WAIT_FOR_PROBE_SECONDS):
+            try:
+                if self.in_doubt and time.monotonic() >= self._next_probe:
+                    self._probe(pool, parameters)
+            finally:
+                self._probing.release()
+        if self.in_doubt:
+            raise psycopg.OperationalError(self._failure or "the server does not answer")
+
+    def _probe(self, pool: Any, parameters: dict[str, Any]) -> None:
+        try:
+            psycopg.connect(**parameters).close()
+        except psycopg.OperationalError as error:
+            self._failure = str(error).partition("\n")[0]
+            self._next_probe = time.monotonic() + PROBE_EVERY_SECONDS
+        else:
+            pool.check()
+            self.in_doubt, self._failure = False, ""
+
+
+health = Health()
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        pool = self.pool  # type: ignore[attr-defined]
+        if not pool:
+            return super().get_new_connection(conn_params)
+        for _ in range(pool.max_size + 1):
+            health.confirm(pool, conn_params)
+            try:
+                connection = super().get_new_connection(conn_params)
+            except PoolTimeout:
+                health.in_doubt = True
+                raise
+            if not _was_hung_up_on(connection):
+                return connection
+            health.in_doubt = True
+            connection.close()
+            pool.putconn(connection)
+        raise psycopg.OperationalError("the server closes every connection")
+
+    def _close(self) -> None:
+        if self.connection is not None and self.connection.broken:
+            health.in_doubt = True
+        super()._close()  # type: ignore[misc]
+
+
+def _was_hung_up_on(connection: psycopg.Connection) -> bool:
+    """An idle connection has nothing to read but a goodbye. This takes no round trip."""
+    with _Selector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        return bool(selector.select(0))
