@@ -17,6 +17,7 @@ def fill(tasks: int) -> list[str]:
     from django.db import connection, transaction
     from django.utils import timezone
 
+    from operations.inserts import insert_rows
     from tracker import cases, projects
     from tracker.models import Counter, Issue
     from tracker.news import announce
@@ -51,7 +52,8 @@ def fill(tasks: int) -> list[str]:
             ]
             for issue in issues[:RARE] if start == RARE else ():
                 issue.priority, issue.labels = "low", ["rare"]
-            announce(actor, now, issues=[issue.pk for issue in Issue.objects.bulk_create(issues)])
+            insert_rows(issues)
+            announce(actor, now, issues=[issue.pk for issue in issues])
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would within a minute
     agents = [workspace.agents.create(member=member, name=f"agent{n}") for n in range(CLIENTS)]
