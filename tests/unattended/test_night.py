@@ -2,26 +2,44 @@
 
 import random
 from collections import Counter
+from io import BytesIO
 from ipaddress import ip_network
 
 import pytest
 
+from config.operations import OPERATIONS
 from inbox import upkeep
 from operations.fields import stamp
+from operations.runner import perform
+from tests.support.api import Api
 from tests.support.factories import make_api
 from tests.support.receiver import Receiver, send_due
 from tests.unattended.reports import report
+from workspaces import keys
 
 AGENTS, ISSUES, HOPELESS, TESTS = 20, 500, 12, 200
 OUTAGE_AT, CRASHES, SENT_BACK = 10, 0.04, 0.02
+
+
+class Direct(Api):
+    """Runs the same operations without HTTP, which the night has no need to test again."""
+
+    def __init__(self, api):
+        super().__init__(api.key, api.agent)
+        self.actor = keys.authenticate(f"Bearer {api.key}")
+
+    def call(self, operation, /, file=None, **arguments):
+        op = OPERATIONS[operation]
+        session = {"session_id": self.session_id} if "session_id" in op.validator.fields else {}
+        return perform(op, self.actor, session | arguments, file and BytesIO(file))
 
 
 class Night:
     """Keeps its own account of what happened, to hold the server's answers against."""
 
     def __init__(self, boss):
-        self.boss, self.dice = boss, random.Random(6)
-        self.agents = [make_api() for _ in range(AGENTS)]
+        self.boss, self.dice = Direct(boss), random.Random(6)
+        self.agents = [Direct(make_api()) for _ in range(AGENTS)]
         refs = [f"WEB-{n}" for n in range(1, ISSUES + 1)]
         self.blockers = {
             ref: self.dice.sample(refs[:at], 2) if at > 50 and self.dice.random() < 0.3 else []
@@ -89,6 +107,7 @@ class Night:
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.timeout(900)
 def test_a_night_alone(settings, clock, boss):
     night, dusk, quiet_rounds, rounds = Night(boss), clock.now, 0, 0
     night.file_issues()
