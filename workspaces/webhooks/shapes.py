@@ -26,7 +26,7 @@ class WebhookId(Input):
 
 
 class NewWebhook(Input):
-    url = Destination(help_text="Private and loopback addresses need the operator's leave.")
+    url = Destination(help_text="A public address, or one that the operator allows.")
     description = Name(required=False, allow_blank=True)
     format = serializers.ChoiceField(
         Webhook.Format.values, required=False, help_text="standard unless given."
