@@ -35,8 +35,10 @@ class PeriodForm(OperationForm):
 @page
 def digest(request: PageRequest) -> HttpResponse:
     asked, recent = request.GET.dict(), request.GET.get("last")
-    if recent not in RECENT_HOURS:
-        recent = None if asked.get("since") or asked.get("until") else "24h"
+    if asked.get("since") or asked.get("until"):
+        recent = None
+    elif recent not in RECENT_HOURS:
+        recent = "24h"
     period = {"since": timezone.now() - timedelta(hours=RECENT_HOURS[recent])} if recent else {}
     form = PeriodForm(request, bound=False, data=asked)
     context = {"form": form, "recent": recent, "periods": RECENT_LABELS}

@@ -29,7 +29,7 @@ def test_the_page_sums_up_a_period_in_a_fixed_number_of_queries(clock, ana, boss
 
 def test_a_chosen_period_is_in_the_readers_zone(clock, ana, boss, alpha):
     work_for_an_hour(clock, boss, alpha)
-    address = "/digest?since=2030-03-04T10:30&until=2030-03-04T11:30"
+    address = "/digest?last=7d&since=2030-03-04T10:30&until=2030-03-04T11:30"
     assert "0 done" in text_of(ana.get(address))
     ana.cookies["dibs_zone"] = "Europe/Berlin"
     assert "1 done" in text_of(ana.get(address))
