@@ -122,4 +122,6 @@ on("click", ({ target }) => {
 });
 
 document.querySelector("[aria-invalid=true]")?.focus();
-document.querySelector(".sidebar [aria-current=page]")?.scrollIntoView({ block: "nearest" });
+for (const current of document.querySelectorAll(":is(.sidebar, .tabs) [aria-current=page]")) {
+  current.scrollIntoView({ block: "nearest" });
+}

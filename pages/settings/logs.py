@@ -7,16 +7,20 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
+from django.utils.dateparse import parse_datetime
+from django.utils.text import Truncator
 
 from operations.runner import validated
 from pages.frame.access import PageRequest, page
 from pages.frame.listing import Filter, Listing
+from pages.templatetags.text import when
 from tracker.api.exports import export_log
 from tracker.exports import columns
 from tracker.exports.formats import download
 from workspaces.api.workspace import list_log
 from workspaces.log import SUBJECTS
 
+MOST_CHARACTERS_SHOWN = 300
 PERIODS = [
     ("1", "Last hour"),
     ("24", "Last 24 hours"),
@@ -48,7 +52,24 @@ def _within(hours: str) -> Q:
 
 @page
 def logs(request: PageRequest) -> HttpResponse:
-    return render(request, "settings/logs.html", {"listing": _listing(request)})
+    listing = _listing(request)
+    for entry in listing.rows:
+        entry.shown = [
+            (name, _readable(name, value))
+            for name, value in entry.details.items()
+            if f"{name}:{value}" != entry.actor
+        ]
+    return render(request, "settings/logs.html", {"listing": listing})
+
+
+def _readable(name: str, value: object) -> str:
+    if isinstance(value, bool) or value is None:
+        return {True: "yes", False: "no", None: "none"}[value]
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    if name == "until" or name.endswith("_at"):
+        return when(parse_datetime(str(value)))
+    return Truncator(str(value)).chars(MOST_CHARACTERS_SHOWN)
 
 
 @page

@@ -109,6 +109,8 @@ def test_logs_filter_page_and_export_what_is_shown(clock, ana, boss, alpha):
         ]
 
     assert actions("about=lease") == actions("actor=agent:alpha") == ["lease.granted"]
+    ana.cookies["dibs_zone"] = "Asia/Tokyo"
+    assert "Expires at 4 Mar, 18:15" in text_of(ana.get("/settings/logs?about=lease"))
     assert actions("q=WEB-1") == ["lease.granted"]
     assert (len(actions("hours=1")), actions("hours=1&page=2")) == (50, ["settings.changed"] * 5)
     exported = b"".join(ana.get("/settings/logs.csv?about=lease").streaming_content).decode()

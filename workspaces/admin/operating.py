@@ -61,7 +61,7 @@ class OperatedAdmin(ReadOnlyAdmin):
         return bool(self.deletes) and admin.ModelAdmin.has_delete_permission(self, request, obj)
 
     def get_fields(self, request: HttpRequest, obj: Model | None = None) -> Any:
-        return [*self.get_readonly_fields(request, obj), *self._form_fields(request, obj)]
+        return [*self._form_fields(request, obj), *self.get_readonly_fields(request, obj)]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Model | None = None) -> Any:
         editable = self._form_fields(request, obj)
