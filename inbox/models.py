@@ -131,6 +131,11 @@ class Task(models.Model):
                 fields=["workspace", *RANK], condition=Q(absence="blocked"), name="task_blocked"
             ),
             models.Index(
+                fields=["workspace", "score", "id"],
+                condition=Q(source="failure_triage", absence="", group=None),
+                name="task_to_triage",
+            ),
+            models.Index(
                 fields=["project", "signature"],
                 condition=Q(source="failure_triage", absence=""),
                 name="task_by_signature",

@@ -74,6 +74,11 @@ class Lease(Hold):
             models.Index(fields=["agent", "session_id", "ended_at"], name="lease_by_holder"),
             models.Index(fields=["agent"], condition=Q(ended_at=None), name="lease_open_by_agent"),
             models.Index(
+                fields=["agent", "ended_at", "id"],
+                condition=Q(ended_at__isnull=False),
+                name="lease_ended_by_agent",
+            ),
+            models.Index(
                 F("workspace"),
                 F("ended_at").desc(),
                 condition=Q(ended_at__isnull=False),

@@ -1,7 +1,7 @@
 """The workspace's agents, and a page for each: what it holds, and how its work has gone."""
 
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import Count, Max, Q, QuerySet
@@ -70,13 +70,11 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
     claims = drawn_claims(request.workspace, now, agent=agent)
     ended = Claim.objects.filter(workspace=request.workspace, agent=agent, ended_at__isnull=False)
     ended = ended.exclude(pk__in=[claim.pk for claim in claims]).select_related("project", "issue")
-    history = Listing(
-        request,
-        leases.exclude(ended_at=None, expires_at__gt=now).order_by("-pk"),
-        size=ROWS_SHOWN,
-    )
-    for lease in history.rows:
-        lease.outcome = of_lease(lease, now)
+    over = leases.filter(ended_at__isnull=False)
+    history = Listing(request, over.order_by("-ended_at", "-pk"), size=ROWS_SHOWN)
+    # Expired already, though nothing has written that down yet.
+    overdue = list(leases.filter(ended_at=None, expires_at__lte=now))
+    earlier = [*(overdue if history.number == 1 else []), *history.rows]
     assigned = pool.ranked(request.workspace, pool.Filter(agent_id=agent.pk), now)
     context = {
         "agent": agent,
@@ -88,21 +86,19 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
         ],
         "assigned": assigned[:ROWS_SHOWN],
         "listing": history,
-        "record": _record(leases, now),
+        "earlier": [(lease, of_lease(lease, now)) for lease in earlier],
+        "record": _record(over.filter(ended_at__gt=now - RECORD_COVERS), len(overdue)),
         "keys": visible_keys(request.actor).filter(agent=agent, revoked_at=None).order_by("pk"),
         "is_ours": looks_after(request.actor, agent),
     }
     return render(request, "agents/agent.html", context)
 
 
-def _record(leases: QuerySet[Lease], now: datetime) -> dict[str, int]:
-    return leases.filter(granted_at__gt=now - RECORD_COVERS).aggregate(
+def _record(ended: QuerySet[Lease], overdue: int) -> dict[str, int]:
+    return ended.aggregate(
         completed=Count("pk", filter=Q(recorded_state=Lease.State.COMPLETED)),
         gave_up=Count("pk", filter=Q(failed=True)),
-        expired=Count(
-            "pk",
-            filter=Q(recorded_state=Lease.State.EXPIRED) | Q(ended_at=None, expires_at__lte=now),
-        ),
+        expired=Count("pk", filter=Q(recorded_state=Lease.State.EXPIRED)) + overdue,
     )
 
 

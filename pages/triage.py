@@ -32,7 +32,7 @@ MEMBERS_SHOWN = 500
 
 def _awaiting(request: PageRequest, now: datetime) -> QuerySet[Task]:
     tasks = Task.objects.filter(source=Source.FAILURE_TRIAGE, absence="", leaves_at__gt=now)
-    return tasks.filter(project__in=request.workspace.projects.values("pk"))
+    return tasks.filter(workspace=request.workspace)
 
 
 @page

@@ -32,7 +32,7 @@ NEEDS = {
 @page
 def cases(request: PageRequest) -> HttpResponse:
     workspace = request.workspace
-    keys = list(workspace.projects.order_by("key").values_list("key", flat=True))
+    keys = dict(workspace.projects.order_by("key").values_list("key", "pk"))
     still_open = Assignment.objects.filter(status="open").select_related(*WITH_ASSIGNEE)
     rows = Case.objects.filter(workspace=workspace).defer("steps").annotate(last=LAST_STATUS)
     results = [*Result.Status.choices, (NEVER_RUN, "Never run")]
@@ -43,7 +43,12 @@ def cases(request: PageRequest) -> HttpResponse:
         ),
         search=["ref", "title", "spec"],
         filters=[
-            Filter("project", "Project", [(key, key) for key in keys], "project__key"),
+            Filter(
+                "project",
+                "Project",
+                [(key, key) for key in keys],
+                lambda it: Q(project=keys.get(it)),
+            ),
             Filter("status", "Status", Case.Status.choices),
             Filter("last", "Last result", results),
             Filter("priority", "Priority", Priority.choices),
@@ -58,7 +63,7 @@ def cases(request: PageRequest) -> HttpResponse:
     )
     context = {
         "listing": listing,
-        "project_keys": keys,
+        "project_keys": list(keys),
         "assignees": Filter("assignee", "Assignee", assignee_choices(workspace)).groups,
     }
     return render(request, "cases/list.html", context)

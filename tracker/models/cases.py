@@ -43,6 +43,7 @@ class Case(Numbered):
             *Numbered.Meta.constraints,
             models.UniqueConstraint("project", "identity", name="one_case_per_test"),
         ]
+        indexes = [models.Index(fields=["workspace", "id"], name="case_newest")]
 
     @property
     def needs_reverify(self) -> bool:
