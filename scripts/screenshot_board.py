@@ -27,8 +27,8 @@ def photograph(url: str, password: str, browser_path: str) -> None:
         page.keyboard.press("Enter")
         expect(page.locator("#leases li")).to_have_count(5, timeout=60_000)
         page.wait_for_timeout(SETTLING_MS)
-        height = page.evaluate("document.documentElement.scrollHeight")
-        page.set_viewport_size({"width": WIDTH, "height": height})
+        height = int(page.locator("#claims").evaluate("it => it.getBoundingClientRect().bottom"))
+        page.set_viewport_size({"width": WIDTH, "height": height + 24})
         page.screenshot(path=PICTURE)
         browser.close()
 

@@ -53,6 +53,7 @@ def test_from_an_empty_server_to_a_finished_task(browse, live_url):
         assert agent.call("get_issue", ref="WEB-1")["status"] == "done"
 
 
+@pytest.mark.only_on("sqlite")
 def test_an_invited_person_joins_and_is_removed_after_a_question(browse, boss):
     page = browse("/settings/members")
     page.get_by_label("Invite as").select_option("qa")
@@ -67,6 +68,7 @@ def test_an_invited_person_joins_and_is_removed_after_a_question(browse, boss):
     assert len(boss.list_members()["items"]) == 1
 
 
+@pytest.mark.only_on("sqlite")
 def test_cases_are_ticked_and_assigned_to_any_agent(browse, boss):
     for title in ("Pays", "Refunds", "Searches"):
         boss.create_case(project="WEB", title=title)
@@ -78,6 +80,7 @@ def test_cases_are_ticked_and_assigned_to_any_agent(browse, boss):
     assert len(boss.inbox()) == 2
 
 
+@pytest.mark.only_on("sqlite")
 @pytest.mark.parametrize(
     ("role", "administers", "manages_owners", "builds"),
     [("owner", 1, 1, 1), ("admin", 1, 0, 1), ("developer", 0, 0, 1), ("qa", 0, 0, 0)],

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from config.operations import OPERATIONS
 from dibs.server.demo import samples
+from inbox.digest.history import sample as sample_pool
 from operations.runner import perform
 from workspaces import keys, membership
 from workspaces.actors import Actor
@@ -24,7 +25,7 @@ class Agent:
 
     def __init__(self, name: str, key: str) -> None:
         self.key = key
-        self.holder = {"session_id": f"{name}-1", "client": samples.AGENTS[name][1]}
+        self.holder = {"session_id": samples.session_of(name), "client": samples.AGENTS[name][1]}
 
     def __call__(self, operation: str, /, **arguments: Any) -> Any:
         op = OPERATIONS[operation]
@@ -109,13 +110,28 @@ def _tests(lead: Agent) -> None:
 def _bugs(agents: dict[str, Agent]) -> None:
     refs = []
     for number in range(10):
-        with _ago(hours=60 - 5 * number):
+        with _ago(hours=60 - 3 * number):
             refs.append(agents[samples.LEAD]("create_issue", **samples.bug(number))["ref"])
-    with _ago(hours=5):
+    _a_days_work(agents)
+    with _ago(hours=2):
         question = "Should a second coupon be refused, or replace the first?"
         agents["sim-patcher"].attempt(refs[3], action="release", question=question)
     with _ago(minutes=50):
         agents["sim-fixer"].attempt(refs[4], action="complete", note="Uses the buyer's time zone.")
+
+
+def _a_days_work(agents: dict[str, Agent]) -> None:
+    """Six bugs come and go, and the pool is sampled as beat would, for the digest."""
+    lead = agents[samples.LEAD]
+    for number, hours in enumerate(range(23, 0, -4), start=10):
+        fixer = agents[("sim-fixer", "sim-patcher")[number % 2]]
+        with _ago(hours=hours + 1):
+            ref = lead("create_issue", **samples.bug(number))["ref"]
+            sample_pool()
+        with _ago(hours=hours):
+            fixer.attempt(ref, action="complete", note="Fixed, with a test.")
+            lead("update_issue", ref=ref, status="done")
+            sample_pool()
 
 
 def _claims_left_behind(agents: dict[str, Agent]) -> None:

@@ -1,5 +1,7 @@
 """The demo's made-up people, agents and work."""
 
+import zlib
+
 WORKSPACE = "Sample data"
 OWNER = "demo"
 PEOPLE = {OWNER: "owner", "sample-dev": "developer", "sample-qa": "qa"}
@@ -74,6 +76,10 @@ ERRORS = [
 ]
 OUTAGE = "ConnectionError: the tax service refused the connection"
 TAX_REGIONS = ["Austria", "Canada", "Japan", "Norway", "Portugal", "Texas"]
+
+
+def session_of(agent: str) -> str:
+    return f"{zlib.crc32(agent.encode()):08x}"[:4]
 
 
 def bug(number: int) -> dict[str, str]:

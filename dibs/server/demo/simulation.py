@@ -13,7 +13,7 @@ from dibs.server.demo import samples
 Steps = Iterator[float]
 SECONDS_AFTER_A_REFUSAL = 10
 FREE_TASKS_PER_SOURCE = 2
-LEASE_SECONDS = 120
+LEASE_SECONDS = (60, 90, 120, 180, 240)
 WORKERS = {
     "sim-fixer": "bug",
     "sim-patcher": "bug",
@@ -27,7 +27,9 @@ WORKERS = {
 def simulated_agents(url: str, keys: dict[str, str]) -> Iterator[None]:
     def agent(name: str) -> Client:
         client = samples.AGENTS[name][1]
-        return Client(url, keys[name], session_id=f"{name}-1", client=client, retries=0)
+        return Client(
+            url, keys[name], session_id=samples.session_of(name), client=client, retries=0
+        )
 
     lead = agent(samples.LEAD)
     routines: list[Callable[[], Steps]] = [
@@ -88,12 +90,13 @@ def review(lead: Client) -> Steps:
 
 
 def work(agent: Client, source: str) -> Steps:
+    ttl_seconds = random.choice(LEASE_SECONDS)
     grant = agent.call(
         "claim_next_task",
         source=source,
         session_id=agent.session_id,
         client=agent.client,
-        ttl_seconds=LEASE_SECONDS,
+        ttl_seconds=ttl_seconds,
     )
     if lease := grant["lease"]:
         for _ in range(random.randint(1, 3)):
@@ -101,7 +104,7 @@ def work(agent: Client, source: str) -> Steps:
             agent.update_task_lease(lease, "heartbeat")
         luck = random.random()
         if luck < 0.08:
-            yield LEASE_SECONDS  # A crash: the lease runs out by itself.
+            yield ttl_seconds  # A crash: the lease runs out by itself.
         elif luck < 0.2:
             agent.update_task_lease(lease, "release", failed=True, note="Could not reproduce it.")
         else:
