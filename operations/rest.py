@@ -103,6 +103,8 @@ def _handler(op: Operation) -> Callable[..., HttpResponseBase]:
 
 def _arguments(op: Operation, request: Request, path_arguments: dict[str, str]) -> dict[str, Any]:
     """The query, the JSON body, the path and the Idempotency-Key header as one flat set."""
+    # Django would decode the query with the charset of the body, such as a UTF-16 spreadsheet's.
+    request._request.encoding = "utf-8"
     given: dict[str, Any] = {}
     for name, values in request.query_params.lists():
         is_list = isinstance(op.validator.fields.get(name), serializers.ListField)
