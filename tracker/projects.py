@@ -63,10 +63,12 @@ def delete(actor: Actor, project: Project, now: datetime) -> None:
     neighbours = _ids(blockers.neighbours_of(project.issues.all()).filter(outside))
     linked_cases = Result.objects.filter(bug__project=project).exclude(case__project=project)
     cases = set(linked_cases.values_list("case", flat=True))
+    linked_bugs = Result.objects.filter(case__project=project, bug__isnull=False)
+    bugs = set(linked_bugs.exclude(bug__project=project).values_list("bug", flat=True))
     announce(actor, now, projects=[project.pk], deleting=True)
     log.record(actor, "project.deleted", project.key, now, name=project.name)
     project.delete()
-    announce(actor, now, issues=neighbours, cases=cases)
+    announce(actor, now, issues=neighbours | bugs, cases=cases)
 
 
 def _failing_cases(project: Project) -> set[int]:

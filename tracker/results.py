@@ -30,11 +30,15 @@ def head_and_tail(text: str, limit: int) -> str:
     return raw[:half].decode(errors="ignore") + CUT_MARK + raw[-half:].decode(errors="ignore")
 
 
+def branch_name(given: str) -> str:
+    return given.removeprefix("refs/heads/")
+
+
 def store(actor: Actor, project: Project, results: Sequence[Result], now: datetime) -> None:
     """Save new results, each with its `case` set, and pass on all that follows from them."""
     for result in results:
         result.actor, result.received_at = actor.name, now
-        result.branch = result.branch.removeprefix("refs/heads/")
+        result.branch = branch_name(result.branch)
         _fit_output(result)
     failures = [result for result in results if result.status == Result.Status.FAILED]
     for failure in failures:
@@ -42,12 +46,10 @@ def store(actor: Actor, project: Project, results: Sequence[Result], now: dateti
     _inherit_triage(failures, now)
     insert_rows(results)
 
-    ran = (Result.Status.PASSED, Result.Status.FAILED)
-    verified = {r.case_id for r in results if r.status in ran and r.case.needs_reverify}
+    verified = {result.case_id for result in results if result.case.needs_reverify}
     Case.objects.filter(pk__in=verified).update(reverify_cause="")
 
-    bugs = {failure.bug_id for failure in failures if failure.bug_id and failure.trace}
-    lock_issues(bugs)
+    bugs = {failure.bug_id for failure in failures if failure.bug_id}
     new = [failure for failure in failures if failure.triaged_at is None]
     announce(actor, now, cases={failure.case_id for failure in new}, issues=bugs)
     entries = [
@@ -90,6 +92,8 @@ def _inherit_triage(failures: list[Result], now: datetime) -> None:
         case__in={failure.case_id for failure in known},
         signature__in={failure.signature for failure in known},
     )
+    # Before the verdicts are read, so that no bug closes between that and the commit.
+    lock_issues(set(earlier.exclude(bug=None).values_list("bug", flat=True).distinct()))
     columns = ("case", "signature", "bug", "failure_kind", "triaged_at")
     rows = earlier.order_by("triaged_at").values_list(*columns).distinct()
     verdicts = {(case, error): verdict for case, error, *verdict in rows}

@@ -91,3 +91,10 @@ def test_each_item_says_how_to_pool_it_and_then_how_to_claim_it(boss, case):
     boss.claim_task(**item["claim_args"])
     (item,) = advice(boss)
     assert (item["claim_args"], item["pool_args"], item["holder"]["agent"]) == (None, None, "boss")
+
+
+@pytest.mark.parametrize("status", ["passed", "failed", "blocked", "skipped"])
+def test_any_newer_result_clears_the_flag(boss, case, status):
+    boss.update_case(ref=case, needs_reverify=True)
+    boss.record_test_result(ref=case, status=status)
+    assert kinds(boss) == []
