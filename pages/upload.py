@@ -58,7 +58,7 @@ class IssuesForm(CasesForm):
 class ReportForm(FileForm):
     commit = Line(required=False)
     branch = Line(required=False, help_text="Failures on another branch make no triage tasks.")
-    run = Line(required=False, help_text="The same file, commit and run is stored once.")
+    run = Line(required=False, help_text="The same file, commit, branch and run is stored once.")
 
 
 KINDS = {

@@ -24,7 +24,7 @@ def test_new_tests_become_cases_and_a_failure_a_task(alpha, text):
     assert (failure.message, failure.commit, failure.actor) == ("1 != 2", "abc", "agent:alpha")
 
 
-def test_a_report_is_its_bytes_commit_and_run(alpha):
+def test_a_report_from_another_commit_or_run_is_new(alpha):
     file = junit(("a", FAILS))
     first, again = upload(alpha, file, commit="1"), upload(alpha, file, commit="1")
     assert (first["duplicate"], again["duplicate"], again["failed"]) == (False, True, 1)
@@ -86,3 +86,20 @@ def test_a_file_that_breaks_at_its_end_stores_nothing(alpha):
     assert (problem["line"], "cut off" in problem["detail"]) == (1, True)
     assert not Case.objects.exists()
     assert not Report.objects.exists()
+
+
+def test_a_report_seen_on_a_branch_still_counts_on_the_default_one(alpha):
+    file = junit(("a", FAILS))
+    upload(alpha, file, commit="1", branch="topic")
+    assert alpha.inbox() == []
+    assert not upload(alpha, file, commit="1", branch="main")["duplicate"]
+    assert alpha.inbox() == ["failure_triage:WEB-T1"]
+    assert upload(alpha, file, commit="1", branch="refs/heads/main")["duplicate"]
+
+
+@pytest.mark.parametrize("charset", ["utf-16", "iso-8859-1"])
+def test_the_files_charset_does_not_apply_to_the_query(alpha, charset):
+    path = "/api/v1/projects/WEB/reports?branch=caf%C3%A9&commit=abc"
+    headers = {"Content-Type": f"text/xml; charset={charset}"}
+    assert alpha.raw("POST", path, junit(("a", "")), **headers).status_code == 200
+    assert (Result.objects.get().branch, Result.objects.get().commit) == ("café", "abc")

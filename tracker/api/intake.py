@@ -136,7 +136,7 @@ def upload_report(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Store the results in a JUnit XML or CTRF JSON report, sent as the body.
 
     A test seen for the first time becomes an accepted, automated case. The same file with the
-    same commit and run is stored once.
+    same commit, branch and run is stored once.
     """
     receipt = _run(reports.upload, actor, arguments)
     return vars(receipt.report) | vars(receipt)

@@ -48,7 +48,7 @@ def upload(
     dry_run: bool = False,
 ) -> Receipt:
     report = Report(project=project, commit=commit, branch=branch, run=run, actor=actor.name)
-    report.digest = _digest(file, commit, run)
+    report.digest = _digest(file, commit, results.branch_name(branch), run)
     if earlier := project.reports.filter(digest=report.digest).exclude(finished_at=None).first():
         return Receipt(earlier, duplicate=True, dry_run=dry_run)
     receipt = Receipt(report, dry_run=dry_run)
@@ -67,8 +67,8 @@ def upload(
     return receipt
 
 
-def _digest(file: IO[bytes], commit: str, run: str) -> str:
-    digest = hashlib.sha256(f"{commit}\n{run}\n".encode())
+def _digest(file: IO[bytes], commit: str, branch: str, run: str) -> str:
+    digest = hashlib.sha256(f"{commit}\n{branch}\n{run}\n".encode())
     file.seek(0)
     while chunk := file.read(1 << 20):
         digest.update(chunk)
