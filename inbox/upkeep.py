@@ -52,9 +52,10 @@ def catch_up(workspace: Workspace, seconds: float, *, patient: bool = False) -> 
                     continue
             finally:
                 _rescoring.release()
-        if not patient:
+        # A point of age can wait. What moves a score further is worth a reader's wait for others.
+        if not (patient or _due(workspace.pk, "recheck_at", timezone.now()).exists()):
             return
-        time.sleep(0.1)
+        time.sleep(0.1 if patient else 0.01)
 
 
 def record_expiries(workspace: Workspace) -> None:

@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 
 import pytest
@@ -75,3 +76,16 @@ def test_beat_keeps_stored_scores_current(clock, boss, monkeypatch):
     clock.advance(days=2)
     upkeep.on_beat()
     assert list(Task.objects.values_list("score", flat=True)) == [20] * 5
+
+
+def test_a_reader_waits_for_another_to_rescore_an_overdue_task(clock, boss, monkeypatch):
+    monkeypatch.setattr(upkeep, "READER_SECONDS", 60)
+    boss.pool_issue(priority="medium")
+    due = boss.pool_issue(due_at=(clock.now + timedelta(hours=1)).isoformat())
+    clock.advance(hours=1)
+    upkeep._rescoring.acquire()
+    other_reader = threading.Timer(0.3, upkeep._rescoring.release)
+    other_reader.start()
+    top = boss.inbox(limit=1)
+    other_reader.join()
+    assert top == [due]
