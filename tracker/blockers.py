@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db.models import Q, QuerySet
 
-from operations.refusal import invalid
+from operations.refusal import Refusal
 from tracker.models import Block, Issue
 
 
@@ -21,7 +21,9 @@ def replace(issue: Issue, blockers: list[Issue]) -> set[int]:
     before = set(issue.blocks.values_list("blocker", flat=True))
     added = [blocker for blocker in blockers if blocker.pk not in before]
     if path := cycle_through(issue.pk, [blocker.pk for blocker in added]):
-        raise invalid("blocked_by", f"This would make a cycle: {' → '.join(path)}.")
+        # Not `invalid()`, which shortens a message in case it quotes bad input.
+        message = f"This would make a cycle: {' → '.join(path)}."
+        raise Refusal("invalid", f"blocked_by: {message}", errors={"blocked_by": [message]})
     removed = before - {blocker.pk for blocker in blockers}
     issue.blocks.filter(blocker__in=removed).delete()
     Block.objects.bulk_create(Block(issue=issue, blocker=blocker) for blocker in added)

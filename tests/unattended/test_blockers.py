@@ -93,3 +93,11 @@ def test_linking_to_a_blocker_as_it_finishes_frees_the_issue(transactional_db, b
     ]
     staged(*calls[::order])
     assert boss.inbox() == ["bug:WEB-2"]
+
+
+def test_a_long_cycle_is_named_in_full(boss):
+    refs = []
+    for _ in range(40):
+        refs.append(boss.create_issue(project="WEB", title="x", blocked_by=refs[-1:])["ref"])
+    problem = boss.refused("invalid").update_issue(ref=refs[0], blocked_by=refs[-1:])
+    assert " → ".join([refs[0], *reversed(refs)]) in problem["detail"]
