@@ -8,6 +8,7 @@ from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
 from django.contrib.auth.views import LoginView, LogoutView
 from django.db import IntegrityError
 from django.http import Http404, HttpRequest, HttpResponse
+from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.cache import never_cache
@@ -78,7 +79,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         else:
             if not signed_in:
                 auth.login(request, user, "django.contrib.auth.backends.ModelBackend")
-            request.session[CHOSEN_WORKSPACE] = member.workspace_id
+            _enter(request, member)
             messages.success(request, f"Welcome to {member.workspace.name}.")
             return redirect("/board")
     context = {"invitation": invitation, "form": form, "problem": problem}
@@ -91,11 +92,17 @@ def _accept(token: str, user: User) -> Member:
     return membership.accept_invitation(token, user)
 
 
+def _enter(request: HttpRequest, member: Member) -> None:
+    request.session[CHOSEN_WORKSPACE] = member.workspace_id
+    # A form left open in another tab must not change this workspace's WEB-12 in place of its own.
+    rotate_token(request)
+
+
 @action
 def switch_workspace(request: PageRequest) -> HttpResponse:
     for member in request.memberships:
         if member.workspace.slug == request.POST.get("workspace"):
-            request.session[CHOSEN_WORKSPACE] = member.workspace_id
+            _enter(request, member)
             return redirect("/board")
     raise Http404
 

@@ -22,6 +22,8 @@ function run(keys) {
 
 document.addEventListener("keydown", (event) => {
   const { key, target, ctrlKey, metaKey, altKey } = event;
+  // On a row's tick box, Enter would press whichever bulk action happens to come first.
+  if (key === "Enter" && target.matches("[name=selected]")) return event.preventDefault();
   if (key === "Enter" && (ctrlKey || metaKey) && target.matches("textarea, input")) {
     target.form?.requestSubmit(target.form.querySelector("button:not([type=button])"));
     return;

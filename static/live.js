@@ -4,6 +4,7 @@ import { morph } from "./morph.js";
 
 const EVERY_MS = 2000;
 const AT_LEAST_EVERY_MS = 6000;
+const TOKEN = "[name=csrfmiddlewaretoken]";
 const poller = document.getElementById("poller");
 const offline = document.getElementById("offline");
 let timer;
@@ -24,11 +25,17 @@ function refreshSoon() {
 
 function show(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
+  // Another tab has switched workspace or person, so this one's frame is wrong too.
+  const memberOf = (page) => page.getElementById("main")?.dataset.member;
+  if (memberOf(fresh) !== memberOf(document)) return location.replace("/board");
   heard = { server: Date.parse(fresh.body.dataset.now) || heard.server, at: Date.now() };
   for (const region of document.querySelectorAll("[data-live]")) {
     const copy = fresh.getElementById(region.id);
     if (copy) morph(region, copy);
   }
+  // Signing in again, in any tab, changes the token that forms must carry.
+  const token = fresh.querySelector(TOKEN)?.value;
+  if (token) for (const input of document.querySelectorAll(TOKEN)) input.value = token;
   document.title = fresh.title;
   document.dispatchEvent(new Event("live:refreshed"));
 }

@@ -7,7 +7,7 @@ const READERS_OWN = new Set(["open", "style"]);
 export function morph(node, fresh) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
     if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
-  } else if (!node.matches("[name=csrfmiddlewaretoken]")) {
+  } else {
     morphAttributes(node, fresh);
     morphChildren(node, fresh);
   }

@@ -41,10 +41,12 @@ def when(moment: datetime | None) -> str:
 
 @register.filter
 def ago(moment: datetime | None) -> str:
-    """5 min ago, or in 2 h."""
+    """5 min ago, or in 2 h; for a time far off, its month."""
     if moment is None:
         return ""
     seconds = (timezone.now() - moment).total_seconds()
+    if abs(seconds) >= 60 * DAY:
+        return _time(moment, f"{timezone.localtime(moment):%b %Y}")
     if 0 <= seconds < 5:
         return _time(moment, "just now")
     return _time(moment, f"{span(seconds)} ago" if seconds > 0 else f"in {span(-seconds)}")

@@ -1,4 +1,5 @@
 import pytest
+from django.test import Client
 from playwright.sync_api import expect
 
 from tests.pages.looking import accessibility_faults, text_of
@@ -71,6 +72,15 @@ def test_an_account_joins_a_second_workspace_and_switches_back(ana):
     switched = ana.post("/workspace", {"workspace": "default"}, follow=True)
     assert switched.wsgi_request.workspace.slug == "default"
     assert ana.post("/workspace", {"workspace": WorkspaceFactory(slug="x").slug}).status_code == 404
+
+
+def test_a_form_left_open_cannot_write_to_the_workspace_switched_to(ana):
+    MemberFactory(workspace__slug="second", user=User.objects.get(username="ana"))
+    strict = Client(enforce_csrf_checks=True)
+    strict.cookies = ana.cookies
+    token = {"csrfmiddlewaretoken": str(strict.get("/projects/new").context["csrf_token"])}
+    assert strict.post("/workspace", {"workspace": "second", **token}).status_code == 302
+    assert strict.post("/projects/new", {"key": "API", "name": "API", **token}).status_code == 403
 
 
 def test_a_member_does_not_use_up_an_invitation(ana, boss):

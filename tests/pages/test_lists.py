@@ -63,6 +63,9 @@ def test_searching_selecting_and_assigning_by_keyboard(boss, four_issues, browse
     expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.press("Shift+Tab")
     page.keyboard.type("jx")
+    page.evaluate("addEventListener('submit', () => (window.submitted = true))")
+    page.get_by_label("Select WEB-2").press("Enter")
+    assert page.evaluate("window.submitted") is None
     expect(page.locator("#bulk")).to_contain_text("1 selected")
     page.locator("#bulk").get_by_role("button", name="Assignee").press("Enter")
     page.keyboard.press("Tab")

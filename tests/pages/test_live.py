@@ -74,6 +74,15 @@ def test_an_ended_sign_in_leads_to_the_sign_in_page_and_back(boss, browse):
     expect(page.get_by_text("Nothing is parked")).to_be_visible()
 
 
+def test_buttons_still_work_after_a_new_sign_in_elsewhere(boss, alpha, browse):
+    attempt(alpha, boss.pool_issue(), "complete")
+    page = browse("/board")
+    page.context.clear_cookies(name="csrftoken")
+    refresh(page)
+    page.get_by_role("button", name="Accept").click()
+    expect(page.get_by_text("Saved WEB-1.")).to_be_visible()
+
+
 def test_a_page_says_when_its_issue_is_deleted(boss, browse):
     boss.pool_issue()
     page = browse("/issues/WEB-1", tolerate=["404"])
