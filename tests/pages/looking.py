@@ -28,7 +28,9 @@ def refresh(page):
         """async () => {
             const live = await import("/static/live.js");
             await new Promise((done) => {
-                document.addEventListener("live:refreshed", done, { once: true });
+                // A poll that was already under way may have read too early.
+                const wait = () => document.addEventListener("live:refreshed", done);
+                document.addEventListener("htmx:beforeSend", wait, { once: true });
                 live.refresh();
             });
         }"""
