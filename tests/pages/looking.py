@@ -7,6 +7,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils.html import strip_tags
 
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 RUN_AXE = "async (options) => (await axe.run(options)).violations"
 
 
@@ -42,7 +43,7 @@ def accessibility_faults(page):
     page.evaluate(Axe().axe_script)
     faults = []
     # The themes differ only in colour, so the second needs only the rules about that.
-    for theme, rules in (("light", {}), ("dark", {"runOnly": ["cat.color"]})):
+    for theme, rules in (("light", {}), ("dark", {"runOnly": COLOUR_RULES})):
         page.emulate_media(color_scheme=theme)
         violations = page.evaluate(RUN_AXE, {"resultTypes": ["violations"], **rules})
         faults += [
