@@ -7,7 +7,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("tracker", "0001_initial"),
-        ("workspaces", "0001_initial"),
+        ("workspaces", "0002_rate_limit"),
     ]
 
     operations = [
@@ -165,6 +165,22 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="claim",
             index=models.Index(fields=["workspace", "ended_at"], name="claim_ended"),
+        ),
+        migrations.AddIndex(
+            model_name="claim",
+            index=models.Index(
+                condition=models.Q(
+                    models.Q(
+                        ("ended_at", None),
+                        models.Q(("lapsed_as", ""), _negated=True),
+                        _connector="OR",
+                    ),
+                    ("dismissed", False),
+                    ("superseded", False),
+                ),
+                fields=["workspace"],
+                name="claim_drawn",
+            ),
         ),
         migrations.AddConstraint(
             model_name="claim",

@@ -8,8 +8,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("tracker", "0002_intake"),
-        ("workspaces", "0001_initial"),
+        ("tracker", "0001_initial"),
+        ("workspaces", "0002_rate_limit"),
     ]
 
     operations = [
@@ -230,6 +230,36 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="PoolSample",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField()),
+                (
+                    "counts",
+                    models.JSONField(
+                        help_text="By project key, then by ready, held, deferred and parked."
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "indexes": [models.Index(fields=["workspace", "at"], name="pool_sample_by_time")],
+            },
+        ),
         migrations.AddIndex(
             model_name="task",
             index=models.Index(
@@ -326,8 +356,40 @@ class Migration(migrations.Migration):
             model_name="task",
             index=models.Index(
                 condition=models.Q(("parked_at__isnull", False)),
-                fields=["parked_at"],
+                fields=["workspace", "parked_at"],
                 name="task_by_parked_at",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("cooling_until__isnull", False)),
+                fields=["workspace", "cooling_until"],
+                name="task_by_cooling_until",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("snoozed_until__isnull", False)),
+                fields=["workspace", "snoozed_until"],
+                name="task_by_snoozed_until",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("absence", "blocked")),
+                fields=["workspace", "-pinned", "-score", "source_updated_at", "task_id"],
+                name="task_blocked",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="task",
+            index=models.Index(
+                condition=models.Q(("absence", ""), ("group", None), ("source", "failure_triage")),
+                fields=["workspace", "score", "id"],
+                name="task_to_triage",
             ),
         ),
         migrations.AddIndex(

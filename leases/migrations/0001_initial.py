@@ -7,7 +7,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("tracker", "0001_initial"),
-        ("workspaces", "0001_initial"),
+        ("workspaces", "0002_rate_limit"),
     ]
 
     operations = [
@@ -133,6 +133,11 @@ class Migration(migrations.Migration):
                         condition=models.Q(("ended_at", None)),
                         fields=["agent"],
                         name="lease_open_by_agent",
+                    ),
+                    models.Index(
+                        condition=models.Q(("ended_at__isnull", False)),
+                        fields=["agent", "ended_at", "id"],
+                        name="lease_ended_by_agent",
                     ),
                     models.Index(
                         models.F("workspace"),

@@ -7,7 +7,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("workspaces", "0001_initial"),
+        ("workspaces", "0002_rate_limit"),
     ]
 
     operations = [
@@ -26,6 +26,108 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Case",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("ref", models.CharField(max_length=32)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("title", models.CharField(max_length=1000)),
+                ("steps", models.TextField(blank=True)),
+                (
+                    "priority",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("critical", "Critical"),
+                            ("high", "High"),
+                            ("medium", "Medium"),
+                            ("low", "Low"),
+                        ],
+                        max_length=8,
+                    ),
+                ),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("draft", "Draft"),
+                            ("accepted", "Accepted"),
+                            ("retired", "Retired"),
+                        ],
+                        default="accepted",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "automation",
+                    models.CharField(
+                        choices=[
+                            ("manual", "Manual"),
+                            ("automated", "Automated"),
+                            ("hybrid", "Hybrid"),
+                        ],
+                        default="manual",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "spec",
+                    models.CharField(
+                        blank=True, help_text="Where its executable test is.", max_length=2000
+                    ),
+                ),
+                (
+                    "reverify_cause",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("steps_edited", "Its steps were edited"),
+                            ("bug_fixed", "A linked bug was fixed"),
+                            ("flagged", "Someone flagged it"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "identity",
+                    models.CharField(
+                        editable=False,
+                        help_text="Finds its test in a report.",
+                        max_length=40,
+                        null=True,
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="workspaces.workspace",
+                    ),
+                ),
+                (
+                    "feature",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="cases",
+                        to="tracker.feature",
+                    ),
+                ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Initiative",
             fields=[
                 (
@@ -42,67 +144,6 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="initiatives",
-                        to="workspaces.workspace",
-                    ),
-                ),
-            ],
-        ),
-        migrations.CreateModel(
-            name="Project",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("key", models.CharField(max_length=10)),
-                ("name", models.CharField(max_length=1000)),
-                ("description", models.TextField(blank=True)),
-                ("default_branch", models.CharField(blank=True, max_length=255)),
-                ("phases", models.JSONField(blank=True, default=list)),
-                ("current_phase", models.CharField(blank=True, max_length=200)),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("active", "Active"),
-                            ("completed", "Completed"),
-                            ("cancelled", "Cancelled"),
-                            ("archived", "Archived"),
-                        ],
-                        default="active",
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "paused",
-                    models.BooleanField(default=False, help_text="Its tasks are out of the inbox."),
-                ),
-                (
-                    "review_unblocks",
-                    models.BooleanField(
-                        default=False,
-                        help_text="A blocker that is in review no longer blocks its issues.",
-                    ),
-                ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
-                (
-                    "lead",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="workspaces.member",
-                    ),
-                ),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="projects",
                         to="workspaces.workspace",
                     ),
                 ),
@@ -209,11 +250,148 @@ class Migration(migrations.Migration):
                         to="workspaces.workspace",
                     ),
                 ),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Project",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=10)),
+                ("name", models.CharField(max_length=1000)),
+                ("description", models.TextField(blank=True)),
+                ("default_branch", models.CharField(blank=True, max_length=255)),
+                ("phases", models.JSONField(blank=True, default=list)),
+                ("current_phase", models.CharField(blank=True, max_length=200)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("active", "Active"),
+                            ("completed", "Completed"),
+                            ("cancelled", "Cancelled"),
+                            ("archived", "Archived"),
+                        ],
+                        default="active",
+                        max_length=16,
+                    ),
+                ),
+                (
+                    "paused",
+                    models.BooleanField(default=False, help_text="Its tasks are out of the inbox."),
+                ),
+                (
+                    "review_unblocks",
+                    models.BooleanField(
+                        default=False,
+                        help_text="A blocker that is in review no longer blocks its issues.",
+                    ),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "lead",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="workspaces.member",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="projects",
+                        to="workspaces.workspace",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Progress",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100)),
+                (
+                    "stage",
+                    models.CharField(
+                        choices=[
+                            ("checking", "Checking"),
+                            ("storing", "Storing"),
+                            ("done", "Done"),
+                            ("failed", "Failed"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
+                ("done", models.IntegerField(default=0)),
+                ("total", models.IntegerField(blank=True, null=True)),
+                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "project",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="%(class)ss",
+                        related_name="+",
+                        to="tracker.project",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "progress",
+            },
+        ),
+        migrations.CreateModel(
+            name="IssueOrigin",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("source", models.CharField(max_length=120)),
+                ("key", models.CharField(max_length=300)),
+                (
+                    "said",
+                    models.JSONField(
+                        default=dict, help_text="Its fields then; long texts as digests."
+                    ),
+                ),
+                (
+                    "said_at",
+                    models.DateTimeField(blank=True, help_text="By the source's clock.", null=True),
+                ),
+                (
+                    "row",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="origins",
+                        to="tracker.issue",
+                    ),
+                ),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
                         to="tracker.project",
                     ),
                 ),
@@ -221,6 +399,15 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.AddField(
+            model_name="issue",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="%(class)ss",
+                to="tracker.project",
+            ),
         ),
         migrations.CreateModel(
             name="InitiativeStep",
@@ -251,6 +438,38 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["position"],
+            },
+        ),
+        migrations.CreateModel(
+            name="GitHubConnection",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("repository", models.CharField(max_length=200)),
+                ("pool_label", models.CharField(default="agent", max_length=200)),
+                (
+                    "token",
+                    models.CharField(
+                        help_text="The end of its webhook's URL.", max_length=64, unique=True
+                    ),
+                ),
+                ("secret", models.CharField(editable=False, max_length=64)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="github",
+                        to="tracker.project",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "GitHub connection",
             },
         ),
         migrations.CreateModel(
@@ -378,7 +597,7 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Case",
+            name="CaseOrigin",
             fields=[
                 (
                     "id",
@@ -386,90 +605,34 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("ref", models.CharField(max_length=32)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("title", models.CharField(max_length=1000)),
-                ("steps", models.TextField(blank=True)),
+                ("source", models.CharField(max_length=120)),
+                ("key", models.CharField(max_length=300)),
                 (
-                    "priority",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("critical", "Critical"),
-                            ("high", "High"),
-                            ("medium", "Medium"),
-                            ("low", "Low"),
-                        ],
-                        max_length=8,
+                    "said",
+                    models.JSONField(
+                        default=dict, help_text="Its fields then; long texts as digests."
                     ),
                 ),
                 (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("draft", "Draft"),
-                            ("accepted", "Accepted"),
-                            ("retired", "Retired"),
-                        ],
-                        default="accepted",
-                        max_length=16,
-                    ),
+                    "said_at",
+                    models.DateTimeField(blank=True, help_text="By the source's clock.", null=True),
                 ),
                 (
-                    "automation",
-                    models.CharField(
-                        choices=[
-                            ("manual", "Manual"),
-                            ("automated", "Automated"),
-                            ("hybrid", "Hybrid"),
-                        ],
-                        default="manual",
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "spec",
-                    models.CharField(
-                        blank=True, help_text="Where its executable test is.", max_length=2000
-                    ),
-                ),
-                (
-                    "reverify_cause",
-                    models.CharField(
-                        blank=True,
-                        choices=[
-                            ("steps_edited", "Its steps were edited"),
-                            ("bug_fixed", "A linked bug was fixed"),
-                            ("flagged", "Someone flagged it"),
-                        ],
-                        max_length=16,
-                    ),
-                ),
-                (
-                    "workspace",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="+",
-                        to="workspaces.workspace",
-                    ),
-                ),
-                (
-                    "feature",
+                    "row",
                     models.ForeignKey(
                         blank=True,
                         null=True,
                         on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="cases",
-                        to="tracker.feature",
+                        related_name="origins",
+                        to="tracker.case",
                     ),
                 ),
                 (
                     "project",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="%(class)ss",
+                        related_name="+",
                         to="tracker.project",
                     ),
                 ),
@@ -477,6 +640,52 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.AddField(
+            model_name="case",
+            name="project",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="%(class)ss",
+                to="tracker.project",
+            ),
+        ),
+        migrations.CreateModel(
+            name="Report",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "digest",
+                    models.CharField(help_text="Of its bytes, commit and run.", max_length=64),
+                ),
+                ("format", models.CharField(max_length=16)),
+                ("commit", models.CharField(blank=True, max_length=64)),
+                ("branch", models.CharField(blank=True, max_length=255)),
+                ("run", models.CharField(blank=True, max_length=200)),
+                ("actor", models.CharField(max_length=200)),
+                ("tests", models.IntegerField()),
+                ("passed", models.IntegerField()),
+                ("failed", models.IntegerField()),
+                ("skipped", models.IntegerField()),
+                ("flaky", models.IntegerField()),
+                ("stored", models.IntegerField(default=0, help_text="Results written so far.")),
+                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="reports",
+                        to="tracker.project",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Result",
@@ -505,6 +714,8 @@ class Migration(migrations.Migration):
                 ("commit", models.CharField(blank=True, max_length=64)),
                 ("branch", models.CharField(blank=True, max_length=255)),
                 ("flaky", models.BooleanField(default=False, help_text="It passed on a retry.")),
+                ("retries", models.PositiveIntegerField(default=0)),
+                ("duration_ms", models.PositiveIntegerField(blank=True, null=True)),
                 ("actor", models.CharField(max_length=200)),
                 ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -691,6 +902,62 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="GitHubDelivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("delivery_id", models.CharField(max_length=100)),
+                ("event", models.CharField(max_length=100)),
+                ("action", models.CharField(blank=True, max_length=100)),
+                (
+                    "subject",
+                    models.CharField(
+                        blank=True,
+                        help_text="Names a merge or a deploy, which must count once.",
+                        max_length=64,
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[("applied", "Applied"), ("ignored", "Ignored")], max_length=8
+                    ),
+                ),
+                ("summary", models.CharField(max_length=500)),
+                ("received_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "connection",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="deliveries",
+                        to="tracker.githubconnection",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "GitHub delivery",
+                "verbose_name_plural": "GitHub deliveries",
+                "indexes": [
+                    models.Index(fields=["connection", "received_at"], name="github_delivery_age")
+                ],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("connection"), models.F("delivery_id"), name="one_github_delivery"
+                    ),
+                    models.UniqueConstraint(
+                        models.F("connection"),
+                        models.F("subject"),
+                        condition=models.Q(("subject", ""), _negated=True),
+                        name="one_github_subject",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Block",
             fields=[
                 (
@@ -732,12 +999,34 @@ class Migration(migrations.Migration):
                 models.F("workspace"), models.F("key"), name="one_project_per_key"
             ),
         ),
+        migrations.AddConstraint(
+            model_name="progress",
+            constraint=models.UniqueConstraint(
+                models.F("project"), models.F("name"), name="one_progress"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="issueorigin",
+            constraint=models.UniqueConstraint(
+                models.F("project"), models.F("source"), models.F("key"), name="one_issueorigin"
+            ),
+        ),
         migrations.AddIndex(
             model_name="issue",
             index=models.Index(
                 condition=models.Q(("status", "in_review")),
-                fields=["workspace", "updated_at"],
+                fields=["workspace", "status", "updated_at"],
                 name="issue_in_review",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="issue",
+            index=models.Index(fields=["workspace", "updated_at", "id"], name="issue_by_update"),
+        ),
+        migrations.AddIndex(
+            model_name="issue",
+            index=models.Index(
+                fields=["project", "updated_at", "id"], name="issue_by_project_update"
             ),
         ),
         migrations.AddConstraint(
@@ -777,9 +1066,31 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddConstraint(
+            model_name="caseorigin",
+            constraint=models.UniqueConstraint(
+                models.F("project"), models.F("source"), models.F("key"), name="one_caseorigin"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="case",
+            index=models.Index(fields=["workspace", "id"], name="case_newest"),
+        ),
+        migrations.AddConstraint(
             model_name="case",
             constraint=models.UniqueConstraint(
                 models.F("workspace"), models.F("ref"), name="one_case_per_ref"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="case",
+            constraint=models.UniqueConstraint(
+                models.F("project"), models.F("identity"), name="one_case_per_test"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="report",
+            constraint=models.UniqueConstraint(
+                models.F("project"), models.F("digest"), name="one_report"
             ),
         ),
         migrations.AddIndex(
