@@ -127,7 +127,8 @@ def whole(
         workspace.pk,
         now,
         task.task_id if leased_before else "",
-        task.ref if task.was_claimed else "",
+        # The mark is kept up only while an issue is in the pool.
+        task.ref if task.was_claimed or (task.issue_id and task.absence) else "",
     )
     return Plus(row, attempts=attempts, failures=_failures(task, now), **_details(task))
 

@@ -98,3 +98,10 @@ def test_the_issue_returns_with_its_age_and_the_branch(clock, alpha, beta, endin
 
     beta.update(granted["lease"], "release")
     alpha.refused("claim_lost").work(claim, "merged", commit="abc1234")
+
+
+def test_a_claim_made_during_review_is_among_the_attempts(alpha, beta):
+    alpha.update_issue(ref="WEB-1", status="in_review")
+    alpha.work(alpha.start_work(target="WEB-1")["claim"], "release", note="Polished it")
+    (attempt,) = beta.get_task(task_id="bug:WEB-1")["task"]["attempts"]
+    assert attempt["note"] == "Polished it"
