@@ -40,7 +40,7 @@ def _describe(document: Schema, route: Route, entry: Schema) -> Described:
         {name: _resolved(document, schema) for name, schema in arguments.items()},
         [each["name"] for each in parameters if each.get("required")] + body.get("required", []),
         takes_file=bool(content) and "application/json" not in content,
-        gives_file="*/*" in entry.get("responses", {}).get("200", {}).get("content", {}),
+        gives_file="text/csv" in entry.get("responses", {}).get("200", {}).get("content", {}),
     )
 
 
