@@ -1,8 +1,10 @@
 PYTHON ?= python3
 JOBS ?= 2
 BIN := .venv/bin
+# Tests and benchmarks start hundreds of processes, and each would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench setup lock
+.PHONY: run test lint bench chaos setup lock
 
 run: .venv/.runtime
 	$(BIN)/dibs serve $(ARGS)
@@ -23,6 +25,11 @@ lint: .venv/.dev
 BENCH ?= inbox peers endurance intake startup waiting pages
 bench: .venv/.dev
 	@status=0; for name in $(BENCH); do $(BIN)/python -m benchmarks.$$name $(ARGS) || status=1; done; exit $$status
+
+# The fault run in full. docs/guarantees.md says what it does.
+chaos: .venv/.dev
+	$(BIN)/python -m tests.chaos postgresql $(ARGS)
+	$(BIN)/python -m tests.chaos sqlite $(ARGS)
 
 setup: .venv/.dev
 

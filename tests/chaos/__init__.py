@@ -1,0 +1,1 @@
+"""The fault run. docs/guarantees.md gives its method; `make chaos` runs it in full."""
