@@ -44,3 +44,9 @@ def test_text_that_a_database_refuses():
 def test_refusals(content, said):
     with pytest.raises(UnreadableFile, match=said):
         report(content)
+
+
+def test_a_name_that_holds_its_file_is_the_spec():
+    test = {"name": "a.py::T::t", "status": "passed", "suite": ["a.py", "T"], "filePath": "a.py"}
+    (record,) = report(ctrf(test)).records
+    assert record.title == record.spec == "a.py::T::t"

@@ -62,6 +62,7 @@ def test_stable_across_runs(first, second):
         (junit('name="Cart"', 'name="adds"'), junit('name="Till"', 'name="adds"')),
         (junit(case='name="f[kim@abcdef.org]"'), junit(case='name="f[kim@fedcba.org]"')),
         (mocha("test/a.js"), mocha("test/b.js")),
+        tuple(junit(case=f'classname="Cart" name="adds" file="{f}"') for f in ("a.js", "b.js")),
         (in_ctrf(browser="chromium"), in_ctrf(browser="firefox")),
         (in_ctrf(filePath="a/index.js"), in_ctrf(filePath="b/index.js")),
     ],

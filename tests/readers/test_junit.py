@@ -106,3 +106,47 @@ def test_long_output_keeps_its_head_and_tail():
 def test_refusals(xml, said):
     with pytest.raises(UnreadableFile, match=said):
         report(xml)
+
+
+@pytest.mark.parametrize(
+    ("said", "trace", "message"),
+    [
+        (
+            "",
+            "Traceback (most recent call last):\n  File 'a.py'\n    f()\nKeyError: 3",
+            "KeyError: 3",
+        ),
+        (
+            "collection failure",
+            "a.py:1\nE   OSError: no disk",
+            "collection failure: OSError: no disk",
+        ),
+        (
+            "Failed",
+            "=== RUN   t\n    a_test.go:3: got 4\n--- FAIL: t (0.00s)",
+            "a_test.go:3: got 4",
+        ),
+        ("Failed", "=== RUN   t\n--- FAIL: t (0.00s)", ""),
+        ("None", "No step matches", "No step matches"),
+        ("", "Shop\\CartTest::t\nThe cart is empty.\n\nCartTest.php:9", "The cart is empty."),
+        ("", "● Test suite failed to run\n\n    No module 'tax'", "No module 'tax'"),
+        ("", "expect(a).toBe(b)\n\nWanted: x\n    at a.js:1\nmore", "expect(a).toBe(b)\nWanted: x"),
+        ("", "panicked at a.rs:1:\nno tax\nnote: more", "panicked at a.rs:1:\nno tax"),
+    ],
+)
+def test_a_heading_that_every_trace_has_is_not_the_message(said, trace, message):
+    assert one(f'<failure message="{said}">{trace}</failure>').message == message
+
+
+def test_a_class_is_left_out_only_where_the_name_says_it():
+    assert one(attributes='classname="t"').spec == "t"
+    xml = '<testsuite><testcase classname="test_cart" name="test_cart_total"/></testsuite>'
+    assert report(xml).records[0].spec == "test_cart::test_cart_total"
+
+
+def test_node_names_its_tests_by_their_suites():
+    inner = '<testsuite name="empty"><testcase classname="test" name="sums"/></testsuite>'
+    suites = "".join(f'<testsuite name="{name}">{inner}</testsuite>' for name in ("Cart", "Till"))
+    cart, till = report(f"<testsuites>{suites}</testsuites>").records
+    assert (cart.title, till.title) == ("Cart › empty › sums", "Till › empty › sums")
+    assert cart.identity != till.identity

@@ -7,6 +7,7 @@ from . import limits, naming
 from .decoding import Source
 from .json_stream import JsonStream, dig, list_of, text_of
 from .problems import UnreadableFile, Warnings, quoted
+from .reasons import error_in
 from .records import Outcome, ResultRecord
 from .text import fold, head_and_tail, output
 
@@ -71,7 +72,7 @@ def _record(test: dict[str, Any], position: int, line: int, warnings: Warnings) 
         trace = _text(told.get("trace"))
         if status == "failed":
             trace = trace or _text(test.get("stderr")) or _text(test.get("stdout"))
-        message = _text(told.get("message")) or trace.partition("\n")[0]
+        message = _text(told.get("message")) or error_in(trace)
         record.message = head_and_tail(message, limits.MESSAGE_BYTES)
         record.trace = head_and_tail(trace, limits.TRACE_BYTES)
     return record

@@ -1,6 +1,5 @@
 """JUnit XML, in the dialects that test runners write. Declared totals are ignored."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -23,12 +22,13 @@ _OTHER_ROOTS = {
     "coverage": "a coverage report",
     "html": "a web page",
 }
-_SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
 
 @dataclass(slots=True)
 class _Suite:
     name: str = ""
+    # Its name after those of the suites around it.
+    path: str = ""
     file: str = ""
     browser: str = ""
     cases: int = 0
@@ -83,9 +83,10 @@ class _Report:
         outer = self._suites[-1]
         name, host = attributes.get("name", ""), attributes.get("hostname", "")
         # Playwright puts the project, which is usually a browser, where others put the machine.
-        is_playwright = self._root_has_id and _SCRIPT.search(name)
+        is_playwright = self._root_has_id and naming.SCRIPT.search(name)
         return _Suite(
             name=name or outer.name,
+            path=" › ".join(filter(None, (outer.path, name[: limits.TITLE_CHARS]))),
             file=attributes.get("file") or attributes.get("filepath") or outer.file,
             browser=host if host and (is_playwright or naming.is_browser(host)) else outer.browser,
         )
@@ -93,10 +94,13 @@ class _Report:
     def _finish_case(self, case: Case, suite: _Suite) -> None:
         suite.cases += 1
         given = case.attributes
+        classname = given.get("classname") or given.get("class", "")
+        # Node's runner gives every test the class "test", so only its suites tell them apart.
+        is_node = classname == "test" and suite.name != "pytest"
         name = naming.junit_name(
             given.get("name", "").strip() or f"Unnamed test {suite.cases}",
-            given.get("classname") or given.get("class", ""),
-            suite.name,
+            "" if is_node else classname,
+            suite.path if is_node else suite.name,
             given.get("file") or suite.file,
             suite.browser,
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from . import limits
 from .naming import Name
+from .reasons import error_in
 from .records import Outcome, ResultRecord
 from .text import Capture, head_and_tail, output
 
@@ -13,7 +14,8 @@ _RETRIES = {"flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun"}
 OUTPUT = {"system-out", "system-err"}
 _FAILED = {"failed", "fail", "failure", "error", "errored"}
 _NOT_RUN = {"disabled", "skipped", "skip", "notrun", "ignored", "pending", "suppressed", "untested"}
-_SAYS_NOTHING = {"", "failed", "failure", "error", "test failure", "test failed"}
+_SAYS_NOTHING = {"", "none", "null", "failed", "failure", "error", "test failure", "test failed"}
+_ONLY_A_STAGE = {"collection failure", "test setup failure", "test teardown failure"}
 
 
 @dataclass(slots=True)
@@ -66,7 +68,9 @@ class Case:
             trace = message
         # Go says "Failed" of every test. Kept, it would make unrelated failures look like one.
         if message == "Failed" or (trace and message.lower() in _SAYS_NOTHING):
-            message = trace.partition("\n")[0]
+            message = error_in(trace, self.attributes.get("name", ""))
+        elif trace and message in _ONLY_A_STAGE:
+            message = f"{message}: {error_in(trace)}"
         return head_and_tail(message, limits.MESSAGE_BYTES), head_and_tail(
             trace, limits.TRACE_BYTES
         )

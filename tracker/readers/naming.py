@@ -27,6 +27,7 @@ _RUN_DETAIL = re.compile(
     re.I,
 )
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?[jt]sx?|py|rb|php|feature|dll|exs|dart)$")
+SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/|file:")
 
 
@@ -44,8 +45,11 @@ def junit_name(name: str, classname: str, suite: str, file: str, browser: str) -
     is_in_code = classname and classname != name and " " not in classname
     if is_file := _SOURCE_FILE.search(suite):
         scope = [_stable_path(suite)]
+    elif not is_in_code:
+        scope = [_RUN_DETAIL.sub("", suite), _stable_path(file)]
     else:
-        scope = [] if is_in_code else [_RUN_DETAIL.sub("", suite), _stable_path(file)]
+        # In JavaScript the "class" is a describe block, whose name other files may use too.
+        scope = [_stable_path(file)] if file and SCRIPT.search(file) else []
     browser = _tidy(browser) or _browser_in(suite, unless_in=classname)
     where = file or (_slashes(suite) if is_file and not suite.endswith(".dll") else "")
     group = classname or ("" if name == suite else suite)
@@ -57,9 +61,10 @@ def ctrf_name(name: str, suites: list[str], file: str, browser: str) -> Name:
     file = _slashes(_tidy(file))
     parts = [part for suite in suites for part in _tidy(suite).split(" > ") if part]
     stable = [_stable_path(part) if _SOURCE_FILE.search(part) else part for part in parts]
-    return _name(
-        [_stable_path(file), *stable], _tidy(name), " › ".join(parts), file, _tidy(browser)
-    )
+    name = _tidy(name)
+    # Pytest's names are whole already: "test_cart.py::Cart::test_adds".
+    group = "" if name.startswith(f"{file}::") else " › ".join(parts)
+    return _name([_stable_path(file), *stable], name, group, file, _tidy(browser))
 
 
 def is_browser(hostname: str) -> bool:
@@ -70,16 +75,28 @@ def is_browser(hostname: str) -> bool:
 def _name(scope: list[str], name: str, group: str, file: str, browser: str) -> Name:
     browser = _without_versions(browser)
     stable = "\n".join([*map(_without_versions, scope), _ADDRESS.sub("", name), browser.lower()])
-    title = name if not group or group in name else f"{group} › {name}"
+    if _mentions(name, group):
+        group = ""
+    title = f"{group} › {name}" if group else name
     if browser and browser not in title:
         title = f"{shorten(title, limits.TITLE_CHARS - 110)} [{shorten(browser, 100)}]"
-    inner = "" if group in name or _slashes(group) == file else group
+    inner = "" if _slashes(group) == file else group
+    file = "" if name == file or name.startswith(f"{file}::") else file
     spec = "::".join(part for part in (file, inner, name) if part)
     return Name(
         hashlib.sha256(stable.encode()).hexdigest()[:40],
         shorten(title, limits.TITLE_CHARS),
         shorten(spec, limits.TITLE_CHARS),
     )
+
+
+def _mentions(name: str, group: str) -> bool:
+    """As whole words: "test_cart_total" does not say that it is in the module "test_cart"."""
+    start = name.find(group)
+    if start < 0:
+        return False
+    around = name[max(start - 1, 0) : start] + name[start + len(group) :][:1]
+    return not any(letter.isalnum() or letter == "_" for letter in around)
 
 
 def _tidy(text: str) -> str:
