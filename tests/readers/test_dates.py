@@ -27,6 +27,8 @@ from .reading import issues
         "Thu Apr 23 2026 17:30:00 GMT+0200 (Central European Summer Time)",
         "Thu, 23 Apr 2026 15:30:00 GMT",
         "2026年4月23日 午後3:30",
+        "23/四月/26 3:30 下午",
+        "23/4월/26 3:30 오후",
         "46135.645833333",
         "1776958200000",
     ],

@@ -138,3 +138,13 @@ def test_a_broken_line_is_skipped_even_if_it_is_the_first(bad):
 def test_refusals(content, said):
     with pytest.raises(UnreadableFile, match=said):
         issues(content)
+
+
+def test_a_list_with_fields_that_github_lacks_keeps_them():
+    read = issues([{"number": 1, "title": "A", "body": "B", "priority": "high", "status": "done"}])
+    assert read.records[0].fields == {
+        "title": "A",
+        "description": "B",
+        "priority": "high",
+        "status": "done",
+    }

@@ -134,3 +134,20 @@ def test_cases():
 def test_refusals(content, said):
     with pytest.raises(UnreadableFile, match=said):
         issues(content)
+
+
+def test_a_trackers_apostrophe_before_a_formula_sign_is_taken_off():
+    table = "ID,Title,Description,Cycle Name\nA-1,'-1 is shown,'> said,\nA-2,'Pay' is grey,,\n"
+    assert issues(table).values("title") == ["-1 is shown", "'Pay' is grey"]
+    assert issues(table).values("description") == ["> said", ""]
+
+
+def test_a_type_of_the_teams_own_is_known_by_its_words_or_warned_of():
+    read = issues("Bug Title,Type\nA,Design Task\nB,Story Bug\nC,Risk\n")
+    assert read.values("kind") == ["chore", "bug", "absent"]
+    assert read.warnings == ['Line 4: The type "Risk" is not known, so it counts as a bug.']
+
+
+def test_a_dash_is_no_blocker():
+    read = issues("ID,Title,Depends on\n1,A,-\n2,B,None\n3,C,1;2\n")
+    assert read.values("blocked_by") == [[], [], ["1", "2"]]

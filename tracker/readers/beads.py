@@ -39,8 +39,7 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         "labels": values.labels(map(text_of, list_of(item.get("labels")))),
         "blocked_by": _blockers(item, values),
     }
-    if kind := vocabulary.KINDS.get(fold(text_of(item.get("issue_type")))):
-        fields["kind"] = kind
+    values.set_kind(fields, text_of(item.get("issue_type")))
     values.set_due(fields, text_of(item.get("due_at")))
     return IssueRecord(
         values.line,

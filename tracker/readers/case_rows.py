@@ -1,10 +1,11 @@
 """Test cases from a table: a spreadsheet, a test manager's export, or Dibs' own."""
 
 import re
-from collections.abc import Set
+from collections.abc import Iterable, Iterator, Set
+from typing import Any
 
 from . import limits
-from .columns import Row
+from .columns import STEP_FIELDS, Row
 from .records import CaseFields, CaseRecord
 from .text import fold
 from .values import Values
@@ -17,23 +18,85 @@ _STATUSES = words(
 )
 _AUTOMATION = words(
     manual="manual, no, false, none, not automated, is not automated, to be automated, planned",
-    automated="automated, automatic, auto, yes, true",
+    automated="automated, automatic, auto, yes, true, cucumber, generic",
     hybrid="hybrid, partial, partly automated, semi-automated",
 )
 _SECTIONS = {
     "description": "",
     "preconditions": "Preconditions:\n",
     "steps": "",
+    "data": "Test data:\n",
     "expected": "Expected result:\n",
 }
+_NUMBERED = re.compile(r"(?:step )?(\d+)[.):]", re.I)
 
 
 def format_of(names: Set[str]) -> str:
     return "dibs" if {"ref", "title", "automation", "identity"} <= names else "csv"
 
 
+def with_steps_joined(rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """Test managers give each step a row, and leave the title out or repeat it with the id."""
+    line, first, size = 0, None, 0
+    steps: list[dict[str, str]] = []
+    for number, row in rows:
+        cell = _cells(row) if isinstance(row, dict) else {}
+        if steps and _continues(cell, steps[0]):
+            if size <= limits.DESCRIPTION_CHARS:
+                steps.append(cell)
+                size += len(_step(cell, len(steps)))
+            continue
+        if line:
+            yield line, _as_one_row(first, steps)
+        line, first, size, steps = number, row, 0, [cell] if cell.get("title") else []
+    if line:
+        yield line, _as_one_row(first, steps)
+
+
+def _cells(row: Row) -> dict[str, str]:
+    """TestRail and Zephyr have columns for each way to write steps, and fill in one."""
+    cell = {
+        field: "\n".join(filter(None, given)) if field in STEP_FIELDS else given[0]
+        for field, given in row.items()
+    }
+    if cell.get("step", "").isdigit():
+        cell["step"] = ""
+    if not STEP_FIELDS.isdisjoint(cell):
+        cell["steps"] = cell.get("step") or cell.get("steps") or cell.get("script", "")
+        cell["expected"] = cell.get("step_expected") or cell.get("expected", "")
+    return cell
+
+
+def _continues(cell: dict[str, str], first: dict[str, str]) -> bool:
+    title, key = cell.get("title"), cell.get("key")
+    if key and key != first.get("key"):
+        return False
+    if title and (not key or title != first["title"] or cell == first):
+        return False
+    # Under a heading for all the steps, text without a title may as well be a bad row.
+    numbered = _NUMBERED.match(cell.get("steps", ""))
+    return bool(cell.get("step") or cell.get("step_expected") or (numbered and numbered[1] != "1"))
+
+
+def _as_one_row(first: Any, steps: list[dict[str, str]]) -> Any:
+    if len(steps) < 2:
+        return first
+    told = [cell for cell in steps if cell["steps"] or cell["expected"]]
+    text = "\n".join(_step(cell, number) for number, cell in enumerate(told, 1))
+    rest = {field: first[field] for field in first.keys() - STEP_FIELDS - {"data"}}
+    return rest | {"steps": [text]}
+
+
+def _step(cell: dict[str, str], number: int) -> str:
+    lines = [cell["steps"] if _NUMBERED.match(cell["steps"]) else f"{number}. {cell['steps']}"]
+    for field, name in (("data", "Test data"), ("expected", "Expected result")):
+        if cell.get(field):
+            lines.append(f"   {name}: {cell[field]}")
+    return "\n".join(lines)
+
+
 def read(row: Row, values: Values, format: str) -> CaseRecord:
-    cell = {field: given[0] for field, given in row.items()}
+    cell = _cells(row)
     fields: CaseFields = {"title": values.title(cell.get("title", ""))}
     if not _SECTIONS.keys().isdisjoint(cell):
         parts = [heading + cell[field] for field, heading in _SECTIONS.items() if cell.get(field)]

@@ -17,6 +17,11 @@ def restore(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def restore_foreign(cell: str) -> str:
+    """Trackers defuse formulas too. Linear counts more signs, such as a Markdown quote's."""
+    return cell[1:] if cell.startswith(("'<", "'>")) else restore(cell)
+
+
 def join(items: list[str]) -> str:
     """A list as one cell: with commas, or as JSON if commas would be misread."""
     if any(_SEPARATOR.search(item) or item.startswith("[") for item in items):

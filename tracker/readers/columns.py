@@ -10,7 +10,8 @@ from .text import fold
 # The cells of a row by field. Jira repeats a column to give a field several values.
 Row = dict[str, list[str]]
 
-_WORK = {"priority", "status", "assignee", "due_at", "labels", "steps", "expected", "automation"}
+STEP_FIELDS = {"steps", "step", "script", "expected", "step_expected"}
+_WORK = {"priority", "status", "assignee", "due_at", "labels", "automation"} | STEP_FIELDS
 _fold_name = lru_cache(maxsize=512)(fold)
 
 
@@ -40,6 +41,9 @@ class Columns:
             and not _WORK & best.keys()
         ):
             del best["title"]
+        # Testers often have no other title for a case than its description.
+        if "title" not in best and "description" in best and STEP_FIELDS & best.keys():
+            best["title"] = best.pop("description")
         return {field: places for field, (_, places) in best.items()}
 
     def row_from(self, item: dict[str, Any]) -> Row:
@@ -57,47 +61,55 @@ def _cells(value: Any) -> list[str]:
 JIRA_KEY = (
     "issue key, work item key, vorgangsschlüssel, clé de ticket, clé du ticket, clé de la demande,"
     "clave de incidencia, chave da item, chave do item, chave do problema, chiave ticket,"
-    "ключ проблемы, ключ задачи, 課題キー, 问题关键字, 事务密钥"
+    "ключ проблемы, ключ задачи, 課題キー, 问题关键字, 事务密钥, 이슈 키, klucz zgłoszenia"
 )
 _PRIORITY = (
     "priority, prio, priorität, priorité, prioridad, prioridade, priorità, prioriteit, приоритет,"
-    "優先度, 优先级, severity"
+    "優先度, 优先级, 우선순위, 우선 순위, priorytet, priority level, severity"
 )
-_STATUS = "status, state, état, statut, estado, stato, статус, ステータス, 状态"
+_STATUS = "status, state, état, statut, estado, stato, статус, ステータス, 状态, 상태"
 _TITLE = (
     "summary, titel, zusammenfassung, titre, résumé, título, resumen, resumo, titolo, riepilogo,"
-    "samenvatting, тема, 要約, 概要, 标题"
+    "samenvatting, тема, 要約, 概要, 标题, 요약, podsumowanie, tytuł, название, заголовок"
 )
 _CREATED = (
     "created at, created, created at (utc), created on, created date, date created, createdat,"
-    "opened, erstellt, création, créé, creada, creado, criado, creati, создано, 作成日, 创建日期"
+    "opened, erstellt, création, créé, creada, creado, criado, creati, создано, 作成日, 创建日期,"
+    "만듦, utworzono, created time, date reported, reported on"
 )
 _UPDATED = (
     "updated at, updated, updated at (utc), updated on, last updated, updatedat, last modified,"
     "modified, changed date, aktualisiert, mise à jour, actualizada, actualizado, atualizado,"
-    "atualizado(a), aggiornato, обновлено, 更新日, 已更新"
+    "atualizado(a), aggiornato, обновлено, 更新日, 已更新, zaktualizowano"
 )
 
 ISSUE_COLUMNS = Columns(
-    title=f"title, {_TITLE}, issue title, subject, task name, task, name, issue, bug, story",
-    key=f"ref, {JIRA_KEY}, key, id, issue id, task id, ticket id, bug id, iid, number, no",
-    url="source url, url, web url, link, issue url",
+    title=f"title, {_TITLE}, issue title, bug title, defect title, task title, story title,"
+    "ticket title, issue summary, bug summary, defect summary, short description, subject,"
+    "task name, issue name, bug name, card name, task, name, issue, bug, story, user story",
+    key=f"ref, {JIRA_KEY}, key, id, issue id, task id, ticket id, bug id, defect id,"
+    "story id, card id, iid, issue number, number, no",
+    url="source url, url, web url, link, issue url, html url, card url",
     description="description, body, details, beschreibung, descripción, descrição, descrizione,"
-    "beschrijving, описание, 説明, 描述, notes",
+    "beschrijving, описание, 説明, 描述, 설명, opis, issue description, bug description,"
+    "defect description, task description, card description, notes",
     kind="kind, issue type, work type, work item type, type, vorgangstyp, type de ticket,"
-    "tipo de incidencia, tipo de item, tipo ticket, тип задачи, 課題タイプ, 问题类型, tracker",
+    "tipo de incidencia, tipo de item, tipo ticket, тип задачи, 課題タイプ, 问题类型, 이슈 유형,"
+    "typ zgłoszenia, tracker",
     priority=_PRIORITY,
     status=_STATUS,
     status_category="status category, statuskategorie, catégorie d'état, categoría de estado,"
-    "categoria do status, категория статуса",
-    resolution="resolution, lösung, résolution, resolución, resolução, risoluzione, решение",
+    "categoria do status, категория статуса, kategoria statusu",
+    resolution="resolution, lösung, résolution, resolución, resolução, risoluzione, решение,"
+    "rozwiązanie",
     labels="labels, label, tags, tag, stichwörter, étiquettes, etiquetas, rótulos, categorias,"
-    "etichette, метки, ラベル, 标签",
+    "etichette, метки, ラベル, 标签, 레이블, etykiety",
     assignee="assignee, assignees, assigned to, assignee username, owner, bearbeiter,"
     "zugewiesene person, responsable, personne assignée, persona asignada, responsável,"
-    "assegnatario, исполнитель, 担当者, 经办人",
+    "assegnatario, исполнитель, 担当者, 经办人, 담당자, osoba przypisana",
     due_at="due at, due date, due, due on, deadline, fälligkeitsdatum, fällig, date d'échéance,"
-    "échéance, fecha de vencimiento, data limite, data di scadenza, срок исполнения, 期限, 到期日",
+    "échéance, fecha de vencimiento, data limite, data di scadenza, срок исполнения, 期限, 到期日,"
+    "기한, termin",
     created_at=_CREATED,
     updated_at=_UPDATED,
     closed_at="closed at, closed at (utc), resolved, completed, completed at, closed, closed date,"
@@ -107,26 +119,37 @@ ISSUE_COLUMNS = Columns(
     confidential="confidential",
     feature="feature",
     blocked_by="blocked by, inward issue link (blocks), lien du ticket entrant (blocks),"
-    "depends on, blockers",
+    "blocked by (dependencies), depends on, blockers",
     repro_command="repro command",
     repro_steps="repro steps, steps to reproduce",
     repro_links="repro links",
 )
 
 CASE_COLUMNS = Columns(
-    title=f"title, test case title, test case name, test name, {_TITLE}, name, test case, test,"
-    "scenario, case",
-    key=f"ref, {JIRA_KEY}, key, id, case id, test id, test case id, number, no",
-    steps="steps, test steps, steps (step), steps actions, step, test script (plain text),"
-    "procedure, action",
-    description="description, objective",
-    preconditions="preconditions, precondition",
-    expected="expected result, expected results, steps (expected result), steps result, expected",
+    title="title, test case title, test case name, test title, test name, case title, case name,"
+    f"{_TITLE}, test summary, test case summary, name, test case, testcase, test, scenario,"
+    "test scenario, case",
+    key=f"ref, {JIRA_KEY}, key, id, v2.id, case id, test id, test case id, testcase id, testcaseid,"
+    "tc id, tcid, issue id, test case no, number, no",
+    # All of a case's steps, or only the one that is in this row.
+    steps="steps, test steps, test case steps, steps actions, steps to execute, steps to reproduce,"
+    "test script (plain text), procedure, test procedure",
+    step="steps (step), test script (step-by-step) - step, step action, action, step description,"
+    "test step, step",
+    script="test script (bdd), gherkin definition, gherkin",
+    data="test data, test script (step-by-step) - test data, step data, data",
+    description="description, test case description, test description, objective",
+    preconditions="preconditions, precondition, pre-conditions, pre-condition, prerequisites,"
+    "pre-requisites, prerequisite",
+    expected="expected result, expected results, steps result, expected outcome, expected output,"
+    "expected behavior, expected behaviour, expected",
+    step_expected="steps (expected result), test script (step-by-step) - expected result,"
+    "step expected",
     priority=_PRIORITY,
     status=_STATUS,
     automation="automation, automation status, automation type, automated, test type",
     spec="spec, spec file, test file, script",
-    feature="feature, section, component, module, folder, suite, area",
+    feature="feature, section, folder, component, module, suite, area",
     identity="identity",
     created_at=_CREATED,
     updated_at=_UPDATED,

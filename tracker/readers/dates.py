@@ -44,6 +44,9 @@ _TIME = re.compile(
 )
 _AFTERNOON = ("p", "午後", "下午", "오후")
 _NUMERIC = re.compile(r"(?<![\d:])(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+# Jira in Chinese, Japanese and Korean: 03/九月/25, 03/9月/25, 03/9월/25.
+_NUMERALS = ["一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二"]
+_JIRA_MONTH = re.compile(rf"(?<=\d/)(1[0-2]|0?[1-9]|{'|'.join(_NUMERALS)})[月월](?=/)")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
@@ -74,6 +77,8 @@ class Dates:
         if re.fullmatch(r"\d+([.,]\d+)?", text):
             return _from_number(float(text.replace(",", ".")))
         text = re.sub(r"\(.*\)", " ", text)
+        if not text.isascii():
+            text = _JIRA_MONTH.sub(_month_by_name, text)
         clock = _TIME.search(text)
         if clock:
             text = f"{text[: clock.start()]} {text[clock.end() :]}"
@@ -118,6 +123,11 @@ def _from_iso(text: str) -> datetime | None:
         return datetime.fromisoformat(text) if text[4:5] == "-" or len(text) == 8 else None
     except ValueError:
         return None
+
+
+def _month_by_name(found: re.Match[str]) -> str:
+    index = int(found[1]) - 1 if found[1].isdigit() else _NUMERALS.index(found[1])
+    return _MONTH_STARTS[index][:3]
 
 
 def _from_number(number: float) -> datetime:

@@ -56,6 +56,9 @@ def read_issues(file: IO[bytes], date_order: str | None = None) -> Reading[Issue
 def read_cases(file: IO[bytes], date_order: str | None = None) -> Reading[CaseRecord | Skipped]:
     source = Source(file)
     found = _table(source, _json_sample(source, "test cases"), CASE_COLUMNS, _case_format)
+    if found.format == "csv":
+        rows = found.rows
+        found = _Table("csv", lambda: case_rows.with_steps_joined(_within_limit(rows())))
     return _read_table(source, found, case_rows.read, date_order)
 
 
@@ -110,6 +113,8 @@ def _table(
 
     def tidy(cell: str) -> str:
         if format != "dibs":
+            if cell.startswith("'") and format != "csv":
+                cell = cells.restore_foreign(cell)
             return paragraphs(cell) if cell else ""
         return cells.restore(cell if header.plain_line_ends else re.sub("\r\n?", "\n", cell))
 

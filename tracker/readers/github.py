@@ -12,13 +12,16 @@ from .values import Values
 
 _ISSUE_URL = re.compile(r"https?://[^/]+/(?:.*/)?([\w.-]+/[\w.-]+)/(issues|pulls?)/([0-9]{1,12})/?")
 _OWN_KEYS = {"number", "html_url", "node_id", "stateReason", "createdAt", "updatedAt", "body"}
+_FOREIGN_KEYS = {"description", "priority", "status"}
 _PULL_REQUEST_KEYS = {"headRefName", "baseRefName", "isDraft", "mergedAt", "merged_at"}
 
 
 def recognises(item: dict[str, Any]) -> bool:
-    return bool(
+    if "github" in text_of(item.get("url")) or "html_url" in item:
+        return True
+    # Other lists have a "number" or a "body" too, beside fields that would be lost here.
+    return _FOREIGN_KEYS.isdisjoint(item) and bool(
         _OWN_KEYS & item.keys()
-        or "github" in text_of(item.get("url"))
         or item.get("state") in ("OPEN", "CLOSED")
         or any(dig(label, "color") for label in list_of(item.get("labels")))
     )

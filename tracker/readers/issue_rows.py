@@ -53,14 +53,14 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     _set_labels(fields, row, values)
     if "priority" in cell:
         fields["priority"] = values.priority(cell["priority"])
-    if kind := vocabulary.KINDS.get(fold(cell.get("kind", ""))):
-        fields["kind"] = kind
+    values.set_kind(fields, cell.get("kind", ""))
     if "due_at" in cell:
         values.set_due(fields, cell["due_at"])
     if "feature" in cell:
         fields["feature"] = values.name("feature", cell["feature"])
     if "blocked_by" in row:
-        fields["blocked_by"] = sorted({values.key(key) for key in cells.split(row["blocked_by"])})
+        keys = cells.split(row["blocked_by"])
+        fields["blocked_by"] = sorted({values.key(key) for key in keys if fold(key) not in _NOBODY})
     # Other tools' assignees are their users, not ours.
     if "assignee" in cell and (format == "dibs" or cell["assignee"] == "any_agent"):
         fields["assignee"] = one_line(cell["assignee"])

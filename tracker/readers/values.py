@@ -63,6 +63,12 @@ class Values:
             self.not_understood("priority", word, "it is left unset")
         return priority or ""
 
+    def set_kind(self, fields: IssueFields, word: str) -> None:
+        if kind := vocabulary.kind(word[:200]):
+            fields["kind"] = kind
+        elif word.strip() and "kind" not in fields and fold(word) != "issue":
+            self.not_understood("type", word, "it counts as a bug")
+
     def url(self, text: str) -> str:
         text = storable(text).strip()
         return text if len(text) <= limits.URL_CHARS and _URL.fullmatch(text) else ""

@@ -17,11 +17,12 @@ _PRIORITIES = words(
     "critical urgent, release blocker, crit, höchste, sehr hoch, kritisch, la plus élevée,"
     "critique, bloquant, bloquante, urgente, más alta, muy alta, crítica, crítico, bloqueante,"
     "mais alta, altíssima, наивысший, критический, блокер, 最高",
-    high="high, major, important, important soon, must, must have, 1, hoch, schwer, élevée,"
-    "haute, majeur, majeure, alta, alto, mayor, hoog, высокий, 高",
+    high="high, major, important, important soon, must, must have, must test, 1, hoch, schwer,"
+    "élevée, haute, majeur, majeure, alta, alto, mayor, hoog, высокий, 高",
     medium="medium, normal, moderate, med, mid, important longterm, should, should have, 2,"
-    "mittel, moyenne, moyen, normale, media, medio, gemiddeld, средний, 中",
+    "test if time, mittel, moyenne, moyen, normale, media, medio, gemiddeld, средний, 中",
     low="low, lowest, minor, trivial, very low, backlog, nice to have, could, could have, 3, 4, 5,"
+    "don't test, won't have,"
     "awaiting more evidence, niedrig, niedrigste, gering, basse, faible, la plus basse, mineur,"
     "mineure, baja, muy baja, más baja, menor, baixa, mais baixa, bassa, laag, низкий, 低, 最低",
 )
@@ -37,27 +38,30 @@ STATUSES = words(
     "waiting, selected for development, pinned, hooked, draft, offen, neu, zu erledigen, aufgaben,"
     "in arbeit, à faire, ouvert, ouverte, nouveau, en cours, abierta, abierto, por hacer,"
     "tareas por hacer, en curso, en progreso, aberto, a fazer, itens pendentes, em andamento,"
-    "da completare, in corso, к выполнению, открыт, в работе, 未着手, 進行中, 待办",
+    "da completare, in corso, к выполнению, открыт, в работе, 未着手, 進行中, 待办,"
+    "tarefas pendentes, wird ausgeführt, do zrobienia, w toku, 해야 할 일, 진행 중, assigned",
     in_review="in review, review, code review, peer review, under review, ready for review,"
     "needs review, in qa, qa, ready for qa, testing, in testing, en revue, en revisión, em revisão",
     done="done, closed, resolved, complete, completed, fixed, finished, shipped, released, merged,"
     "deployed, verified, fertig, erledigt, geschlossen, terminé, terminée, terminé(e), fini, fermé,"
     "fermée, résolu, résolue, finalizada, finalizado, listo, hecho, cerrada, cerrado, resuelta,"
     "resuelto, concluído, itens concluídos, fechado, resolvido, completato, chiuso, gereed, готово,"
-    "выполнено, закрыт, 完了, 完成, 已完成",
+    "выполнено, закрыт, 完了, 完成, 已完成, 완료, gotowe",
     cancelled="cancelled, canceled, won't do, won't fix, wontfix, wont fix, wont do, not planned,"
-    "duplicate, rejected, declined, invalid, obsolete, abandoned, dropped, archived, not a bug,"
-    "cannot reproduce, not a problem, works as designed, abgebrochen, abgelehnt, duplikat, annulé,"
-    "annulée, doublon, cancelada, cancelado, duplicada, duplicado, отменено",
+    "duplicate, removed, rejected, declined, invalid, obsolete, abandoned, dropped, archived,"
+    "not a bug, cannot reproduce, not a problem, works as designed, abgebrochen, abgelehnt,"
+    "duplikat, annulé, annulée, doublon, cancelada, cancelado, duplicada, duplicado, отменено",
 )
 KINDS = words(
     bug="bug, defect, incident, regression, problem, crash, fehler, bogue, anomalie, error, erro,"
-    "ошибка, баг, バグ, 缺陷",
+    "ошибка, баг, バグ, 缺陷, 버그, błąd",
     story="story, user story, feature, feature request, new feature, enhancement, improvement,"
-    "epic, feat, récit, historia, história, storia, épica, история, ストーリー, 故事",
+    "epic, feat, récit, historia, história, storia, épica, история, ストーリー, 故事,"
+    "스토리, historyjka, product backlog item, requirement, initiative, funktion, fonctionnalité",
     chore="chore, task, sub-task, subtask, spike, docs, documentation, refactor, refactoring,"
     "maintenance, tech debt, cleanup, dependencies, aufgabe, unteraufgabe, tâche, sous-tâche,"
-    "tarea, subtarea, tarefa, subtarefa, attività, taak, задача, подзадача, タスク, 任务",
+    "tarea, subtarea, tarefa, subtarefa, attività, taak, задача, подзадача, タスク, 任务,"
+    "작업, zadanie, podzadanie, test, decision, research, question, support",
 )
 _KIND_PREFIX = re.compile(r"^(?:type|kind|category|issue|t|c) ")
 
@@ -67,6 +71,13 @@ def priority(word: str) -> str | None:
     """A priority column's value: "" if it says there is none, None if it is not understood."""
     folded = fold(re.sub(r"\.0$", "", word))
     return "" if folded in _NO_PRIORITY else _level(_SCALE.sub("", folded).strip())
+
+
+@lru_cache(maxsize=1024)
+def kind(word: str) -> str | None:
+    """A type column's value. Teams add words of their own: "Production Bug", "Design Task"."""
+    folded = fold(word)
+    return KINDS.get(folded) or kind_from_labels(folded.split())
 
 
 def priority_from_labels(labels: Iterable[str]) -> str:
