@@ -151,3 +151,10 @@ def test_a_type_of_the_teams_own_is_known_by_its_words_or_warned_of():
 def test_a_dash_is_no_blocker():
     read = issues("ID,Title,Depends on\n1,A,-\n2,B,None\n3,C,1;2\n")
     assert read.values("blocked_by") == [[], [], ["1", "2"]]
+
+
+@pytest.mark.parametrize(
+    "link", ["Inward issue link (Blocker)", "Eingehende Vorgangsverknüpfung (Blocks)"]
+)
+def test_other_names_for_jiras_blocking_link(link):
+    assert issues(f"Summary,Issue key,{link}\nA,X-1,X-2\n").values("blocked_by") == [["X-2"]]

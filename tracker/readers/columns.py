@@ -119,6 +119,7 @@ ISSUE_COLUMNS = Columns(
     confidential="confidential",
     feature="feature",
     blocked_by="blocked by, inward issue link (blocks), lien du ticket entrant (blocks),"
+    "eingehende vorgangsverknüpfung (blocks), inward issue link (blocker),"
     "blocked by (dependencies), depends on, blockers",
     repro_command="repro command",
     repro_steps="repro steps, steps to reproduce",

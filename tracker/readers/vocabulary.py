@@ -41,7 +41,8 @@ STATUSES = words(
     "da completare, in corso, к выполнению, открыт, в работе, 未着手, 進行中, 待办,"
     "tarefas pendentes, wird ausgeführt, do zrobienia, w toku, 해야 할 일, 진행 중, assigned",
     in_review="in review, review, code review, peer review, under review, ready for review,"
-    "needs review, in qa, qa, ready for qa, testing, in testing, en revue, en revisión, em revisão",
+    "needs review, in qa, qa, ready for qa, testing, in testing, en revue, en revisión, em revisão,"
+    "em análise, revue en cours, wird überprüft, patch available",
     done="done, closed, resolved, complete, completed, fixed, finished, shipped, released, merged,"
     "deployed, verified, fertig, erledigt, geschlossen, terminé, terminée, terminé(e), fini, fermé,"
     "fermée, résolu, résolue, finalizada, finalizado, listo, hecho, cerrada, cerrado, resuelta,"
@@ -50,14 +51,16 @@ STATUSES = words(
     cancelled="cancelled, canceled, won't do, won't fix, wontfix, wont fix, wont do, not planned,"
     "duplicate, removed, rejected, declined, invalid, obsolete, abandoned, dropped, archived,"
     "not a bug, cannot reproduce, not a problem, works as designed, abgebrochen, abgelehnt,"
-    "duplikat, annulé, annulée, doublon, cancelada, cancelado, duplicada, duplicado, отменено",
+    "duplikat, annulé, annulée, doublon, cancelada, cancelado, duplicada, duplicado, отменено,"
+    "can't reproduce, wird nicht erledigt, wird nicht behoben",
 )
 KINDS = words(
     bug="bug, defect, incident, regression, problem, crash, fehler, bogue, anomalie, error, erro,"
     "ошибка, баг, バグ, 缺陷, 버그, błąd",
     story="story, user story, feature, feature request, new feature, enhancement, improvement,"
     "epic, feat, récit, historia, história, storia, épica, история, ストーリー, 故事,"
-    "스토리, historyjka, product backlog item, requirement, initiative, funktion, fonctionnalité",
+    "스토리, historyjka, product backlog item, requirement, initiative, funktion, fonctionnalité,"
+    "wish",
     chore="chore, task, sub-task, subtask, spike, docs, documentation, refactor, refactoring,"
     "maintenance, tech debt, cleanup, dependencies, aufgabe, unteraufgabe, tâche, sous-tâche,"
     "tarea, subtarea, tarefa, subtarefa, attività, taak, задача, подзадача, タスク, 任务,"
