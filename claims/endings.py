@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 
 from claims import replies, transitions
 from claims.models import Claim
@@ -25,6 +26,7 @@ END_REASONS = {
     "complete": Claim.EndReason.CLOSED,
     "release": Claim.EndReason.STOPPED,
 }
+CLOSED_STATUSES = ("done", "completed", "cancelled", "archived")
 
 
 @dataclass
@@ -54,20 +56,34 @@ class Ending:
             self._close()
         self.target.announce(self.actor, self.now)
         if action == "merged":
-            self._after_merge()
+            self._finish_merged_work()
+            self._record_commit()
 
     def late(self) -> None:
         """The claim has ended, but is still its target's latest hold."""
         action = self.update["action"]
         if action == "complete" and self.claim.end_reason == Claim.EndReason.MERGED:
-            self._close()
+            if not self._was_reopened():
+                self._close()
         elif action == "merged":
             if (commit := self.update["commit"]) != self.claim.commit:
                 transitions.record_lapse(self.actor.workspace, self.claim, self.now)
                 transitions.record_late_merge(self.actor, self.claim, commit, self.now)
-            self._after_merge()
+            if not self._was_reopened():
+                self._finish_merged_work()
+            self._record_commit()
 
-    def _after_merge(self) -> None:
+    def _was_reopened(self) -> bool:
+        """Whoever reopened the target overrules a repeat. Only a new commit finishes an issue."""
+        reopening = Q(action__endswith=".status_changed", details__old__in=CLOSED_STATUSES)
+        news = ["claim.started", "claim.merged_late"] if self.target.issue else ["claim.started"]
+        entries = self.actor.workspace.log.filter(
+            reopening | Q(action__in=news), target=self.target.ref
+        )
+        latest = entries.order_by("pk").last()
+        return latest is not None and latest.action not in news
+
+    def _finish_merged_work(self) -> None:
         if self.target.issue is None:
             if self.update.get("close"):
                 self._try_to_close_project()
@@ -76,6 +92,8 @@ class Ending:
             self.target.announce(self.actor, self.now)
         else:
             self._close()
+
+    def _record_commit(self) -> None:
         message = self.update.get("note") or f"Merged {self.claim.target}"
         feed.add_commit(
             self.actor, self.target.project, self.now, self.claim.commit, message, self.claim.branch

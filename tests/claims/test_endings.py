@@ -180,3 +180,28 @@ def test_an_issue_that_a_merge_kept_open_can_be_finished_later(alpha, issue, act
     alpha.work(claim, "merged", commit=SHA, keep_open=True)
     assert alpha.work(claim, action, commit=SHA)["already_done"]
     assert status(alpha, issue) == "done"
+
+
+@pytest.mark.parametrize("action", ["merged", "complete"])
+def test_a_repeat_does_not_close_what_was_reopened(boss, alpha, target, claim, action):
+    alpha.work(claim, "merged", commit=SHA, close=True)
+    reopen(boss, target)
+    assert alpha.work(claim, action, commit=SHA, close=True)["already_done"]
+    assert status(alpha, target) in ("open", "active")
+
+
+def test_a_new_commit_finishes_a_reopened_issue_but_not_a_project(boss, alpha, target, claim):
+    alpha.work(claim, "merged", commit=SHA, close=True)
+    reopen(boss, target)
+    alpha.work(claim, "merged", commit="def5678", close=True)
+    assert status(alpha, target) in ("done", "active")
+    assert commits(alpha) == [SHA, "def5678"]
+
+
+def test_a_reopening_before_the_claim_does_not_stop_its_late_closing(boss, alpha, target):
+    close(boss, target)
+    reopen(boss, target)
+    claim = alpha.start_work(target=target)["claim"]
+    alpha.work(claim, "merged", commit=SHA, keep_open=True)
+    alpha.work(claim, "complete")
+    assert status(alpha, target) in ("done", "completed")
