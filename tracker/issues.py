@@ -26,6 +26,8 @@ def create(
     )
     if blocked_by:
         blockers.replace(issue, blocked_by)
+    if issue.status == Issue.Status.IN_REVIEW:  # it needs a person, like one that moves there
+        _log_status(actor, issue, None, now)
     announce(actor, now, issues=[issue.pk])
     if issue.kind == Issue.Kind.BUG:
         feed.publish(actor, project, [feed.Entry(Change.Kind.NEW_BUG, issue.ref, issue.title)], now)
@@ -44,8 +46,7 @@ def update(
     relinked = blockers.replace(issue, blocked_by) if blocked_by is not None else set()
     old = save_changes(issue, columns | {"updated_at": now} if relinked else columns, now)
     if "status" in old:
-        details = {"old": old["status"], "new": issue.status, "title": issue.title}
-        log.record(actor, "issue.status_changed", issue.ref, now, **details)
+        _log_status(actor, issue, old["status"], now)
         if issue.status == Issue.Status.DONE:
             flag_cases_of_fixed_bugs([issue.pk])
     if old or relinked:
@@ -64,3 +65,8 @@ def delete(actor: Actor, issue: Issue, now: datetime) -> None:
     log.record(actor, "issue.deleted", issue.ref, now, title=issue.title)
     issue.delete()
     announce(actor, now, issues=neighbours, cases=cases)
+
+
+def _log_status(actor: Actor, issue: Issue, old: str | None, now: datetime) -> None:
+    details = {"old": old, "new": issue.status, "title": issue.title}
+    log.record(actor, "issue.status_changed", issue.ref, now, **details)

@@ -117,3 +117,11 @@ def test_a_grant_pays_one_query_for_any_number_of_webhooks(boss, alpha, receiver
     assert sum("webhooks_" in query["sql"] for query in queries) == 1
     send_due()
     assert len(receiver.received) == webhooks
+
+
+def test_an_issue_filed_in_review_is_announced(boss, receiver, hook):
+    for status in ("open", "in_review", "done"):
+        boss.create_issue(project="WEB", title="A fault", status=status)
+    send_due()
+    sent = [(event["type"], event["data"]["target"]) for event in receiver.events()]
+    assert sent == [("issue.in_review", "WEB-2")]
