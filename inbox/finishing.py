@@ -1,16 +1,20 @@
 """The lease side of the calls that finish a task about a test case."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from inbox import leasing, rows
-from inbox.models import Task
+from inbox.models import Source, Task
 from leases import standing
 from leases.models import Lease
 from leases.replies import held_by
 from operations.operation import Arguments
+from operations.refusal import Refusal
+from tracker.models import Case
 from workspaces.actors import Actor
 from workspaces.holders import WITH_HOLDER, Holder
 
@@ -20,6 +24,30 @@ class Finish:
     task: Task
     lease: Lease
     already_done: bool
+
+
+@contextmanager
+def looking_up(actor: Actor, arguments: Arguments) -> Iterator[None]:
+    """Around the search for a call's case: a holder whose case was deleted is told to stop."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code != "not_found" or "generation" not in arguments:
+            raise
+        ref = arguments["ref"]
+        # Once the case is gone, nothing says which one an assignment to run it was for.
+        lease = Lease.objects.filter(
+            Q(slot__endswith=f":{ref}") | Q(slot__startswith=Source.ASSIGNMENT),
+            project_key=ref.partition("-")[0],
+            cause=Lease.Cause.DELETED,
+            generation=arguments["generation"],
+            agent=actor.agent,
+            session_id=arguments["session_id"],
+        ).last()
+        # What was not found may also be the bug that a triage names.
+        if lease and not Case.objects.filter(workspace=actor.workspace, ref=ref).exists():
+            raise standing.withdrawn(lease) from None
+        raise
 
 
 def complete_quoted_lease(

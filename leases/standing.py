@@ -23,6 +23,16 @@ def lost(task_id: str, present_holder: dict[str, Any] | None = None) -> Refusal:
     return Refusal("lease_lost", detail, holder=present_holder, next=STOP)
 
 
+def withdrawn(lease: Lease) -> Refusal:
+    return Refusal(
+        "lease_withdrawn",
+        f"Your lease on {lease.task_id} was withdrawn: {lease.get_cause_display()}.",
+        cause=lease.cause,
+        reason=lease.reason or None,
+        next=STOP,
+    )
+
+
 def is_already_done(lease: Lease, action: str, now: datetime) -> bool:
     """For the task's latest lease: False if the action may go ahead, True if it is needless."""
     state = lease.state_at(now)
@@ -37,13 +47,7 @@ def is_already_done(lease: Lease, action: str, now: datetime) -> bool:
             next="Stop, and claim it again with claim_task before you carry on.",
         )
     if state == Lease.State.WITHDRAWN:
-        raise Refusal(
-            "lease_withdrawn",
-            f"Your lease on {lease.task_id} was withdrawn: {lease.get_cause_display()}.",
-            cause=lease.cause,
-            reason=lease.reason or None,
-            next=STOP,
-        )
+        raise withdrawn(lease)
     raise Refusal("lease_lost", f"Your lease on {lease.task_id} is already {state}.", next=STOP)
 
 

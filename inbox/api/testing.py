@@ -103,7 +103,8 @@ def record_test_result(actor: Actor, arguments: Arguments) -> Plus:
     With your session_id and generation it finishes the assignment that you hold. Without, it
     finishes only run assignments that nobody holds and that are in the pool or yours.
     """
-    case = lock_case(find(actor, Case, arguments["ref"]))
+    with finishing.looking_up(actor, arguments):
+        case = lock_case(find(actor, Case, arguments["ref"]))
     now = timezone.now()
     runs = Task.objects.filter(case=case, source=Source.ASSIGNMENT, slot=F("task_id"))
     finish = finishing.complete_quoted_lease(actor, case.ref, runs, arguments, now)
@@ -148,7 +149,8 @@ def attach_spec(actor: Actor, arguments: Arguments) -> Plus:
 
     If you hold that task, pass your session_id and generation.
     """
-    case = lock_case(find(actor, Case, arguments["ref"]))
+    with finishing.looking_up(actor, arguments):
+        case = lock_case(find(actor, Case, arguments["ref"]))
     now = timezone.now()
     tasks = Task.objects.filter(case=case, slot=f"{Source.SPEC_GAP}:{case.ref}")
     finish = finishing.complete_quoted_lease(actor, case.ref, tasks, arguments, now)
@@ -171,15 +173,15 @@ def triage_failure(actor: Actor, arguments: Arguments) -> Plus:
     it had when you took it; later ones bring the task back.
     """
     ref = arguments["ref"]
-    bug = lock_issue(find(actor, Issue, arguments["bug"])) if "bug" in arguments else None
-    group = _lock_group(actor, ref) if GROUP_REF.fullmatch(ref) else None
-    subject: Any
+    with finishing.looking_up(actor, arguments):
+        bug = lock_issue(find(actor, Issue, arguments["bug"])) if "bug" in arguments else None
+        group = _lock_group(actor, ref) if GROUP_REF.fullmatch(ref) else None
+        subject: Any = group or lock_case(find(actor, Case, ref))
     if group:
         subject = SimpleNamespace(ref=ref, project=group.project, title=group.title)
         about = list(Case.objects.filter(pk__in=group.members.values("case")).order_by("pk"))
         tasks = Task.objects.filter(pk=group.pk)
     else:
-        subject = lock_case(find(actor, Case, ref))
         about = [subject]
         tasks = Task.objects.filter(case=subject, source=Source.FAILURE_TRIAGE)
     now = timezone.now()

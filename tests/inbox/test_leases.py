@@ -178,3 +178,29 @@ def test_grants_and_endings_are_logged_but_heartbeats_are_not(clock, boss, alpha
         ("lease.completed", "agent:beta"),
     ]
     assert entries[1]["at"] == lease["expires_at"]
+
+
+@pytest.mark.parametrize("deleted", ["case", "project"])
+@pytest.mark.parametrize(
+    ("source", "call", "arguments"),
+    [
+        ("assignment", "record_test_result", {"status": "passed"}),
+        ("spec_gap", "attach_spec", {"spec": "tests/test_cart.py"}),
+        ("failure_triage", "triage_failure", {"failure_kind": "flaky"}),
+    ],
+)
+def test_finishing_deleted_work_is_refused_as_complete_is(
+    boss, alpha, beta, deleted, source, call, arguments
+):
+    ref = boss.create_case(project="WEB", title="Cart", automation="automated")["ref"]
+    boss.record_test_result(ref=ref, status="failed")
+    boss.assign_case(ref=ref, assignee="any_agent")
+    generation = alpha.claim_next_task(source=source)["lease"]["generation"]
+    if deleted == "case":
+        boss.delete_case(ref=ref)
+    else:
+        boss.delete_project(project="WEB")
+    quoted = {"ref": ref, "generation": generation, **arguments}
+    assert alpha.refused("lease_withdrawn").call(call, **quoted)["cause"] == "deleted"
+    beta.refused("not_found").call(call, **quoted)
+    alpha.refused("not_found").call(call, ref=ref, **arguments)
