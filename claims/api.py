@@ -5,7 +5,7 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from claims import activity, replies, starting, states, transitions
-from claims.attempts import AttemptReply, earlier_attempts
+from claims.attempts import AttemptReply, earlier_attempts, leases_on
 from claims.endings import END_REASONS, Ending
 from claims.models import Claim
 from claims.replies import ClaimReply
@@ -122,11 +122,11 @@ def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     now = timezone.now()
     start = starting.start(actor, target, arguments, now)
     target.announce(actor, now)
-    task_id = f"bug:{target.ref}" if target.issue else ""
+    leases = leases_on(actor.workspace.pk, f"bug:{target.ref}") if target.issue else ()
     return {
         **vars(start),
         "resume_token": start.claim.resume_token,
-        "attempts": earlier_attempts(actor.workspace.pk, now, task_id, target.ref),
+        "attempts": earlier_attempts(actor.workspace.pk, now, leases, target.ref),
     }
 
 

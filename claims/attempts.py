@@ -1,5 +1,6 @@
 """The handoff: what earlier holders of some work left for the next."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +13,9 @@ from leases.models import Lease
 from operations.fields import OrNull, Strings, Time
 from operations.prepared import prepared
 from workspaces.holders import WITH_HOLDER, Hold
+
+NEWEST_SHOWN = 100
+HANDOFF = ("note", "branch", "links", "question", "answer", "reason")
 
 
 class AttemptReply(serializers.Serializer):
@@ -34,13 +38,10 @@ class AttemptReply(serializers.Serializer):
 
 
 def earlier_attempts(
-    workspace_id: int, now: datetime, task_id: str = "", target: str = ""
+    workspace_id: int, now: datetime, leases: Iterable[Lease], target: str = ""
 ) -> list[dict[str, Any]]:
-    """The ended leases on a task and the ended claims on a target, oldest first."""
-    attempts = []
-    if task_id:
-        leases = _leases(workspace_id, task_id)
-        attempts += [_of_lease(lease, now) for lease in leases if not lease.is_live(now)]
+    """Those of the leases that have ended, and the ended claims on a target, oldest first."""
+    attempts = [_of_lease(lease, now) for lease in leases if not lease.is_live(now)]
     if target:
         column = "issue" if "-" in target else "project"
         name = "issue__ref" if column == "issue" else "project__key"
@@ -52,11 +53,14 @@ def earlier_attempts(
             .order_by("pk")
             if not claim.is_in_force(now)
         ]
-    return sorted(attempts, key=lambda attempt: attempt["started_at"])
+    attempts.sort(key=lambda attempt: attempt["started_at"])
+    # A crash loop piles up attempts that tell the next holder nothing.
+    older = [old for old in attempts[:-NEWEST_SHOWN] if any(old[name] for name in HANDOFF)]
+    return older + attempts[-NEWEST_SHOWN:]
 
 
 @prepared
-def _leases(workspace_id: int, task_id: str) -> QuerySet[Lease]:
+def leases_on(workspace_id: int, task_id: str) -> QuerySet[Lease]:
     leases = Lease.objects.filter(workspace=workspace_id, task_id=task_id)
     return leases.select_related("agent").order_by("generation")
 

@@ -204,3 +204,20 @@ def test_finishing_deleted_work_is_refused_as_complete_is(
     assert alpha.refused("lease_withdrawn").call(call, **quoted)["cause"] == "deleted"
     beta.refused("not_found").call(call, **quoted)
     alpha.refused("not_found").call(call, ref=ref, **arguments)
+
+
+def test_of_old_attempts_only_those_that_left_something_are_shown(clock, alpha, lease, monkeypatch):
+    monkeypatch.setattr("claims.attempts.NEWEST_SHOWN", 2)
+    alpha.update(lease, "release", note="Look at the cache")
+    for _ in range(5):
+        clock.advance(hours=1)
+        attempts = alpha.claim_task(task_id=TASK)["task"]["attempts"]
+    assert [attempt["generation"] for attempt in attempts] == [1, 4, 5]
+
+
+def test_a_spec_gap_hands_over_to_the_assignment_that_stands_in_for_it(alpha, beta):
+    ref = alpha.create_case(project="WEB", title="Cart", automation="automated")["ref"]
+    alpha.update(alpha.claim_next_task()["lease"], "release", branch="spec/cart")
+    alpha.assign_case(ref=ref, assignee="any_agent", purpose="write_spec")
+    task = beta.claim_task(task_id="assignment:WEB-A1")["task"]
+    assert [attempt["branch"] for attempt in task["attempts"]] == ["spec/cart"]
