@@ -70,6 +70,8 @@ def update_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Pin a task to the top of the inbox, or snooze it until a time."""
     task = _steered(actor, arguments["task_id"])
     now = timezone.now()
+    if arguments.get("pinned") or arguments.get("snoozed_until"):
+        _check_not_grouped(task)
     if (pinned := arguments.get("pinned", task.pinned)) != task.pinned:
         rows.change(task, pinned=pinned)
         rows.copy_ranks_to_labels([task])
@@ -108,7 +110,20 @@ def _steered(actor: Actor, task_id: str) -> Task:
     return task
 
 
+def _check_not_grouped(task: Task) -> None:
+    """The group's row is the one in the inbox, so steering a member would do nothing."""
+    if task.group:
+        raise Refusal(
+            "not_in_pool",
+            f"{task.task_id} is part of {task.group.task_id}. Steer that task instead.",
+            cause="grouped",
+            group=task.group.task_id,
+        )
+
+
 def _requeue(actor: Actor, task: Task, answer: str, now: datetime) -> None:
+    if task.group and task.group.parked:
+        _check_not_grouped(task)
     if pool.expires_into_parking(task, actor.workspace, now):
         leasing.record_expiry(actor, task, rows.open_leases([task])[task.slot], now)
     if task.parked == Parked.QUESTION and not answer:

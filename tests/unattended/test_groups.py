@@ -161,3 +161,12 @@ def test_a_case_is_leased_or_grouped_and_never_both(transactional_db, boss, alph
     assert len(boss.list_holds()["leases"]) == claim_leads
     either = [singles(2, 3, 4, 5), {"WEB-G1": 4}] if claim_leads else [{"WEB-G1": 5}]
     assert rows(boss) in either
+
+
+def test_steering_a_member_is_refused_and_names_its_group(boss, alpha):
+    fail(boss, range(5))
+    member, refused = "failure_triage:WEB-T1", boss.refused("not_in_pool")
+    assert refused.update_task(task_id=member, pinned=True)["group"] == GROUP
+    refused.update_task(task_id=member, snoozed_until="2031-01-01T00:00:00Z")
+    alpha.update(alpha.claim_next_task()["lease"], "release", question="Is the database up?")
+    assert refused.requeue_task(task_id=member, answer="Yes")["group"] == GROUP
