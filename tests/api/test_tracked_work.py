@@ -104,3 +104,12 @@ def test_no_list_makes_more_queries_for_more_rows(clock, boss):
             boss.claim_task(task_id=task), boss.start_work(target=task[4:])
         counts.append([count_queries(read) for read in lists])
     assert counts[0] == counts[1]
+
+
+def test_the_default_branch_may_be_a_full_ref_and_null_unsets_it(boss):
+    boss.update_project(project="WEB", default_branch="refs/heads/dev")
+    ref = boss.create_case(project="WEB", title="Cart")["ref"]
+    boss.record_test_result(ref=ref, status="failed", branch="refs/heads/dev")
+    assert boss.inbox() == [f"failure_triage:{ref}"]
+    assert boss.update_project(project="WEB", default_branch=None)["default_branch"] is None
+    assert boss.inbox() == []

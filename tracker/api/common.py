@@ -43,8 +43,10 @@ def feature_field() -> Name:
     )
 
 
-def branch_field() -> Name:
-    return Name(max_length=255, required=False, allow_blank=True, help_text="The git branch.")
+def branch_field(**options: Any) -> Name:
+    return Name(
+        max_length=255, required=False, allow_blank=True, help_text="The git branch.", **options
+    )
 
 
 def commit_field(**options: Any) -> Name:

@@ -25,6 +25,7 @@ from tracker.locks import lock_project
 from tracker.lookups import find_project, visible_projects
 from tracker.models import Project
 from tracker.permissions import check_manages, may_create_projects
+from tracker.results import branch_name
 from workspaces.actors import Actor, may_administer, may_read, may_work
 from workspaces.lookups import find_member
 
@@ -52,11 +53,14 @@ class ProjectFields(Input):
     name = Name(max_length=MAX_TITLE, required=False)
     description = Prose(MAX_DESCRIPTION)
     lead = Name(required=False, allow_null=True, help_text="A member's name, or null.")
-    default_branch = branch_field()
+    default_branch = branch_field(allow_null=True)
     phases = Items(Name())
     review_unblocks = serializers.BooleanField(
         required=False, help_text="A blocker that is in review no longer blocks."
     )
+
+    def validate_default_branch(self, branch: str | None) -> str:
+        return branch_name(branch or "")  # as results store theirs
 
 
 class NewProject(ProjectFields):
