@@ -37,6 +37,7 @@ class AlwaysJson(BaseContentNegotiation):
 
 class OperationView(APIView):
     content_negotiation_class = AlwaysJson
+    http_method_names = ["get", "post", "patch", "delete", "head"]
     operation_names: dict[str, str]
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:

@@ -72,6 +72,7 @@ def test_text_is_stored_exactly(boss):
 def test_wrong_routes_methods_and_hosts_get_problems(boss):
     problem(boss.raw("POST", "/api/v1/nowhere"), 404, "not_found")
     problem(boss.raw("PUT", ISSUES), 405, "method_not_allowed")
+    assert boss.raw("OPTIONS", ISSUES)["Allow"] == "GET, POST, HEAD"
     problem(boss.raw("GET", "/api/v1/inbox?limit=101"), 400, "invalid")
     problem(boss.raw("GET", "/api/v1/inbox?limit=1&limit=2"), 400, "invalid")
     problem(boss.raw("GET", "/api/v1/issues/WEB-%001"), 400, "invalid")
