@@ -56,8 +56,7 @@ class Ending:
             self._close()
         self.target.announce(self.actor, self.now)
         if action == "merged":
-            self._finish_merged_work()
-            self._record_commit()
+            self._after_merge()
 
     def late(self) -> None:
         """The claim has ended, but is still its target's latest hold."""
@@ -69,9 +68,7 @@ class Ending:
             if (commit := self.update["commit"]) != self.claim.commit:
                 transitions.record_lapse(self.actor.workspace, self.claim, self.now)
                 transitions.record_late_merge(self.actor, self.claim, commit, self.now)
-            if not self._was_reopened():
-                self._finish_merged_work()
-            self._record_commit()
+            self._after_merge()
 
     def _was_reopened(self) -> bool:
         """Whoever reopened the target overrules a repeat. Only a new commit finishes an issue."""
@@ -83,24 +80,23 @@ class Ending:
         latest = entries.order_by("pk").last()
         return latest is not None and latest.action not in news
 
-    def _finish_merged_work(self) -> None:
+    def _after_merge(self) -> None:
         if self.target.issue is None:
             if self.update.get("close"):
                 self._try_to_close_project()
         elif self.update.get("keep_open"):
             self._complete_lease()
             self.target.announce(self.actor, self.now)
-        else:
+        elif not self._was_reopened():
             self._close()
-
-    def _record_commit(self) -> None:
         message = self.update.get("note") or f"Merged {self.claim.target}"
         feed.add_commit(
             self.actor, self.target.project, self.now, self.claim.commit, message, self.claim.branch
         )
 
     def _try_to_close_project(self) -> None:
-        if self.claim.end_reason != Claim.EndReason.MERGED and not self.target.project.is_closed:
+        may_close = self.claim.end_reason == Claim.EndReason.MERGED and not self._was_reopened()
+        if not (may_close or self.target.project.is_closed):
             # The right to close a project as its holder ended with the claim.
             self.close_refusal = replies.claim_ended(self.claim, self.now).problem()
             return
