@@ -82,10 +82,21 @@ def secret_key(folder: Path) -> str:
 def public_url() -> SplitResult | None:
     if not (given := text("DIBS_PUBLIC_URL")):
         return None
-    url = urlsplit(given.rstrip("/"))
-    if url.scheme not in ("http", "https") or not url.hostname or url.path:
+    with suppress(ValueError):  # a malformed host or port
+        url = urlsplit(given.rstrip("/"))
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.path:
+            return url
+    raise ImproperlyConfigured(
+        f"DIBS_PUBLIC_URL must be like https://dibs.example.com, with no path, not {given!r}."
+    )
+
+
+def redis_url() -> str:
+    """With any value at all, `dibs serve` leaves its background work to others."""
+    url = text("DIBS_REDIS_URL")
+    if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
         raise ImproperlyConfigured(
-            f"DIBS_PUBLIC_URL must be like https://dibs.example.com, with no path, not {given!r}."
+            "DIBS_REDIS_URL must start with redis://. Leave it unset to run without Redis."
         )
     return url
 

@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 DIBS_VERSION = dibs.__version__
 DIBS_HOME = environment.home()
-DIBS_REDIS_URL = environment.text("DIBS_REDIS_URL")
+DIBS_REDIS_URL = environment.redis_url()
 _public = environment.public_url()
 DIBS_PUBLIC_URL = _public.geturl() if _public else ""
 DIBS_WEBHOOK_NETWORKS = environment.networks("DIBS_WEBHOOK_NETWORKS")
@@ -189,6 +189,8 @@ LOGGING = {
         "django": {"level": "WARNING"},
         # A refusal is an ordinary answer here, not a warning.
         "django.request": {"level": "ERROR"},
+        # Its traceback advises a setting that Dibs does not read. The reply names the right one.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
         "dibs.requests": {"level": "INFO" if _log_requests else "WARNING"},
     },
 }

@@ -22,3 +22,17 @@ def test_a_bad_value_is_refused_by_its_settings_name(monkeypatch, read, argument
     monkeypatch.setenv("DIBS_EXAMPLE", "-1 week")
     with pytest.raises(ImproperlyConfigured, match="DIBS_EXAMPLE must"):
         read("DIBS_EXAMPLE", *arguments)
+
+
+@pytest.mark.parametrize(
+    ("read", "name", "value"),
+    [
+        (environment.redis_url, "DIBS_REDIS_URL", "localhost:6379"),
+        (environment.public_url, "DIBS_PUBLIC_URL", "https://[dibs.example.com"),
+        (environment.public_url, "DIBS_PUBLIC_URL", "https://dibs.example.com:port"),
+    ],
+)
+def test_a_bad_url_is_refused_by_its_settings_name(monkeypatch, read, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(ImproperlyConfigured, match=f"{name} must"):
+        read()
