@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from dibs import files
 from dibs.client import DibsError
 from dibs.client.logins import find_login, setting
 from dibs.commands.base import ERROR, Invocation, client_command
@@ -29,12 +30,16 @@ def connect(this: Invocation, client: str, undo: bool) -> None:
     from dibs.connect.settings import Settings
 
     editor, program = EDITORS[client], dibs_program()
-    settings = Settings(Path(Checkout().root), editor)
+    checkout = Checkout()
+    note = os.path.join(checkout.folder, f"before-{client}")
+    settings = Settings(Path(checkout.root), editor, files.read_json(note).get("parts", []))
     if undo:
         settings.disconnect()
     else:
         settings.connect(program, this.agent)
     changed = settings.save()
+    with suppress(OSError):
+        files.write_json(note, {"parts": [] if undo else settings.owners})
 
     state = "disconnected" if undo else "connected"
     if changed:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 # Codex gives a server only the variables that are named. Under `dibs run` it needs these.
-FORWARDED = ["DIBS_URL", "DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION"]
+FORWARDED = ["DIBS_URL", "DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION", "DIBS_TASK_ID"]
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,11 @@ class Document:
         node = self._find(path)
         return node.value if node else None
 
+    def is_blank(self, path: Path) -> bool:
+        """Whether an object or a list has nothing in it, not even a comment."""
+        node = self._find(path)
+        return node is not None and not self.text[node.value_start + 1 : node.end - 1].strip()
+
     def set(self, path: Path, value: Any) -> None:
         """Set a member, or append to a list by naming its next index. Parents are created."""
         if node := self._find(path):

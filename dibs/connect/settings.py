@@ -2,7 +2,8 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ from dibs.connect.editors import Editor
 from dibs.connect.jsonc import Document
 from dibs.connect.jsonc import Path as JsonPath
 
+# A file's name, then the keys that lead to something in it.
+Part = list[str | int]
+
 SERVER = "dibs"
 OUR_HOOK = re.compile(r"""(^|[\s/\\'"])dibs(\.exe)?['"]?\s+hook\s""")
 # An entry for the HTTP endpoint is replaced whole; of any other, what its owner added is kept.
@@ -24,16 +28,21 @@ HTTP_FIELDS = {"url", "httpUrl"}
 class Settings:
     """Changes are made in memory, so that a broken file stops them all before any is saved."""
 
-    def __init__(self, root: Path, editor: Editor) -> None:
+    def __init__(self, root: Path, editor: Editor, owners: Iterable[Part] = ()) -> None:
         self.root = root
         self.editor = editor
+        self.owners = list(owners)
+        """What was there before Dibs, and so stays even if taking Dibs out leaves it empty."""
         self._saved = {name: self._read(name) for name in (editor.servers_file, editor.hooks_file)}
         self._texts = dict(self._saved)
 
     def server(self) -> dict[str, Any] | None:
         name, key = self.editor.servers_file, self.editor.servers_key
-        with self._toml() if name.endswith(".toml") else self._json(name) as document:
-            content = document.get([]) if isinstance(document, Document) else document.unwrap()
+        if name.endswith(".toml"):
+            content = _toml_values(name, self._texts[name])
+        else:
+            with self._json(name) as document:
+                content = document.get([])
         servers = self._expect(name, key, content.get(key, {}), dict)
         return self._expect(name, SERVER, servers.get(SERVER, {}), dict) or None
 
@@ -45,6 +54,8 @@ class Settings:
     def connect(self, program: list[str], agent: str | None) -> None:
         editor = self.editor
         earlier = self.server() or {}
+        if not earlier and not self.hook_commands():
+            self.owners = list(self._existing_parts())
         entry = editor.server_entry(program, agent)
         if not HTTP_FIELDS & earlier.keys():
             entry = entry | earlier | {"command": entry["command"], "args": entry["args"]}
@@ -67,22 +78,23 @@ class Settings:
     def disconnect(self) -> None:
         if self.server() is not None:
             self._set_server(None)
-        with self._json(self.editor.hooks_file) as document:
+        name = self.editor.hooks_file
+        with self._json(name) as document:
             ours = list(self._our_hooks(document))
             for path in reversed(ours):
                 if len(path) > 3 and len(document.get(path[:-1])) == 1:
                     path = path[:3]  # The group held nothing else.
-                _remove_with_empty_parents(document, path)
-            if ours and document.get([]) == self.editor.hooks_header:
-                for name in self.editor.hooks_header:
-                    document.remove([name])
+                self._remove(name, document, path)
+            if ours and [name] not in self.owners and document.get([]) == self.editor.hooks_header:
+                for key in self.editor.hooks_header:
+                    document.remove([key])
 
     def save(self) -> list[str]:
-        """Write what has changed, and return those files' names. An emptied file is removed."""
+        """Write what has changed, and return those files' names."""
         changed = [name for name, text in self._texts.items() if text != self._saved[name]]
         for name in changed:
             path, text = self.root / name, self._texts[name]
-            if text.strip() in ("", "{}") and not path.is_symlink():
+            if text.strip() in ("", "{}") and [name] not in self.owners and not path.is_symlink():
                 path.unlink()
                 with suppress(OSError):
                     for folder in Path(name).parents[:-1]:
@@ -91,22 +103,33 @@ class Settings:
                 _replace(path.resolve(), text)
         return changed
 
+    def _existing_parts(self) -> Iterator[Part]:
+        editor = self.editor
+        paths = [[editor.servers_key], ["hooks"], *(["hooks", event] for event in editor.events)]
+        for name in self._texts:
+            if (self.root / name).exists():
+                yield [name]
+            if name.endswith(".json"):
+                with self._json(name) as document:
+                    yield from ([name, *path] for path in paths if document.get(path) is not None)
+
+    def _remove(self, name: str, document: Document, path: JsonPath) -> None:
+        """Remove a value, and the parents that were made for it."""
+        document.remove(path)
+        parent = path[:-1]
+        if parent and document.is_blank(parent) and [name, *parent] not in self.owners:
+            self._remove(name, document, parent)
+
     def _set_server(self, entry: dict[str, Any] | None) -> None:
         name, key = self.editor.servers_file, self.editor.servers_key
         if name.endswith(".toml"):
-            with self._toml() as toml:
-                if entry:
-                    toml.setdefault(key, tomlkit.table(is_super_table=True))[SERVER] = entry
-                else:
-                    del toml[key][SERVER]
-            if not entry:
-                self._texts[name] = re.sub(r"(\r?\n)\s*\Z", r"\1", self._texts[name])
+            self._texts[name] = _with_toml_server(name, self._texts[name], key, entry)
             return
         with self._json(name) as document:
             if entry:
                 document.set([key, SERVER], entry)
             else:
-                _remove_with_empty_parents(document, [key, SERVER])
+                self._remove(name, document, [key, SERVER])
 
     def _our_hooks(self, document: Document) -> Iterator[list[str | int]]:
         name = self.editor.hooks_file
@@ -132,25 +155,15 @@ class Settings:
         if document.text != text:
             self._texts[name] = document.text
 
-    @contextmanager
-    def _toml(self) -> Iterator[Any]:
-        name = self.editor.servers_file
-        try:
-            document = tomlkit.parse(self._texts[name].lstrip("\ufeff"))
-        except TOMLKitError as error:
-            raise _broken(name, f"is not valid TOML: {error}") from None
-        before = document.as_string()
-        yield document
-        if document.as_string() != before:
-            self._texts[name] = document.as_string()
-
     def _read(self, name: str) -> str:
         try:
             return (self.root / name).read_bytes().decode()
         except FileNotFoundError:
             return ""
-        except (OSError, UnicodeDecodeError) as error:
-            raise _broken(name, f"cannot be read as UTF-8 text: {error}") from None
+        except OSError as error:
+            raise _broken(name, f"cannot be read: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise _broken(name, "is not UTF-8 text") from None
 
     @staticmethod
     def _expect(name: str, part: str, value: Any, kind: type) -> Any:
@@ -165,10 +178,38 @@ def _is_ours(hook: Any) -> bool:
     return isinstance(hook, dict) and bool(OUR_HOOK.search(str(hook.get("command"))))
 
 
-def _remove_with_empty_parents(document: Document, path: JsonPath) -> None:
-    document.remove(path)
-    if len(path) > 1 and not document.get(path[:-1]):
-        _remove_with_empty_parents(document, path[:-1])
+def _toml_values(name: str, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text.lstrip("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise _broken(name, f"is not valid TOML: {error}") from None
+
+
+def _with_toml_server(name: str, text: str, key: str, entry: dict[str, Any] | None) -> str:
+    """The first edit that changes no other value: a table's heading captures the keys below it."""
+    wanted = _toml_values(name, text)
+    others = {server: each for server, each in wanted.get(key, {}).items() if server != SERVER}
+    wanted[key] = others | ({SERVER: entry} if entry else {})
+    for edit in (_appended, _edited_in_place):
+        with suppress(DibsError, TOMLKitError):
+            edited = edit(text, key, entry)
+            if {key: {}} | _toml_values(name, edited) == wanted:
+                return edited
+    raise _broken(name, f"has {key} in a form that Dibs cannot edit safely")
+
+
+def _appended(text: str, key: str, entry: dict[str, Any] | None) -> str:
+    table = ("\n" if text else "") + tomlkit.dumps({key: {SERVER: entry or {}}})
+    return text + (table.replace("\n", "\r\n") if "\r\n" in text else table)
+
+
+def _edited_in_place(text: str, key: str, entry: dict[str, Any] | None) -> str:
+    document: Any = tomlkit.parse(text.lstrip("\ufeff"))
+    if entry:
+        document[key][SERVER] = entry
+        return document.as_string()
+    del document[key][SERVER]
+    return re.sub(r"(\r?\n)\s*\Z", r"\1", document.as_string())
 
 
 def _replace(path: Path, text: str) -> None:

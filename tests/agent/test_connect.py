@@ -17,6 +17,15 @@ EXISTING = {
     ".gemini/settings.json": '{\r\n\t"theme": "dark" // mine\r\n}\r\n',
     ".vscode/mcp.json": '{\n  // mine\n  "servers": {\n    "db": {"command": "db"},\n  },\n}\n',
 }
+# Nothing in these is worth keeping to a program, but git would show their loss.
+HOLLOW = {
+    ".mcp.json": '{"mcpServers": {}}\n',
+    ".claude/settings.json": '{"hooks": {"PostToolUse": []}}',
+    ".codex/config.toml": "",
+    ".cursor/hooks.json": '{"version": 1, "hooks": {}}',
+    ".gemini/settings.json": "{}",
+    ".vscode/mcp.json": '{\n  "servers": {\n    // none yet\n  }\n}\n',
+}
 
 
 def files_in(repo):
@@ -44,7 +53,7 @@ def connected(repo, editor, agent=None):
     }
 
 
-@pytest.mark.parametrize("existing", [{}, EXISTING], ids=["fresh", "existing"])
+@pytest.mark.parametrize("existing", [{}, EXISTING, HOLLOW], ids=["fresh", "existing", "hollow"])
 @pytest.mark.parametrize("editor", EDITORS)
 def test_connecting_is_safe_to_repeat_and_undone_to_the_byte(machine, editor, existing):
     write(machine.repo, existing)
@@ -75,7 +84,8 @@ def test_each_editor_gets_its_own_format(tmp_path):
         json.loads(OTHER_HOOK),
         {"hooks": [{"type": "command", "command": "dibs hook claude", "timeout": 5}]},
     ]
-    assert "DIBS_SESSION" in found[".codex/config.toml"]["mcp_servers"]["dibs"]["env_vars"]
+    forwarded = found[".codex/config.toml"]["mcp_servers"]["dibs"]["env_vars"]
+    assert {"DIBS_SESSION", "DIBS_TASK_ID"} <= set(forwarded)  # For Codex under `dibs run`.
     assert "async" not in str(found[".codex/hooks.json"])  # Older versions drop such hooks.
     assert found[".cursor/hooks.json"]["hooks"]["afterFileEdit"] == [
         {"command": "dibs hook cursor", "timeout": 5}
@@ -85,6 +95,27 @@ def test_each_editor_gets_its_own_format(tmp_path):
     assert found[".github/hooks/dibs.json"]["hooks"]["PostToolUse"] == [
         {"type": "command", "command": "dibs hook vscode", "timeout": 5}
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers.db.command = "db"\nmodel = "x"\n',
+        'mcp_servers = {db = {command = "db"}}\nmodel = "x"\n',
+        'model = "x"\r\n[mcp_servers.db]\r\ncommand = "db"\r\n[tui]\r\nwide = true\r\n',
+    ],
+    ids=["dotted", "inline", "crlf"],
+)
+def test_no_other_toml_value_moves_or_is_lost(tmp_path, text):
+    write(tmp_path, {".codex/config.toml": text})
+    for agent in (None, "ada"):
+        found = connected(tmp_path, "codex", agent)[".codex/config.toml"]
+        assert found["mcp_servers"].pop("dibs")["args"][-1] == (agent or "mcp")
+        assert found == tomllib.loads(text)
+    settings = Settings(tmp_path, EDITORS["codex"])
+    settings.disconnect()
+    settings.save()
+    assert files_in(tmp_path)[".codex/config.toml"] == text
 
 
 @pytest.mark.parametrize("editor", ["claude", "codex"])
