@@ -1,6 +1,7 @@
 """Tying an editor to Dibs: `connect`, `doctor`, and the two commands that editors run."""
 
 import os
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -79,6 +80,8 @@ def doctor(this: Invocation) -> None:
 @click.option("--folder", metavar="PATH", help="The checkout, if it is not the current folder.")
 def mcp(this: Invocation, folder: str | None) -> None:
     """Serve Dibs's tools over MCP on stdio. Editors start this; `dibs connect` tells them to."""
+    # Editors stop a server with SIGINT, and Python would first wait for the thread on stdin.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     if setting("DIBS_TASK_ID"):  # Under `dibs run` the lease is the runner's, and so is the agent.
         this.agent = None
     client = this.client

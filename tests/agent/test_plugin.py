@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import time
 from functools import partial
 
@@ -248,3 +249,9 @@ def test_a_claim_is_resumed_later_if_the_server_was_away_at_the_start(laptop, bo
         assert claim_of(boss)["session_id"] == "old"
         new.client = Client(session_id="new")
         eventually(lambda: claim_of(boss)["session_id"] == "new")
+
+
+def test_an_interrupt_stops_the_server_while_its_input_is_open(laptop):
+    process = RawEditor(laptop).process
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) == -signal.SIGINT
