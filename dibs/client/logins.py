@@ -71,7 +71,10 @@ def find_login(url: str | None = None, key: str | None = None, agent: str | None
         if not agent or (login.agent or "").casefold() == agent.casefold():
             return login
     wanted = (f" for the agent {agent}" if agent else "") + (f" at {url}" if url else "")
-    raise DibsError(f"No key is stored{wanted}. Run `dibs login {url or 'URL'}`, or set DIBS_KEY.")
+    if not stored and (elsewhere := sorted({login.url for login in stored_logins()})):
+        wanted += f", only at {' and '.join(elsewhere)}. Check the URL"
+    login_command = f"dibs login {url or 'URL'}" + (f" --agent {agent}" if agent else "")
+    raise DibsError(f"No key is stored{wanted}. Run `{login_command}`, or set DIBS_KEY.")
 
 
 def setting(name: str) -> str | None:

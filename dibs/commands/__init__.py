@@ -39,6 +39,8 @@ CLIENT_COMMANDS = {
     "hook": "dibs.commands.plugin:hook",
 }
 COMMANDS = CLIENT_COMMANDS | SERVER_COMMANDS
+# With the number of values that each takes.
+SHARED_OPTIONS = {"--json": 0, "--agent": 1, "--session": 1}
 
 
 def load_command(name: str) -> click.Command | None:
@@ -49,6 +51,13 @@ def load_command(name: str) -> click.Command | None:
 
 
 class LazyGroup(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """The options that all client commands share may also stand before the command."""
+        count = 0
+        while count < len(args) and args[count].partition("=")[0] in SHARED_OPTIONS:
+            count += 1 + SHARED_OPTIONS.get(args[count], 0)
+        return super().parse_args(ctx, args[count : count + 1] + args[:count] + args[count + 1 :])
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -31,12 +31,13 @@ def call(this: Invocation, operation: str | None, pairs: tuple[str, ...], descri
     generation of a lease that it holds, are filled in.
     """
     if operation is None:
-        rows = sorted((name, each.description) for name, each in this.client.operations.items())
-        say(table(("OPERATION", "WHAT IT DOES"), rows))
+        listed = {name: each.description for name, each in sorted(this.client.operations.items())}
+        this.show(listed, lambda _: table(("OPERATION", "WHAT IT DOES"), listed.items()))
         return
     described = this.client.describe(operation)
     if describe:
-        say(_describe(described))
+        facts = described._asdict() | {"route": described.route._asdict()}
+        this.show(facts, lambda _: _describe(described))
         return
     arguments = parse_pairs(pairs, described.arguments)
     if described.takes_file:
@@ -73,8 +74,7 @@ def parse_pairs(pairs: tuple[str, ...], schemas: dict[str, Schema]) -> dict[str,
 
 def _typed(name: str, text: str, schema: Schema) -> Any:
     """Text that does not fit its type is sent as it is, and the server says what is wrong."""
-    kinds = schema.get("type", [])
-    kinds = [kinds] if isinstance(kinds, str) else kinds
+    kinds = _kinds(schema)
     if text == "null" and (schema.get("nullable") or "null" in kinds):
         return None
     if "integer" in kinds and text.removeprefix("-").isdecimal() and len(text) < 30:
@@ -91,6 +91,11 @@ def _typed(name: str, text: str, schema: Schema) -> Any:
     return text
 
 
+def _kinds(schema: Schema) -> list[str]:
+    kinds = schema.get("type", [])
+    return [kinds] if isinstance(kinds, str) else kinds
+
+
 def _json(name: str, text: str) -> Any:
     try:
         return json.loads(text)
@@ -101,7 +106,8 @@ def _json(name: str, text: str) -> Any:
 def _describe(operation: Described) -> str:
     rows = [("file", "path, required", "The file to upload.")] if operation.takes_file else []
     for name, schema in operation.arguments.items():
-        kind = "|".join(map(str, schema.get("enum", []))) or str(schema.get("type", ""))
+        choices = schema.get("enum") or _kinds(schema)
+        kind = "|".join("null" if each is None else str(each) for each in choices)
         required = ", required" if name in operation.required else ""
         rows.append((name, kind + required, schema.get("description", "")))
     heading = f"{operation.route.method} {operation.route.path}\n\n{operation.description}\n\n"

@@ -46,12 +46,14 @@ def merged(this: Invocation, target: str | None, commit: str | None, **arguments
     It works from any checkout on the machine. From another machine it takes over first.
     """
     claim_id = _claim_id(this, target)
+    if target is None:
+        _refuse_if_given_up(this, claim_id)
     commit = commit or _head()
     reply = this.call("update_work", claim_id=claim_id, action="merged", commit=commit, **arguments)
     this.show(reply, _describe_ending)
     if problem := reply["close_refusal"]:
         say(explain_problem(problem), err=True)
-        say("  The merge stands. Repeat this command to try the closing again.", err=True)
+        say("  The merge stands.", err=True)
         sys.exit(exit_status(Refused(problem)))
 
 
@@ -77,13 +79,11 @@ def stop(this: Invocation, target: str | None, note: str | None, request: bool) 
 def status(this: Invocation, project: str | None, mine: bool) -> None:
     """Show who holds what."""
     session = this.holder.session
-    here = {
-        record["session_id"]: "this checkout" for record in session.checkout.sessions().values()
-    }
-    here[session.id] = "you"
+    here = {record["session_id"] for record in session.checkout.sessions().values()}
 
     def row(name: str, hold: Any, state: str) -> tuple[str, ...]:
-        mark = f" ({here[hold['session_id']]})" if hold["session_id"] in here else ""
+        mark = " (this checkout)" if hold["session_id"] in here else ""
+        mark = " (you)" if this.holder.holds(hold) else mark
         return name, holder_name(hold), hold["session_id"] + mark, state
 
     def for_people(reply: Any) -> str:
@@ -92,7 +92,8 @@ def status(this: Invocation, project: str | None, mine: bool) -> None:
             rows.append(row(lease["task_id"], lease, f"expires {relative(lease['expires_at'])}"))
         return table(("HOLD", "AGENT", "SESSION", "STATE"), rows) if rows else "Nothing is held."
 
-    holds = this.call("list_holds", project=project, session_id=session.id if mine else None)
+    whose = {"agent": this.holder.agent, "session_id": session.id} if mine else {}
+    holds = this.call("list_holds", project=project, **whose)
     this.show(holds, for_people)
 
 
@@ -139,19 +140,35 @@ def _latest_claim_id(this: Invocation) -> Any:
     if latest := latest_claim({session.path: record}) or latest_claim(shared):
         return latest[1]["claim_id"]
 
-    started_here = {entry["claim_id"] for entry in claim_index.claims_of(session.identity)}
-    live = [
-        claim
-        for claim in this.client.list_holds()["claims"]
-        if claim["session_id"] == session.id or claim["claim_id"] in started_here
-    ]
-    if mine := [claim for claim in live if claim["session_id"] == session.id]:
+    live = _live_on_this_machine(this)
+    if mine := [claim for claim in live if this.holder.holds(claim)]:
         return mine[-1]["claim_id"]
     # Typing the command twice must repeat it, and never end some other checkout's claim.
     if ended := [hold for each in (record, *shared.values()) for hold in each["claims"].values()]:
         return max(ended, key=lambda hold: hold["started_at"])["claim_id"]
+    raise _name_the_target("No claim was started in this checkout", live)
+
+
+def _refuse_if_given_up(this: Invocation, claim_id: Any) -> None:
+    """A late merge finishes an open issue, so it is never guessed if another could be meant."""
+    claim = this.client.get_claim(claim_id)
+    if claim["end_reason"] == "stopped" and (live := _live_on_this_machine(this)):
+        raise _name_the_target(f"This checkout's claim on {claim['target']} was stopped", live)
+
+
+def _live_on_this_machine(this: Invocation) -> list[Any]:
+    session = this.holder.session
+    started_here = {entry["claim_id"] for entry in claim_index.claims_of(session.identity)}
+    return [
+        claim
+        for claim in this.client.list_holds()["claims"]
+        if claim["claim_id"] in started_here or this.holder.holds(claim)
+    ]
+
+
+def _name_the_target(reason: str, live: list[Any]) -> DibsError:
     others = f" Claimed on this machine: {', '.join(c['target'] for c in live)}." if live else ""
-    raise DibsError(f"No claim was started in this checkout, so name the target.{others}")
+    return DibsError(f"{reason}, so name the target.{others}")
 
 
 def _drawn_claim(this: Invocation, target: str) -> Any:

@@ -36,11 +36,12 @@ def login(this: Invocation, url: str, key_stdin: bool) -> None:
     if this.agent and this.agent.casefold() != me["agent"].casefold():
         raise DibsError(f"That key is the agent {me['agent']}'s, not {this.agent}'s.")
     store_login(client.login._replace(agent=me["agent"]), default=not this.agent)
+    connect = "dibs connect claude" + (f" --agent {me['agent']}" if this.agent else "")
     this.show(
         me,
         lambda _: (
             f"Logged in to {url} as the agent {me['agent']} ({me['person']}, scope {me['scope']})."
-            f"\nThe key is in {logins_path()}. Next, in a repository: dibs connect claude"
+            f"\nThe key is in {logins_path()}. Next, in a repository: {connect}"
         ),
     )
     if url.startswith("http:") and not is_loopback(urlsplit(url).hostname):

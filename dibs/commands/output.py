@@ -11,6 +11,19 @@ import click
 
 # Control characters but for tab and newline, the bidirectional overrides, and lone surrogates.
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A refusal's advice names operations. In a terminal it should name what can be typed.
+COMMANDS_FOR = {
+    "claim_next_task": "dibs next",
+    "claim_task": "dibs claim",
+    "list_agent_inbox": "dibs inbox",
+    "list_holds": "dibs status",
+    "request_release": "dibs stop --request",
+    "start_work with take_over": "dibs start --take-over",
+    "start_work": "dibs start",
+    "update_work with release": "dibs stop",
+    "with merged": "dibs merged",
+    "complete again": "dibs merged --close",
+}
 
 
 def say(text: str = "", *, err: bool = False) -> None:
@@ -71,8 +84,17 @@ def explain_problem(problem: dict[str, Any]) -> str:
     for field, messages in problem.get("errors", {}).items():
         lines += [f"  {field}: {text}" for text in messages if text not in problem["detail"]]
     if holder := problem.get("holder"):
-        until = f", expiring {relative(holder['expires_at'])}" if holder.get("expires_at") else ""
+        # A claim's deadline moves with every call, so it says little about when the work is free.
+        until = f", expiring {relative(holder['expires_at'])}" if holder["kind"] == "lease" else ""
         lines.append(f"  Held by {holder_name(holder)} in session {holder['session_id']}{until}.")
+    elif problem.get("available_at"):
+        lines.append(f"  It is back {relative(problem['available_at'])}.")
     if problem.get("next"):
-        lines.append(f"  {problem['next']}")
+        lines.append(f"  {_as_commands(problem['next'])}")
     return "\n".join(lines)
+
+
+def _as_commands(advice: str) -> str:
+    for words, command in COMMANDS_FOR.items():
+        advice = advice.replace(words, f"`{command}`")
+    return advice.replace("Call `dibs", "Run `dibs").replace("call `dibs", "run `dibs")

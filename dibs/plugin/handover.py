@@ -133,7 +133,7 @@ def take_over_to_finish(holder: Holder, arguments: dict[str, Any], refusal: Refu
     ):
         return None
     claim = holder.client.get_claim(claim_id)
-    if claim["state"] == "ended" or claim["session_id"] == session.id:
+    if claim["state"] == "ended" or holder.holds(claim):
         return None
     start = holder.client.start_work(claim["target"], take_over=True)
     ledger.add_claim(session, start)

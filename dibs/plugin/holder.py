@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 from dibs.client import Client, Refused
@@ -42,11 +43,20 @@ class Holder:
         handover.conclude(self, operation, arguments, reply)
         return reply
 
+    @cached_property
+    def agent(self) -> str:
+        return self.client.login.agent or self.client.whoami()["agent"]
+
+    def holds(self, hold: Mapping[str, Any]) -> bool:
+        """The session alone does not say: agents that share a checkout share its commands' id."""
+        return hold["session_id"] == self.session.id and hold["agent"] == self.agent
+
     def learn_leases(self) -> None:
         """Add the session's leases that its file lacks: moved by a resume, or taken elsewhere."""
         known = self.session.read()["leases"]
         for lease in self.client.list_holds(session_id=self.session.id)["leases"]:
-            if known.get(lease["task_id"], {}).get("generation") != lease["generation"]:
+            new = known.get(lease["task_id"], {}).get("generation") != lease["generation"]
+            if new and self.holds(lease):
                 task = self.client.get_task(lease["task_id"])
                 ledger.add_lease(self.session, lease, task, fresh=False)
 

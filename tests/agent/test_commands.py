@@ -1,5 +1,6 @@
 """What the commands add to the API: logins, sessions, text for people, and exit statuses."""
 
+import json
 import shutil
 import stat
 
@@ -110,6 +111,41 @@ def test_stop_ends_only_what_is_this_checkouts(laptop, boss):
     assert "Got to the form." in laptop.dibs("start", "WEB", cwd=other).stdout
 
 
+def test_a_bare_merge_does_not_finish_an_issue_that_was_given_up(laptop, boss):
+    boss.pool_issue()
+    laptop.dibs("start", "WEB-1")
+    laptop.dibs("stop")
+    laptop.dibs("start", "WEB", cwd=laptop.worktree("other"))
+    assert "Claimed on this machine: WEB." in laptop.dibs("merged", status=1).stderr
+    assert boss.get_issue(ref="WEB-1")["status"] == "open"
+
+
+def test_two_agents_in_one_checkout_are_two_holders(laptop, beta, live_url):
+    as_beta = {"DIBS_URL": live_url, "DIBS_KEY": beta.key}
+    laptop.dibs("start", "WEB")
+    assert "(you)" not in laptop.dibs("status", env=as_beta).stdout
+    assert laptop.json("status", "--mine", env=as_beta)["claims"] == []
+    assert "name the target" in laptop.dibs("merged", env=as_beta, status=1).stderr
+    assert laptop.json("merged", "WEB", env=as_beta, status=1)["code"] == "forbidden"
+
+
+def test_shared_options_may_come_before_the_command(laptop, boss):
+    task_id = boss.pool_issue()
+    grant = laptop.dibs("--json", "--session", "next", "--agent=alpha", "claim", task_id).stdout
+    assert json.loads(grant)["lease"]["session_id"] == "next"
+    for words in (["--json"], ["--agent"], ["--json", "nothing"]):
+        laptop.dibs(*words, status=2)
+
+
+def test_a_refusals_advice_names_commands(laptop, beta, boss):
+    task_id = boss.pool_issue()
+    beta.claim_task(task_id=task_id)
+    assert "run `dibs next` for other work" in laptop.dibs("claim", task_id, status=3).stderr
+    laptop.dibs("start", "WEB")
+    complaint = laptop.dibs("start", "WEB", "--session=other", status=3).stderr
+    assert "`dibs start --take-over`" in complaint and "expiring" not in complaint
+
+
 def test_a_taker_keeps_the_old_branch_and_the_old_holder_is_told(laptop, boss, clock):
     old = laptop.worktree("old")
     laptop.dibs("start", "WEB", cwd=old)
@@ -184,7 +220,9 @@ def test_call_takes_types_from_the_schema(laptop):
         "ref": ["This field is required."]
     }
     assert "Did you mean get_issue" in laptop.dibs("call", "get_isue", status=1).stderr
-    assert "ttl_seconds" in laptop.dibs("call", "claim_task", "--describe").stdout
+    assert "string|null" in laptop.dibs("call", "create_issue", "--describe").stdout
+    assert laptop.json("call", "claim_task", "--describe")["route"]["path"] == "/leases"
+    assert "claim_task" in laptop.json("call")
 
 
 @pytest.mark.parametrize(
