@@ -23,6 +23,10 @@ COMMANDS_FOR = {
     "update_work with release": "dibs stop",
     "with merged": "dibs merged",
     "complete again": "dibs merged --close",
+    **{
+        f"{operation} with your session_id and generation": f"dibs call {operation}"
+        for operation in ("attach_spec", "record_test_result", "triage_failure")
+    },
 }
 
 
