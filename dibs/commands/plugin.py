@@ -32,7 +32,7 @@ def connect(this: Invocation, client: str, undo: bool) -> None:
 
     editor, program = EDITORS[client], dibs_program()
     checkout = Checkout()
-    note = os.path.join(checkout.folder, f"before-{client}")
+    note = str(Path(checkout.folder, f"before-{client}"))
     settings = Settings(Path(checkout.root), editor, files.read_json(note).get("parts", []))
     if undo:
         settings.disconnect()
