@@ -61,6 +61,7 @@ def logout(this: Invocation) -> None:
 
 def _read_key(from_stdin: bool) -> str:
     if not from_stdin and (key := setting("DIBS_KEY")):
+        say("Taking the key from DIBS_KEY. To give another, add --key-stdin.", err=True)
         return key
     if sys.stdin.isatty():
         return checked_key(click.prompt("Key", hide_input=True, err=True))

@@ -24,7 +24,10 @@ def test_login_checks_a_key_and_stores_it_privately(machine, live_url, alpha, be
 
     done = machine.dibs("login", f"{live_url}/board", input=f"{alpha.key}\r\n")
     assert alpha.key not in done.stdout + done.stderr
-    machine.dibs("login", live_url, "--agent", "beta", env={"DIBS_KEY": beta.key})
+    done = machine.dibs("login", live_url, "--agent", "beta", env={"DIBS_KEY": beta.key})
+    assert "from DIBS_KEY" in done.stderr and "connect claude --agent beta" in done.stdout
+    mistyped = machine.dibs("inbox", env={"DIBS_URL": f"{live_url}/x"}, status=1)
+    assert f"only at {live_url}. Check the URL" in mistyped.stderr
     assert stat.S_IMODE(logins.stat().st_mode) == 0o600
     assert machine.json("call", "whoami")["agent"] == "alpha"
     assert machine.json("call", "whoami", "--agent", "beta")["agent"] == "beta"
