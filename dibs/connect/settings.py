@@ -3,7 +3,7 @@
 import re
 import shutil
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from dibs.connect.jsonc import Document
 from dibs.connect.jsonc import Path as JsonPath
 
 # A file's name, then the keys that lead to something in it.
-Part = list[str | int]
+Part = Sequence[str | int]
 
 SERVER = "dibs"
 OUR_HOOK = re.compile(r"""(^|[\s/\\'"])dibs(\.exe)?['"]?\s+hook\s""")
