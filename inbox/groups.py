@@ -32,8 +32,10 @@ def regroup(actor: Actor, project_id: int, signatures: Collection[str], now: dat
     loose = triage.filter(
         Q(group=None) | Q(group__in=free),
         Q(held_until=None) | Q(held_until__lte=now),
+        Q(snoozed_until=None) | Q(snoozed_until__lte=now),
         case__isnull=False,
         parked="",
+        pinned=False,
     )
     counts = loose.filter(signature__in=signatures).exclude(signature="").values_list("signature")
     common = {error for error, count in counts.annotate(Count("pk")) if count >= MIN_CASES}

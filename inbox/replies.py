@@ -163,7 +163,7 @@ def _details(task: Task) -> dict[str, Any]:
         if task.assignment_id:
             details["purpose"] = "write_spec" if task.is_spec_work else "run"
         return {**details, "feature_name": case.feature}
-    members = task.members.order_by("pk").values_list("case__ref", flat=True)
+    members = task.members.order_by("case").values_list("case__ref", flat=True)
     return {"cases": list(members[:GROUP_CASES_SHOWN])}
 
 

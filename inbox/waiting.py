@@ -32,6 +32,8 @@ from workspaces.models import Workspace
 T = TypeVar("T")
 LOOK_EVERY_SECONDS = 0.25
 LOOK_AGAIN_SECONDS = 0.01
+HEAD_START_SECONDS = 0.25
+"""How long a woken caller has to take its task, before the next is woken for it too."""
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +97,7 @@ class Watcher:
         for waiter in due:
             waiter.woken.set()
         with suppress(TimeoutError):
-            async with asyncio.timeout(LOOK_EVERY_SECONDS):
+            async with asyncio.timeout(HEAD_START_SECONDS):
                 for waiter in due:
                     await waiter.has_tried.wait()
         return bool(due)

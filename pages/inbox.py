@@ -20,7 +20,7 @@ from workspaces.models import Workspace
 
 VIEWS = {
     "": "Ready",
-    "all": "With held",
+    "all": "Including held",
     "assigned": "For a named agent",
     "waiting": "Cooling or snoozed",
     "blocked": "Blocked",

@@ -81,6 +81,7 @@ def update_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
             raise invalid("snoozed_until", "Give a time in the future, or null to wake the task.")
         rows.change(task, snoozed_until=until)
         log.record(actor, "task.snoozed" if until else "task.woken", task.task_id, now, until=until)
+    leasing.regroup(actor, task, now)
     return {"task": replies.whole(actor.workspace, task, now)}
 
 

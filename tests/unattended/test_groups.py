@@ -39,6 +39,18 @@ def test_the_fifth_case_with_one_error_makes_a_group(boss):
     assert (problem["cause"], problem["group"]) == ("grouped", GROUP)
 
 
+@pytest.mark.parametrize(
+    ("name", "on", "off"), [("pinned", True, False), ("snoozed_until", "2031-01-01T00:00Z", None)]
+)
+def test_a_steered_case_stays_out_of_the_group_until_that_is_lifted(boss, name, on, off):
+    fail(boss, [0])
+    boss.update_task(task_id="failure_triage:WEB-T1", **{name: on})
+    fail(boss, range(1, 6))
+    assert rows(boss)["WEB-G1"] == 5
+    boss.update_task(task_id="failure_triage:WEB-T1", **{name: off})
+    assert rows(boss) == {"WEB-G1": 6}
+
+
 def test_empty_errors_other_errors_and_other_projects_do_not_count(boss):
     boss.create_project(key="API", name="The API")
     fail(boss, range(4))

@@ -41,6 +41,7 @@ class Call:
 def wait(monkeypatch, clock, live_url):
     """Starts a call, and returns once it waits."""
     monkeypatch.setattr(waiting, "LOOK_EVERY_SECONDS", 0.03)
+    monkeypatch.setattr(waiting, "HEAD_START_SECONDS", 10)
     with ExitStack() as calls:
 
         def start(api, **arguments):
