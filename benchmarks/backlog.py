@@ -17,7 +17,7 @@ def fill(tasks: int) -> list[str]:
     from django.db import connection, transaction
     from django.utils import timezone
 
-    from operations.inserts import insert_rows
+    from operations.bulk import insert_rows
     from tracker import cases, projects
     from tracker.models import Counter, Issue
     from tracker.news import announce

@@ -1,6 +1,7 @@
 """Claim-next plus release beside its peers, on one PostgreSQL, in alternating rounds."""
 
 import asyncio
+import logging
 import os
 import re
 import subprocess
@@ -21,7 +22,7 @@ from tests.support import services
 from tests.support.installation import Installation
 
 TASKS = 10_000
-ROUNDS = 5
+ROUNDS = 9
 CYCLES_EACH = 50
 TARGETS = [
     ("Dibs over HTTP", "bare DRF view", 0.6),
@@ -95,6 +96,7 @@ def close_tried_issues() -> None:
 
 
 def procrastinate_rate(url: str) -> float:
+    logging.getLogger("procrastinate").setLevel(logging.ERROR)
     connector = procrastinate.PsycopgConnector(conninfo=url, max_size=CLIENTS + 2)
     app = procrastinate.App(connector=connector)
 

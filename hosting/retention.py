@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Subquery
 from inbox.advice import RESULTS_LOOKED_AT
 from inbox.api.changes import FIRST_READ_GOES_BACK
 from inbox.models import Task
-from operations.db import DELETE_BATCH, delete_in_batches
+from operations.bulk import DELETE_BATCH, delete_in_batches
 from operations.transactions import in_transaction
 from tracker.models import GitHubDelivery, Project, Result
 from tracker.results import KIND_INHERITED_FOR, TRIAGE_WINDOW

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from inbox.models import GONE, Absence, Source, Task, TaskLabel
 from leases import transitions
 from leases.models import Lease
-from operations.inserts import insert_rows
+from operations.bulk import insert_rows
 from operations.prepared import prepared, update
 from workspaces.actors import Actor
 

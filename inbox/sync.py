@@ -10,8 +10,7 @@ from django.db.models import Q
 from inbox import derive, groups, ranking, rows
 from inbox.models import GONE, Absence, Source, Task
 from leases.models import Lease
-from operations.db import update_rows
-from operations.inserts import insert_rows
+from operations.bulk import insert_rows, update_rows
 from tracker.models import Block, Project
 from tracker.news import News
 from workspaces.actors import Actor

@@ -15,7 +15,7 @@ from django.utils import timezone
 from inbox import leasing, ranking, rows
 from inbox.models import Task
 from leases.models import Lease
-from operations.db import update_rows
+from operations.bulk import update_rows
 from operations.prepared import prepared
 from operations.transactions import in_transaction, try_gate
 from tracker.news import announce

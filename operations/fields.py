@@ -150,7 +150,8 @@ class Plus:
     """An object and a few more attributes, for a reply that shows both side by side."""
 
     def __init__(self, base: object, **more: Any) -> None:
-        vars(self).update(more, _base=base)
+        # Copied, since a look-up that falls through to `__getattr__` is slow.
+        vars(self).update(getattr(base, "__dict__", ()), **more, _base=base)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._base, name)

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from rest_framework.serializers import Serializer
 
 from operations.fields import Input, RequestId
+from operations.presenting import Presenter, presenter_of
 
 Arguments = dict[str, Any]
 Function = Callable[[Any, Arguments], Any]
@@ -62,8 +63,8 @@ class Operation:
         return validator
 
     @cached_property
-    def presenter(self) -> Serializer | None:
-        return self.output() if self.output else None
+    def presenter(self) -> Presenter | None:
+        return presenter_of(self.output()) if self.output else None
 
 
 def operation(route: str, **options: Any) -> Callable[[Function], Operation]:

@@ -3,36 +3,29 @@
 On the claim path, building SQL takes Django several times as long as the database takes to run it.
 """
 
-import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from datetime import datetime
 from functools import cache, wraps
-from types import SimpleNamespace
+from operator import attrgetter, itemgetter
 from typing import Any, ParamSpec, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db.models.base import ModelState
+from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesIterable
 from django.db.models.sql import UpdateQuery
+
+from operations.statements import Placeholder, Statement
 
 P = ParamSpec("P")
 Row = TypeVar("Row")
 Saved = TypeVar("Saved", bound=models.Model)
+Loader = Callable[[Sequence[Any]], Any]
 
 FIELDS: dict[type, models.Field] = {
     int: models.BigIntegerField(),
     str: models.TextField(),
     datetime: models.DateTimeField(),
 }
-
-
-class Placeholder(models.Expression):
-    """Stands for an argument while a query compiles, and ends up among its parameters."""
-
-    def __init__(self, position: int, field: models.Field) -> None:
-        super().__init__(output_field=field)
-        self.position = position
-
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
 
 
 def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, list[Row]]:
@@ -43,53 +36,43 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
     """
 
     @cache
-    def compiled(shape: tuple[Hashable, ...]) -> tuple[Any, Any, str, Any]:
+    def compiled(shape: tuple[Hashable, ...]) -> tuple[Statement, Any, Any, Loader]:
         queryset: Any = build(*_placeholders(shape))  # type: ignore[call-arg]
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        converters = compiler.get_converters([s[0] for s in compiler.select[: compiler.col_count]])
-        compiler.get_converters = lambda columns: converters
-        return queryset, compiler, sql, parameters
+        statement = Statement(*compiler.as_sql())
+        columns = [column for column, *_ in compiler.select]
+        return statement, compiler, compiler.get_converters(columns), _loader(queryset, compiler)
 
     @wraps(build)
     def rows(*arguments: Any) -> list[Row]:
-        queryset, shared, sql, parameters = compiled(tuple(map(_shape, arguments)))
-        compiler = copy.copy(shared)
-        compiler.connection = connections[DEFAULT_DB_ALIAS]
-        compiler.as_sql = lambda: (sql, _filled(parameters, arguments, compiler.connection))
-        query = copy.copy(queryset.query)
-        query.get_compiler = lambda using: compiler
-        stand_in = SimpleNamespace(**vars(queryset), db=DEFAULT_DB_ALIAS, query=query)
-        return list(queryset._iterable_class(stand_in))
+        statement, compiler, converters, load = compiled(tuple(map(_shape, arguments)))
+        return list(map(load, compiler.apply_converters(statement.rows(*arguments), converters)))
 
     return rows  # type: ignore[return-value]
 
 
 def update(model: type[models.Model], where: dict[str, Any], **columns: Any) -> int:
     """`model.objects.filter(**where).update(**columns)`."""
-    shape = tuple(map(_shape, where.values()))
-    sql, parameters = _update_sql(model, tuple(where), shape, tuple(columns))
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql, _filled(parameters, (*where.values(), *columns.values()), cursor.db))
-        return cursor.rowcount
+    statement = _update(model, tuple(where), tuple(map(_shape, where.values())), tuple(columns))
+    return statement.count_changed(*where.values(), *columns.values())
 
 
 def insert(row: Saved) -> Saved:
     """`row.save()` for a new row, without its signals."""
-    sql, fields = _insert_sql(type(row))
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(
-            sql, [f.get_db_prep_save(getattr(row, f.attname), cursor.db) for f in fields]
-        )
-        ((row.pk,),) = cursor.fetchall()
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    statement, values_of = _insert(type(row))
+    ((row.pk,),) = statement.rows(*values_of(row))
+    mark_stored(row)
     return row
+
+
+def mark_stored(row: models.Model) -> None:
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
 def _shape(value: Any) -> Hashable:
     if value is None or value == "" or isinstance(value, bool):
         return value
-    return next(kind for kind in FIELDS if isinstance(value, kind))
+    return str if isinstance(value, str) else int if isinstance(value, int) else datetime
 
 
 def _placeholders(shape: tuple[Hashable, ...]) -> list[Any]:
@@ -99,19 +82,39 @@ def _placeholders(shape: tuple[Hashable, ...]) -> list[Any]:
     ]
 
 
-def _filled(parameters: Any, arguments: tuple[Any, ...], connection: Any) -> list[Any]:
-    return [
-        parameter.output_field.get_db_prep_save(arguments[parameter.position], connection)
-        if isinstance(parameter, Placeholder)
-        else parameter
-        for parameter in parameters
+def _loader(queryset: Any, compiler: Any) -> Loader:
+    if queryset._iterable_class is ModelIterable:
+        return _model_loader(compiler.klass_info, compiler.select)
+    if queryset._iterable_class is ValuesIterable:
+        return lambda values: dict(zip(queryset.query.selected, values, strict=True))
+    return itemgetter(0) if queryset._iterable_class is FlatValuesListIterable else tuple
+
+
+def _model_loader(about: dict[str, Any], select: Any) -> Loader:
+    """Builds a row, and those that `select_related` joined to it, as unpickling would."""
+    model, places = about["model"], about["select_fields"]
+    names = [select[place][0].target.attname for place in places]
+    own = slice(places[0], places[-1] + 1)
+    joined = [
+        (inner["field"], _model_loader(inner, select))
+        for inner in about.get("related_klass_infos", ())
     ]
+
+    def load(values: Sequence[Any]) -> Any:
+        row = model.__new__(model)
+        vars(row).update(zip(names, values[own], strict=True), _state=ModelState())
+        mark_stored(row)
+        for field, load_joined in joined:
+            field.set_cached_value(row, load_joined(values))
+        return None if row.id is None else row
+
+    return load
 
 
 @cache
-def _update_sql(
+def _update(
     model: Any, lookups: tuple[str, ...], shape: tuple[Hashable, ...], names: tuple[str, ...]
-) -> tuple[str, Any]:
+) -> Statement:
     where = dict(zip(lookups, _placeholders(shape), strict=True))
     query = model.objects.filter(**where).query.chain(UpdateQuery)
     query.add_update_values(
@@ -120,14 +123,14 @@ def _update_sql(
             for position, name in enumerate(names, len(lookups))
         }
     )
-    return query.get_compiler(DEFAULT_DB_ALIAS).as_sql()
+    return Statement(*query.get_compiler(DEFAULT_DB_ALIAS).as_sql())
 
 
 @cache
-def _insert_sql(model: Any) -> tuple[str, list[models.Field]]:
-    quote = connections[DEFAULT_DB_ALIAS].ops.quote_name
+def _insert(model: Any) -> tuple[Statement, Callable[[Any], Any]]:
+    quote = connection.ops.quote_name
     fields = [field for field in model._meta.concrete_fields if not field.primary_key]
     columns = ", ".join(quote(field.column) for field in fields)
     values = ", ".join(["%s"] * len(fields))
-    table = quote(model._meta.db_table)
-    return f"INSERT INTO {table} ({columns}) VALUES ({values}) RETURNING id", fields
+    sql = f"INSERT INTO {quote(model._meta.db_table)} ({columns}) VALUES ({values}) RETURNING id"
+    return Statement.by_hand(sql), attrgetter(*(field.attname for field in fields))

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from operations.db import delete_in_batches
+from operations.bulk import delete_in_batches
 from operations.models import Receipt
 from operations.operation import Arguments, Caller, Operation
 from operations.refusal import Refusal

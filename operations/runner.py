@@ -63,7 +63,7 @@ def validated(op: Operation, given: Any) -> Arguments:
 
 def _answer(op: Operation, actor: Caller, arguments: Arguments) -> Any:
     result = op.function(actor, dict(arguments))
-    return op.presenter.to_representation(result) if op.presenter else result
+    return op.presenter(result) if op.presenter else result
 
 
 def _write(op: Operation, actor: Caller, arguments: Arguments, request: Request | None) -> Any:

@@ -1,11 +1,15 @@
-"""Prepared queries lean on Django's compiler, so they are held to what the ORM answers."""
+"""The claim path's short cuts are held to what the ORM and DRF answer."""
 
 from datetime import timedelta
+from functools import partial
 
 import pytest
-from django.db import connection
+from django.db import IntegrityError, connection, transaction
+from django.utils import timezone
 
+from config.operations import OPERATIONS
 from operations.prepared import insert, prepared, update
+from tests.api.examples import HOLDER, NO_KEY, furnish
 from workspaces.models import LogEntry
 
 
@@ -30,6 +34,36 @@ def test_they_read_and_write_what_the_orm_does(clock, boss):
             )
             assert got == expected != []
     assert quick(odd, clock.now, False)[0].details == {"é": [2]}
+
+
+def test_a_failed_statement_raises_djangos_error_and_undoes_its_transaction(transactional_db, boss):
+    def entry(**more):
+        return LogEntry(workspace=boss.agent.workspace, **{"at": timezone.now(), **more})
+
+    with pytest.raises(IntegrityError), transaction.atomic():
+        insert(entry(action="first"))
+        insert(entry(at=None))
+    insert(entry(action="second"))
+    kept = LogEntry.objects.filter(action__in=["first", "second"])
+    assert [row.action for row in kept] == ["second"]
+
+
+def test_every_reply_is_what_drf_would_make(monkeypatch, clock, boss):
+    examples, holder = furnish(boss, clock)
+    compared = []
+
+    def both(op, quick, result):
+        compared.append(quick(result) == op.output().to_representation(result))
+        return quick(result)
+
+    for name, (needs, arguments) in examples.items():
+        op = OPERATIONS[name]
+        if op.output and needs != NO_KEY:
+            monkeypatch.setitem(vars(op), "presenter", partial(both, op, op.presenter))
+            with transaction.atomic():
+                (holder if needs == HOLDER else boss).call(name, **arguments)
+                transaction.set_rollback(True)
+            assert compared.pop(), name
 
 
 @pytest.mark.parametrize(("step", "most"), [("claim", 12), ("heartbeat", 5), ("release", 7)])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from operations.inserts import insert_rows
+from operations.bulk import insert_rows
 from tracker.models import Change, Commit, Counter, Deploy, Project
 from tracker.numbering import take_numbers
 from workspaces.actors import Actor

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from django.db.models import Q, QuerySet
 
-from operations.inserts import insert_rows
+from operations.bulk import insert_rows
 from tracker import feed
 from tracker.locks import lock_issues
 from tracker.models import Case, Change, Issue, Project, Result

@@ -13,6 +13,8 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
 
+from operations.postgresql.plans import Plan
+
 PROBE_EVERY_SECONDS = 0.25
 WAIT_FOR_PROBE_SECONDS = 1
 
@@ -72,6 +74,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
             connection.close()
             pool.putconn(connection)
         raise psycopg.OperationalError("the server closes every connection")
+
+    def cursor_for(self, sql: str) -> Any:
+        """For a statement that is run often. The server plans those of `cursor()` each time."""
+        if self.connection is None:
+            self.ensure_connection()
+        plans = vars(self.connection).setdefault("plans", {})
+        if sql not in plans:
+            with self.wrap_database_errors:
+                plans[sql] = Plan(self.connection, sql, f"dibs_{len(plans)}")
+        return self._prepare_cursor(plans[sql])  # type: ignore[attr-defined]
 
     def _close(self) -> None:
         if self.connection is not None and self.connection.broken:

@@ -5,6 +5,7 @@ Left to SQLite, a waiting writer sleeps and retries, and can be overtaken again 
 
 import threading
 from collections import deque
+from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
@@ -48,6 +49,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         except BaseException:
             self._end_turn()
             raise
+
+    def cursor_for(self, sql: str) -> Any:
+        """For a statement that is run often. SQLite keeps its plan by itself."""
+        return self.cursor()
 
     def commit(self) -> None:
         # A commit that fails is followed by a rollback, which ends the turn.

@@ -9,7 +9,7 @@ from typing import IO
 
 from django.utils import timezone
 
-from operations.inserts import insert_rows
+from operations.bulk import insert_rows
 from operations.transactions import in_transaction
 from tracker import results
 from tracker.intake.progress import Meter

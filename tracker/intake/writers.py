@@ -9,8 +9,7 @@ from typing import Any, ClassVar
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
-from operations.db import update_rows
-from operations.inserts import insert_rows
+from operations.bulk import insert_rows, update_rows
 from tracker import feed, issues
 from tracker.intake.plans import Plan
 from tracker.locks import lock_cases, lock_issues

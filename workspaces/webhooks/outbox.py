@@ -2,24 +2,23 @@
 
 from typing import Any
 
-from django.db import connection
 from django.utils import timezone
 
+from operations.statements import Statement
 from workspaces.models import LogEntry
 from workspaces.webhooks.events import event_of
 
 # Every grant and ending runs this, so it is one statement however many webhooks there are.
-FAN_OUT = """
+FAN_OUT = Statement.by_hand("""
     INSERT INTO webhooks_delivery
         (webhook_id, entry_id, event, created_at, next_attempt_at, state, attempts, error)
     SELECT id, %s, %s, %s, %s, 'pending', 0, ''
     FROM webhooks_webhook
     WHERE workspace_id = %s AND enabled AND ' ' || event_names || ' ' LIKE %s
-"""
+""")
 
 
 def enqueue(entry: LogEntry, **signal: Any) -> None:
     if event := event_of(entry):
-        now = connection.ops.adapt_datetimefield_value(timezone.now())
-        with connection.cursor() as cursor:
-            cursor.execute(FAN_OUT, [entry.pk, event, now, now, entry.workspace_id, f"% {event} %"])
+        now = timezone.now()
+        FAN_OUT.count_changed(entry.pk, event, now, now, entry.workspace_id, f"% {event} %")

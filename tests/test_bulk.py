@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from django.db import IntegrityError, transaction
 
-from operations.inserts import FEWEST_WORTH_IT, insert_rows
+from operations.bulk import FEWEST_WORTH_IT, insert_rows
 from tracker.models import Issue, Project
 
 

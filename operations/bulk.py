@@ -1,0 +1,92 @@
+"""Writing many rows several times faster than the ORM, which compiles each value.
+
+Values are taken as they stand: no expressions, `auto_now` or database defaults.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from operator import attrgetter
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+
+from operations.prepared import insert, mark_stored
+from operations.statements import adapted
+from operations.transactions import in_transaction
+
+FEWEST_WORTH_IT = 5
+DELETE_BATCH = 500
+
+
+def insert_rows(rows: Sequence[Any]) -> None:
+    """Save new rows of one model and set their ids. Call it inside a transaction."""
+    if len(rows) < FEWEST_WORTH_IT:
+        for row in rows:
+            insert(row)
+        return
+    meta, quote = rows[0]._meta, connection.ops.quote_name
+    fields = [field for field in meta.concrete_fields if not field.primary_key]
+    names = ", ".join(quote(field.column) for field in fields)
+    write = _copy if connection.vendor == "postgresql" else _execute_many
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        ids = write(cursor, quote(meta.db_table), names, _values(rows, fields))
+    for row, pk in zip(rows, ids, strict=True):
+        row.id = pk
+        mark_stored(row)
+
+
+def update_rows(rows: Sequence[Any], names: Sequence[str]) -> None:
+    """Save the named fields of rows of one model."""
+    if not rows:
+        return
+    meta, quote = rows[0]._meta, connection.ops.quote_name
+    fields = [meta.get_field(name) for name in names]
+    assignments = ", ".join(f"{quote(field.column)} = %s" for field in fields)
+    sql = f"UPDATE {quote(meta.db_table)} SET {assignments} WHERE id = %s"
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, _values(rows, [*fields, meta.pk]))
+
+
+def delete_in_batches(rows: models.QuerySet[Any]) -> None:
+    """In short transactions, between which other writers get their turn."""
+    in_order = rows.order_by("pk").values_list("pk", flat=True)
+    batch = list(in_order[:DELETE_BATCH])
+    while batch:
+        in_transaction(rows.filter(pk__in=batch).delete)
+        batch = list(in_order.filter(pk__gt=batch[-1])[:DELETE_BATCH])
+
+
+def _values(rows: Sequence[Any], fields: Sequence[Any]) -> list[tuple[Any, ...]]:
+    adapt = partial(adapted, database=connections[DEFAULT_DB_ALIAS])
+
+    def column(field: Any) -> Iterable[Any]:
+        values = map(attrgetter(field.attname), rows)
+        if isinstance(field, models.DateTimeField):
+            return map(cache(adapt), values)
+        return map(adapt, values) if isinstance(field, models.JSONField) else values
+
+    return list(zip(*map(column, fields), strict=True))
+
+
+def _copy(cursor: Any, table: str, names: str, values: list[tuple[Any, ...]]) -> Sequence[int]:
+    cursor.execute(
+        "SELECT nextval((SELECT pg_get_serial_sequence(%s, 'id')::regclass))"
+        " FROM generate_series(1, %s)",
+        [table, len(values)],
+    )
+    ids = sorted(pk for (pk,) in cursor.fetchall())
+    with cursor.copy(f"COPY {table} (id, {names}) FROM STDIN") as copy:
+        for pk, row in zip(ids, values, strict=True):
+            copy.write_row((pk, *row))
+    return ids
+
+
+def _execute_many(
+    cursor: Any, table: str, names: str, values: list[tuple[Any, ...]]
+) -> Sequence[int]:
+    marks = ", ".join(["%s"] * len(values[0]))
+    cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({marks})", values)
+    # SQLite has one writer at a time, so the new ids are consecutive.
+    cursor.execute("SELECT last_insert_rowid()")
+    (last,) = cursor.fetchone()
+    return range(last - len(values) + 1, last + 1)
