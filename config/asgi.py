@@ -1,5 +1,6 @@
 """The one entry for HTTP. Django runs as WSGI in threads, which is twice as quick as its ASGI."""
 
+import gc
 import os
 from typing import Any
 
@@ -17,6 +18,9 @@ from config.mcp import MCP_PATHS, mcp_app  # noqa: E402
 from config.waiting import CLAIM_NEXT_PATH, claim_next_over_http  # noqa: E402
 from hosting.observing import observed  # noqa: E402
 from inbox.waiting import watcher  # noqa: E402
+
+# What is loaded by now stays for good, so the collector need not walk it again and again.
+gc.freeze()
 
 
 async def application(scope: dict[str, Any], receive: Any, send: Any) -> None:

@@ -10,6 +10,7 @@ from django.db.models import Count, Max, Min, Q
 from claims import states
 from claims.models import Claim
 from inbox.models import Absence, ProjectAbsence, Source, Task
+from operations.building import new_row
 from tracker.models import Assignment, Block, Case, Issue, Project, Result
 from tracker.results import TRIAGE_WINDOW, awaiting_triage
 
@@ -103,7 +104,8 @@ def reassigned_among(rows: Collection[Task]) -> set[int]:
 def _task(source: str, ref: str, work: Issue | Case, now: datetime, **columns: Any) -> Task:
     task_id = f"{source}:{ref}"
     defaults = {"slot": task_id, "since": now, "source_updated_at": work.updated_at}
-    return Task(
+    return new_row(
+        Task,
         workspace_id=work.workspace_id,
         task_id=task_id,
         source=source,

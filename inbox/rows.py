@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from inbox.models import GONE, Absence, Source, Task, TaskLabel
 from leases import transitions
 from leases.models import Lease
+from operations.building import new_row
 from operations.bulk import insert_rows
 from operations.prepared import prepared, update
 from workspaces.actors import Actor
@@ -90,7 +91,8 @@ def copy_ranks_to_labels(tasks: Sequence[Task], *, new: bool = False) -> None:
         TaskLabel.objects.filter(task__in=[task.pk for task in tasks if task.issue_id]).delete()
     insert_rows(
         [
-            TaskLabel(
+            new_row(
+                TaskLabel,
                 task_id=task.pk,
                 workspace_id=task.workspace_id,
                 name=name,

@@ -10,6 +10,7 @@ from typing import Any
 from leases.models import Lease
 from leases.standing import lost
 from operations import prepared
+from operations.building import new_row
 from operations.operation import Arguments
 from operations.refusal import invalid
 from tracker.results import head_and_tail
@@ -25,7 +26,8 @@ MAX_LINKS = 200
 
 
 def grant(actor: Actor, holder: Holder, ttl_seconds: int, now: datetime, **task: Any) -> Lease:
-    lease = Lease(
+    lease = new_row(
+        Lease,
         workspace=actor.workspace,
         agent=holder.agent,
         session_id=holder.session_id,

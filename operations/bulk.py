@@ -10,7 +10,8 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
-from operations.prepared import insert, mark_stored
+from operations.building import mark_stored
+from operations.prepared import insert
 from operations.statements import adapted
 from operations.transactions import in_transaction
 

@@ -10,10 +10,10 @@ from operator import attrgetter, itemgetter
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, models
-from django.db.models.base import ModelState
 from django.db.models.query import FlatValuesListIterable, ModelIterable, ValuesIterable
 from django.db.models.sql import UpdateQuery
 
+from operations.building import mark_stored, stored_row
 from operations.statements import Placeholder, Statement
 
 P = ParamSpec("P")
@@ -61,12 +61,7 @@ def insert(row: Saved) -> Saved:
     """`row.save()` for a new row, without its signals."""
     statement, values_of = _insert(type(row))
     ((row.pk,),) = statement.rows(*values_of(row))
-    mark_stored(row)
-    return row
-
-
-def mark_stored(row: models.Model) -> None:
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return mark_stored(row)
 
 
 def _shape(value: Any) -> Hashable:
@@ -91,7 +86,7 @@ def _loader(queryset: Any, compiler: Any) -> Loader:
 
 
 def _model_loader(about: dict[str, Any], select: Any) -> Loader:
-    """Builds a row, and those that `select_related` joined to it, as unpickling would."""
+    """Builds a row, and those that `select_related` joined to it."""
     model, places = about["model"], about["select_fields"]
     names = [select[place][0].target.attname for place in places]
     own = slice(places[0], places[-1] + 1)
@@ -101,9 +96,7 @@ def _model_loader(about: dict[str, Any], select: Any) -> Loader:
     ]
 
     def load(values: Sequence[Any]) -> Any:
-        row = model.__new__(model)
-        vars(row).update(zip(names, values[own], strict=True), _state=ModelState())
-        mark_stored(row)
+        row = stored_row(model, zip(names, values[own], strict=True))
         for field, load_joined in joined:
             field.set_cached_value(row, load_joined(values))
         return None if row.id is None else row

@@ -1,16 +1,18 @@
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 from django.db import IntegrityError, transaction
 
+from operations.building import new_row
 from operations.bulk import FEWEST_WORTH_IT, insert_rows
 from tracker.models import Issue, Project
 
 
-def new_issues(prefix):
+def new_issues(prefix, make):
     project, moment = Project.objects.get(), datetime(2031, 1, 2, 3, 4, 5, 678, UTC)
     return [
-        Issue(
+        make(
             workspace_id=project.workspace_id,
             project=project,
             ref=f"{prefix}-{n}",
@@ -32,8 +34,9 @@ def stored(rows):
 
 
 def test_rows_are_stored_as_bulk_create_stores_them(boss):
-    ours = new_issues("A")
+    ours = new_issues("A", partial(new_row, Issue))
     insert_rows(ours)
-    assert stored(ours) == stored(Issue.objects.bulk_create(new_issues("B")))
+    assert stored(ours) == stored(Issue.objects.bulk_create(new_issues("B", Issue)))
     with pytest.raises(IntegrityError), transaction.atomic():
-        insert_rows(new_issues("A"))
+        insert_rows(new_issues("A", Issue))
+    assert ours[0].repro_links is not ours[1].repro_links

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from operations.building import new_row
 from operations.bulk import insert_rows
 from tracker.models import Change, Commit, Counter, Deploy, Project
 from tracker.numbering import take_numbers
@@ -25,7 +26,8 @@ def publish(actor: Actor, project: Project, entries: Sequence[Entry], now: datet
     numbers = take_numbers(project, Counter.Kind.CHANGE, len(entries))
     insert_rows(
         [
-            Change(
+            new_row(
+                Change,
                 project_id=project.pk,
                 number=number,
                 kind=entry.kind,

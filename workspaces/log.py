@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from operations.building import new_row
 from operations.fields import stamp
 from operations.prepared import insert
 from workspaces.actors import Actor
@@ -28,7 +29,8 @@ SUBJECTS = {
 
 
 def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> LogEntry:
-    entry = LogEntry(
+    entry = new_row(
+        LogEntry,
         workspace=actor.workspace,
         at=at,
         action=action,

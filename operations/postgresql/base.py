@@ -13,7 +13,7 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
 
-from operations.postgresql.plans import Plan
+from operations.postgresql.plans import Plans
 
 PROBE_EVERY_SECONDS = 0.25
 WAIT_FOR_PROBE_SECONDS = 1
@@ -79,11 +79,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """For a statement that is run often. The server plans those of `cursor()` each time."""
         if self.connection is None:
             self.ensure_connection()
-        plans = vars(self.connection).setdefault("plans", {})
-        if sql not in plans:
-            with self.wrap_database_errors:
-                plans[sql] = Plan(self.connection, sql, f"dibs_{len(plans)}")
-        return self._prepare_cursor(plans[sql])  # type: ignore[attr-defined]
+        if not hasattr(self.connection, "plans"):
+            self.connection.plans = Plans(self.connection)
+        with self.wrap_database_errors:
+            return self._prepare_cursor(self.connection.plans.of(sql))  # type: ignore[attr-defined]
 
     def _close(self) -> None:
         if self.connection is not None and self.connection.broken:

@@ -4,6 +4,7 @@ psycopg's cursors give up the interpreter lock several times for each statement.
 on short statements, handing it round costs more than the statements do.
 """
 
+import time
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,6 +15,7 @@ from psycopg.adapt import PyFormat, Transformer
 TIME = psycopg.postgres.types["timestamptz"].oid
 # Django's is written in Python. Both give UTC, since that is the session's time zone.
 QUICK_TIME_LOADER: Any = psycopg.adapters.get_loader(TIME, pq.Format.TEXT)
+REPLAN_SECONDS = 5
 
 
 class Plan:
@@ -51,3 +53,21 @@ class Plan:
         if self._connection.broken:
             raise psycopg.OperationalError(result.get_error_message())
         raise psycopg.errors.error_from_result(result)
+
+
+class Plans:
+    """Those of one connection."""
+
+    def __init__(self, connection: psycopg.Connection) -> None:
+        self._connection = connection
+        self._by_sql: dict[str, Plan] = {}
+        self._fresh_until = 0.0
+
+    def of(self, sql: str) -> Plan:
+        if time.monotonic() > self._fresh_until:
+            # A plan made for a small table would otherwise last until the table is next analysed.
+            self._connection.execute("DISCARD PLANS")
+            self._fresh_until = time.monotonic() + REPLAN_SECONDS
+        if sql not in self._by_sql:
+            self._by_sql[sql] = Plan(self._connection, sql, f"dibs_{len(self._by_sql)}")
+        return self._by_sql[sql]

@@ -9,6 +9,7 @@ from typing import IO
 
 from django.utils import timezone
 
+from operations.building import new_row
 from operations.bulk import insert_rows
 from operations.transactions import in_transaction
 from tracker import results
@@ -134,7 +135,8 @@ def _store(
     now = timezone.now()
     cases = _cases_for(project, fresh, now)
     rows = [
-        Result(
+        new_row(
+            Result,
             case=cases[record.identity],
             status=record.status,
             message=record.message,
@@ -161,7 +163,8 @@ def _cases_for(
     cases = {case.identity: case for case in lock_cases(list(known.values_list("pk", flat=True)))}
     if new := [record for record in records if record.identity not in cases]:
         rows = [
-            Case(
+            new_row(
+                Case,
                 workspace_id=project.workspace_id,
                 project_id=project.pk,
                 ref=ref,

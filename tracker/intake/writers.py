@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
+from operations.building import new_row
 from operations.bulk import insert_rows, update_rows
 from tracker import feed, issues
 from tracker.intake.plans import Plan
@@ -70,8 +71,8 @@ class Writer(ABC):
         new: list[Any] = []
         changed: list[Any] = []
         for plan in plans:
-            origin = plan.origin or self.origin_model(
-                project_id=self.project.pk, source=self.source
+            origin = plan.origin or new_row(
+                self.origin_model, project_id=self.project.pk, source=self.source
             )
             said_at = max(filter(None, (origin.said_at, plan.record.updated_at)), default=None)
             # Of two keys for one GitHub issue, the longer names the repository.
@@ -92,7 +93,8 @@ class Writer(ABC):
         refs = take_refs(self.project, self.counter, len(plans)) if plans else []
         for plan, ref in zip(plans, refs, strict=True):
             created_at = plan.record.created_at or plan.record.updated_at or now
-            plan.row = self.model(
+            plan.row = new_row(
+                self.model,
                 workspace_id=self.project.workspace_id,
                 project_id=self.project.pk,
                 ref=ref,
