@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from inbox.models import LISTED, RANK, Absence, ProjectAbsence, Task
+from inbox.models import LISTED, RANK, Absence, ProjectAbsence, Task, TaskLabel
 from leases.models import Lease, LeaseQuerySet
 from operations.operation import Arguments
 from operations.prepared import prepared
@@ -127,15 +127,19 @@ def _ranked(
         )
     if source:
         conditions.append(Q(source=source))
-    if label:
+    # An agent's own tasks are few, so there the label is only checked, and does not lead the scan.
+    by_label = label and not agent_id
+    if by_label:
         conditions.append(Q(label_rows__workspace=workspace_id, label_rows__name=label))
+    elif label:
+        conditions.append(Q(Exists(TaskLabel.objects.filter(task=OuterRef("pk"), name=label))))
     if project_id:
         conditions.append(Q(project=project_id))
     elif not (label or agent_id):
         # Only where nothing narrower implies it, or it tempts the planner to the wrong index.
         conditions.append(Q(workspace=workspace_id))
     tasks = free_at(now, include_held=include_held).filter(*conditions, agent=agent_id)
-    return tasks.order_by(*LABEL_RANK if label else RANK)
+    return tasks.order_by(*LABEL_RANK if by_label else RANK)
 
 
 @prepared

@@ -89,3 +89,13 @@ def test_a_reader_waits_for_another_to_rescore_an_overdue_task(clock, boss, monk
     top = boss.inbox(limit=1)
     other_reader.join()
     assert top == [due]
+
+
+def test_a_label_also_narrows_an_agents_own_work(alpha):
+    alpha.pool_issue(assignee="agent:alpha", priority="high")
+    own, pooled = (
+        alpha.pool_issue(assignee="agent:alpha", labels=["UI"]),
+        alpha.pool_issue(labels=["ui"]),
+    )
+    assert alpha.inbox(assigned="me", label="ui") == [own]
+    assert [alpha.claim_next_task(label="ui")["lease"]["task_id"] for _ in "ab"] == [own, pooled]
