@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import template
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
@@ -73,6 +74,18 @@ def button(
         ask,
         " data-insist" if insist else "",
         label,
+    )
+
+
+@register.simple_block_tag(takes_context=True)
+def bulk_form(context: template.Context, content: str, view: str, *arguments: Any) -> SafeString:
+    """The bar of actions on ticked rows. It shows while any is ticked."""
+    return format_html(
+        '<form id="bulk" class="bulk" method="post" action="{}" hidden>'
+        '<input type="hidden" name="csrfmiddlewaretoken" value="{}"><output></output>{}</form>',
+        reverse(view, args=arguments),
+        context["csrf_token"],
+        content,
     )
 
 
