@@ -11,7 +11,11 @@ from statistics import median
 
 import psycopg
 
-from benchmarks.http_load import Caller, filled, verdict
+from benchmarks.harness import (
+    postgresql,
+    verdict,
+)
+from benchmarks.http_load import Caller, filled
 from tests.support import services
 from tests.support.installation import PASSWORD, signed_in_browser
 
@@ -132,16 +136,13 @@ def main() -> int:
     parser.add_argument("--minutes", type=int, default=4)
     parser.add_argument("--only", choices=["idle", "ageing", "holding"])
     options = parser.parse_args()
-    postgres = services.Postgres(durable=True)
     parts = {
         "idle": idle,
         "ageing": lambda: ageing(services.new_database(postgres.url), options.tasks),
         "holding": lambda: holding(services.new_database(postgres.url), options.minutes),
     }
-    try:
+    with postgresql() as postgres:
         met = [part() for name, part in parts.items() if options.only in (None, name)]
-    finally:
-        postgres.remove()
     return 0 if all(met) else 1
 
 

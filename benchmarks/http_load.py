@@ -48,7 +48,3 @@ def filled(tasks: int, database_url: str = "") -> Iterator[tuple[Installation, l
             yield installation, keys
         finally:
             installation.stop()
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"

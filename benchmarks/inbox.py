@@ -3,12 +3,16 @@
 import argparse
 import sys
 import time
-from collections import defaultdict
-from statistics import median
+from functools import partial
 from urllib.parse import urlencode
 
-from benchmarks.http_load import Caller, filled, verdict
-from tests.support import services
+from benchmarks.harness import (
+    DATABASES,
+    NewDatabase,
+    SmallAndLarge,
+    on_each_database,
+)
+from benchmarks.http_load import Caller, filled
 
 SMALL = 1_000
 ROUNDS = 40
@@ -22,16 +26,13 @@ FILTERS = {
 }
 
 
-def compare(name: str, large: int, postgres: services.Postgres | None) -> bool:
-    def url() -> str:
-        return services.new_database(postgres.url) if postgres else ""
-
+def compare(large: int, name: str, url: NewDatabase) -> bool:
     with filled(SMALL, url()) as small_pool, filled(large, url()) as large_pool:
         callers = []
         for installation, keys in (small_pool, large_pool):
             installation.serve()
             callers.append(Caller(installation.port, keys[0]))
-        seconds: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+        times = SmallAndLarge()
         for _ in range(ROUNDS):
             for label, filters in FILTERS.items():
                 for size, caller in enumerate(callers):
@@ -39,31 +40,18 @@ def compare(name: str, large: int, postgres: services.Postgres | None) -> bool:
                     caller.call("GET", f"/api/v1/inbox?{urlencode(filters)}")
                     read = time.perf_counter()
                     lease = caller.claim_next(label, **filters)
-                    seconds[f"claim-next, {label}"][size].append(time.perf_counter() - read)
-                    seconds[f"inbox read, {label}"][size].append(read - started)
+                    times.add(f"claim-next, {label}", size, time.perf_counter() - read)
+                    times.add(f"inbox read, {label}", size, read - started)
                     caller.update(lease, "release")
-    print(f"\n{name}: median ms at {SMALL:,} and {large:,} tasks; at most {MOST} times")
-    ratios = []
-    for measure, (few, many) in sorted(seconds.items()):
-        ratios.append(median(many) / median(few))
-        figures = f"{median(few) * 1000:7.2f}{median(many) * 1000:8.2f}{ratios[-1]:7.2f}x"
-        print(f"  {measure:26}{figures}  {verdict(ratios[-1] <= MOST)}")
-    return max(ratios) <= MOST
+    return times.report(f"{name}: {SMALL:,} and {large:,} tasks", MOST)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=100_000)
-    parser.add_argument("--only", choices=["sqlite", "postgresql"])
+    parser.add_argument("--only", choices=DATABASES)
     options = parser.parse_args()
-    met = options.only == "postgresql" or compare("SQLite", options.tasks, None)
-    if options.only != "sqlite" and services.postgres_folder():
-        postgres = services.Postgres(durable=True)
-        try:
-            met &= compare("PostgreSQL", options.tasks, postgres)
-        finally:
-            postgres.remove()
-    return 0 if met else 1
+    return on_each_database(partial(compare, options.tasks), options.only)
 
 
 if __name__ == "__main__":

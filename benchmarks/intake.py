@@ -16,7 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tests.support import services
+from benchmarks.harness import (
+    DATABASES,
+    NewDatabase,
+    on_each_database,
+)
 from tests.support.installation import Installation
 
 MOST_GROWTH, MOST_MEGABYTES, MOST_OVERHEAD, LONGEST_WAIT = 12, 500, 2, 1
@@ -98,11 +102,11 @@ def cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
-def measure(load: str, count: int, postgres: services.Postgres | None) -> Measured:
+def measure(load: str, count: int, url: str) -> Measured:
     make, route, counted = LOADS[load]
     file = make(count)
     with tempfile.TemporaryDirectory() as folder:
-        dibs = Installation(folder, services.new_database(postgres.url) if postgres else "")
+        dibs = Installation(folder, url)
         key = dibs.owner_key()
 
         def call(path: str, body: Any) -> tuple[int, Any]:
@@ -130,8 +134,8 @@ def measure(load: str, count: int, postgres: services.Postgres | None) -> Measur
     return Measured(seconds, floor_seconds, cpu, floor_cpu, megabytes, agent.waits, agent.refused)
 
 
-def report(load: str, size: int, postgres: services.Postgres | None) -> bool:
-    small, large = measure(load, size // 10, postgres), measure(load, size, postgres)
+def report(load: str, size: int, database: str, url: NewDatabase) -> bool:
+    small, large = measure(load, size // 10, url()), measure(load, size, url())
     waits = small.waits + large.waits
     checks = [
         ("growth", large.seconds / small.seconds, MOST_GROWTH),
@@ -140,7 +144,6 @@ def report(load: str, size: int, postgres: services.Postgres | None) -> bool:
         (f"seconds, longest of {len(waits)} claims", max(waits, default=0), LONGEST_WAIT),
         ("claims refused", small.refused + large.refused, 0),
     ]
-    database = "PostgreSQL" if postgres else "SQLite"
     print(
         f"{database}, {load}: {size // 10:,} in {small.seconds:.1f} s,"
         f" {size:,} in {large.seconds:.1f} s (bulk_create {large.floor_seconds:.1f} s)"
@@ -159,20 +162,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=100_000)
     parser.add_argument("--load", choices=LOADS, action="append")
-    parser.add_argument("--database", choices=["sqlite", "postgresql"], action="append")
+    parser.add_argument("--only", choices=DATABASES)
     options = parser.parse_args()
-    held = []
-    for database in options.database or ["sqlite", "postgresql"]:
-        if database == "postgresql" and not services.postgres_folder():
-            print("PostgreSQL was not found, and is left out.")
-            continue
-        postgres = services.Postgres(durable=True) if database == "postgresql" else None
-        try:
-            held += [report(load, options.size, postgres) for load in options.load or LOADS]
-        finally:
-            if postgres:
-                postgres.remove()
-    return 0 if all(held) else 1
+
+    def every_load(name: str, url: NewDatabase) -> bool:
+        met = [report(load, options.size, name, url) for load in options.load or LOADS]
+        return all(met)
+
+    return on_each_database(every_load, options.only)
 
 
 if __name__ == "__main__":

@@ -4,14 +4,18 @@ import argparse
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from datetime import timedelta
+from functools import partial
 from http.client import HTTPConnection
-from statistics import median
 
-from benchmarks.http_load import Caller, filled, verdict
+from benchmarks.harness import (
+    DATABASES,
+    NewDatabase,
+    SmallAndLarge,
+    on_each_database,
+)
+from benchmarks.http_load import Caller, filled
 from dibs.server.launcher import server
-from tests.support import services
 from tests.support.installation import Installation
 
 SMALL = 1_000
@@ -102,43 +106,27 @@ class Reader:
         return time.perf_counter() - started
 
 
-def compare(name: str, large: int, postgres: services.Postgres | None) -> bool:
-    def url() -> str:
-        return services.new_database(postgres.url) if postgres else ""
-
-    seconds: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+def compare(large: int, name: str, url: NewDatabase) -> bool:
+    times = SmallAndLarge()
     with filled(SMALL, url()) as few, filled(large, url()) as many:
         readers = [Reader(installation, keys[0]) for installation, keys in (few, many)]
         for path in PAGES * ROUNDS:
             for size, reader in enumerate(readers):
-                seconds[path][size].append(reader.seconds_for(path))
-    print(f"\n{name}: median ms at {SMALL:,} and {large:,} issues; at most {MOST} times")
-    ratios = []
-    for path, (small, big) in seconds.items():
-        ratios.append(median(big) / median(small))
-        figures = f"{median(small) * 1000:7.1f}{median(big) * 1000:8.1f}{ratios[-1]:7.2f}x"
-        print(f"  {path:26}{figures}  {verdict(ratios[-1] <= MOST)}", flush=True)
-    return max(ratios) <= MOST
+                times.add(path, size, reader.seconds_for(path))
+    return times.report(f"{name}: {SMALL:,} and {large:,} issues", MOST)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=100_000)
-    parser.add_argument("--only", choices=["sqlite", "postgresql"])
+    parser.add_argument("--only", choices=DATABASES)
     parser.add_argument("--add-a-past", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.add_a_past:
         with server():
             print(add_a_past())
         return 0
-    met = options.only == "postgresql" or compare("SQLite", options.tasks, None)
-    if options.only != "sqlite" and services.postgres_folder():
-        postgres = services.Postgres(durable=True)
-        try:
-            met &= compare("PostgreSQL", options.tasks, postgres)
-        finally:
-            postgres.remove()
-    return 0 if met else 1
+    return on_each_database(partial(compare, options.tasks), options.only)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,11 @@ from statistics import median
 import procrastinate
 
 from benchmarks.backlog import CLIENTS
-from benchmarks.http_load import Caller, filled, verdict
+from benchmarks.harness import (
+    postgresql,
+    verdict,
+)
+from benchmarks.http_load import Caller, filled
 from dibs.server.launcher import server
 from tests.support import services
 from tests.support.installation import Installation
@@ -161,11 +165,8 @@ def measure(postgres: services.Postgres) -> dict[str, list[float]]:
 
 
 def main() -> int:
-    postgres = services.Postgres(durable=True)
-    try:
+    with postgresql() as postgres:
         rates = measure(postgres)
-    finally:
-        postgres.remove()
     print(f"\nCycles a second with {CLIENTS} clients: median (range) of {ROUNDS} rounds")
     for name, measured in rates.items():
         print(f"  {name:18}{median(measured):7.0f}  ({min(measured):.0f} to {max(measured):.0f})")

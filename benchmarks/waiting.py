@@ -11,8 +11,12 @@ from statistics import median
 
 import psycopg
 
-from benchmarks.http_load import Caller, filled, verdict
-from tests.support import services
+from benchmarks.harness import (
+    NewDatabase,
+    on_each_database,
+    verdict,
+)
+from benchmarks.http_load import Caller, filled
 
 WAITERS, ROUNDS, WAKES, REQUESTS = 200, 5, 2, 60
 MOST_SECONDS, MOST_SLOWER, POOL = 1.0, 1.5, 16
@@ -73,7 +77,8 @@ def counting_connections(url: str) -> Iterator[list[int]]:
         stop.set()
 
 
-def measure(name: str, url: str) -> bool:
+def measure(name: str, new_database: NewDatabase) -> bool:
+    url = new_database()
     alone: list[float] = []
     crowded: list[float] = []
     wakes, granted = [], []
@@ -116,16 +121,5 @@ def measure(name: str, url: str) -> bool:
     return all(results.values())
 
 
-def main() -> int:
-    met = measure("SQLite", "")
-    if services.postgres_folder():
-        postgres = services.Postgres(durable=True)
-        try:
-            met &= measure("PostgreSQL", services.new_database(postgres.url))
-        finally:
-            postgres.remove()
-    return 0 if met else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(on_each_database(measure))

@@ -1,0 +1,57 @@
+"""What the benchmarks share: their databases, and how a comparison of sizes is reported."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from statistics import median
+
+from tests.support import services
+
+DATABASES = ("sqlite", "postgresql")
+NewDatabase = Callable[[], str]
+"""Gives DIBS_DATABASE_URL for an empty database."""
+
+
+@contextmanager
+def postgresql() -> Iterator[services.Postgres]:
+    if not services.postgres_folder():
+        raise SystemExit("PostgreSQL was not found.")
+    server = services.Postgres(durable=True)
+    try:
+        yield server
+    finally:
+        server.remove()
+
+
+def on_each_database(measure: Callable[[str, NewDatabase], bool], only: str | None = None) -> int:
+    """The exit status: 1 if a target was missed."""
+    met = only == "postgresql" or measure("SQLite", lambda: "")
+    if only != "sqlite":
+        with postgresql() as server:
+            met &= measure("PostgreSQL", partial(services.new_database, server.url))
+    return 0 if met else 1
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+class SmallAndLarge:
+    """The seconds that each measure took, at a small size (0) and a large one (1)."""
+
+    def __init__(self) -> None:
+        self._seconds: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+
+    def add(self, measure: str, size: int, seconds: float) -> None:
+        self._seconds[measure][size].append(seconds)
+
+    def report(self, heading: str, most: float) -> bool:
+        print(f"\n{heading}; median ms, at most {most} times")
+        ratios = []
+        for measure, samples in sorted(self._seconds.items()):
+            small, large = (median(seconds) * 1000 for seconds in samples)
+            ratios.append(large / small)
+            figures = f"{small:7.1f}{large:8.1f}{ratios[-1]:7.2f}x"
+            print(f"  {measure:26}{figures}  {verdict(ratios[-1] <= most)}", flush=True)
+        return max(ratios) <= most
