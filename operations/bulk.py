@@ -3,6 +3,7 @@
 Values are taken as they stand: no expressions, `auto_now` or database defaults.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from operator import attrgetter
@@ -42,10 +43,23 @@ def update_rows(rows: Sequence[Any], names: Sequence[str]) -> None:
         return
     meta, quote = rows[0]._meta, connection.ops.quote_name
     fields = [meta.get_field(name) for name in names]
-    assignments = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-    sql = f"UPDATE {quote(meta.db_table)} SET {assignments} WHERE id = %s"
+    table, columns = quote(meta.db_table), [quote(field.column) for field in fields]
     with connection.cursor() as cursor:
-        cursor.executemany(sql, _values(rows, [*fields, meta.pk]))
+        if connection.vendor == "postgresql":
+            assignments = ", ".join(f"{column} = given.{column}" for column in columns)
+            given = [
+                {f.column: getattr(row, f.attname) for f in (*fields, meta.pk)} for row in rows
+            ]
+            cursor.execute(
+                f"UPDATE {table} SET {assignments}"
+                f" FROM json_populate_recordset(NULL::{table}, %s) given"
+                f" WHERE {table}.id = given.id",
+                [json.dumps(given, default=str)],
+            )
+        else:
+            assignments = ", ".join(f"{column} = %s" for column in columns)
+            sql = f"UPDATE {table} SET {assignments} WHERE id = %s"
+            cursor.executemany(sql, _values(rows, [*fields, meta.pk]))
 
 
 def delete_in_batches(rows: models.QuerySet[Any]) -> None:

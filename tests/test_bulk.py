@@ -5,7 +5,7 @@ import pytest
 from django.db import IntegrityError, transaction
 
 from operations.building import new_row
-from operations.bulk import FEWEST_WORTH_IT, insert_rows
+from operations.bulk import FEWEST_WORTH_IT, insert_rows, update_rows
 from tracker.models import Issue, Project
 
 
@@ -40,3 +40,13 @@ def test_rows_are_stored_as_bulk_create_stores_them(boss):
     with pytest.raises(IntegrityError), transaction.atomic():
         insert_rows(new_issues("A", Issue))
     assert ours[0].repro_links is not ours[1].repro_links
+
+
+def test_rows_are_updated_as_bulk_update_updates_them(boss):
+    names = ["title", "description", "kind", "labels", "any_agent", "due_at"]
+    ours, djangos = (Issue.objects.bulk_create(new_issues(prefix, Issue)) for prefix in "AB")
+    for row, new in zip(ours + djangos, new_issues("C", Issue)[::-1] * 2, strict=True):
+        vars(row).update({name: getattr(new, name) for name in names}, labels=[new.title])
+    update_rows(ours, names)
+    Issue.objects.bulk_update(djangos, names)
+    assert stored(ours) == stored(djangos)
