@@ -1,5 +1,5 @@
 PYTHON ?= python3
-JOBS ?= 2
+JOBS ?= 3
 BIN := .venv/bin
 # Tests and benchmarks start hundreds of processes, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -25,6 +25,7 @@ def skip_without(what):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "only_on(database): run in that database's pass alone")
+    config.addinivalue_line("markers", "unmigrated: the installation's database has no tables")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -107,10 +108,23 @@ def live_url(transactional_db, _server_in_this_process):
     return _server_in_this_process
 
 
-@pytest.fixture
-def installation(tmp_path):
-    """Real `dibs` processes, on an empty database of this pass's kind."""
+@pytest.fixture(scope="session")
+def _migrated(tmp_path_factory):
     url = settings.POSTGRES_URL and services.new_database(settings.POSTGRES_URL)
+    template = Installation(tmp_path_factory.mktemp("migrated"), url)
+    template.run("manage", "migrate")
+    return template
+
+
+@pytest.fixture
+def installation(request, tmp_path):
+    """Real `dibs` processes, on an empty database of this pass's kind."""
+    copy_of = "template1"
+    if not request.node.get_closest_marker("unmigrated"):
+        template = request.getfixturevalue("_migrated")
+        shutil.copytree(template.folder / "home", tmp_path / "home")
+        copy_of = template.env["DIBS_DATABASE_URL"].rpartition("/")[2]
+    url = settings.POSTGRES_URL and services.new_database(settings.POSTGRES_URL, copy_of)
     installation = Installation(tmp_path, url)
     yield installation
     installation.stop()

@@ -10,6 +10,8 @@ import subprocess
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.installation import signed_in_browser
 from tests.support.services import eventually
 
@@ -24,6 +26,7 @@ REPORT = """<testsuite name="cart">
 </testsuite>"""
 
 
+@pytest.mark.unmigrated
 def test_real_work_in_and_finished_work_out(installation):
     folder = installation.folder
     if command := os.environ.get("DIBS_TEST_COMMAND"):

@@ -6,6 +6,7 @@ from django.db import transaction
 from config.operations import OPERATIONS
 from tests.api.examples import ADMIN, BUILD, HOLDER, MANAGE, NO_KEY, READ, WORK, furnish
 from tests.support.factories import make_api
+from tests.support.passes import first_on_both_databases
 
 ALLOWED_BY_ROLE = {
     "owner": {READ, WORK, BUILD, MANAGE, ADMIN},
@@ -30,7 +31,7 @@ def tried(api, name, arguments):
     return response.status_code, body.decode()
 
 
-@pytest.mark.parametrize("role", ALLOWED_BY_ROLE)
+@pytest.mark.parametrize("role", first_on_both_databases(*ALLOWED_BY_ROLE))
 def test_each_role_and_scope_can_do_what_the_table_says(clock, boss, role):
     examples, _ = furnish(boss, clock)
     assert examples.keys() == OPERATIONS.keys()

@@ -13,6 +13,8 @@ from tests.support.installation import Installation
 from tests.support.races import together
 from tracker.models import Issue
 
+pytestmark = pytest.mark.unmigrated
+
 AWKWARD = 'Ünïcode 日本語 🎉 "quoted" \\ %s\r\nline\u2028end'
 
 

@@ -2,13 +2,13 @@ import pytest
 
 from hosting import retention
 from inbox import upkeep, verify
-from operations import db as operations_db
+from operations import bulk
 from tracker.models import Change, GitHubConnection, GitHubDelivery, Project, Result
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    for module in (retention, operations_db):
+    for module in (retention, bulk):
         monkeypatch.setattr(module, "DELETE_BATCH", 3)
 
 

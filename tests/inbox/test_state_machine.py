@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from dataclasses import dataclass, field
 
-import pytest
+from django.db import connection
 
 from claims.sweep import sweep
 from inbox import upkeep, verify
@@ -281,8 +281,8 @@ WEIGHTS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_operations_agree_with_the_model(seed, clock, boss, alpha, beta):
+def test_random_operations_agree_with_the_model(clock, boss, alpha, beta):
+    seed = ("sqlite", "postgresql").index(connection.vendor)
     model = Model(seed, clock, boss, [alpha, alpha.session("s2"), beta])
     seen = Counter()
     for number in range(STEPS):

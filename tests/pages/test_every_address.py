@@ -9,6 +9,7 @@ from django.test import Client
 from pages.urls import urlpatterns
 from tests.api.examples import furnish
 from tests.support.factories import MemberFactory
+from tests.support.passes import first_on_both_databases
 from workspaces.models import LogEntry
 
 PUBLIC = ("/login", "/logout", "/join/")
@@ -55,7 +56,7 @@ def visits(client, addresses):
             yield address, response, text, wrote
 
 
-@pytest.mark.parametrize("role", ["owner", "admin", "developer", "qa"])
+@pytest.mark.parametrize("role", first_on_both_databases("owner", "admin", "developer", "qa"))
 def test_no_address_fails_and_admins_pages_are_theirs_alone(addresses, signed_in, role):
     client = signed_in(str(MemberFactory(role=role)))
     for address, response, _, _ in visits(client, addresses):

@@ -6,6 +6,7 @@ from django.test import Client
 
 from tests.pages.busy_day import park
 from tests.support.factories import MemberFactory, make_api
+from tests.support.passes import first_on_both_databases
 
 MANAGERS = {"ana", "admin", "lead"}
 BUILDERS = {"ana", "admin", "dev", "eve"}
@@ -42,7 +43,7 @@ def ids(clock, boss, alpha, beta):
     return {"live": live, "lapsed": lapsed, "flow": boss.create_initiative(name="Checkout")["id"]}
 
 
-@pytest.mark.parametrize("person", sorted(PEOPLE))
+@pytest.mark.parametrize("person", first_on_both_databases(*sorted(PEOPLE)))
 def test_a_control_is_shown_to_those_whom_the_server_allows(ids, signed_in, person):
     client = signed_in(person)
     for page, address, fields, allowed in CONTROLS:

@@ -73,11 +73,11 @@ class Postgres:
         subprocess.run(command, check=True, user=self.user, cwd="/", stdout=subprocess.DEVNULL)
 
 
-def new_database(server_url):
-    """The URL of a new, empty database on that server."""
+def new_database(server_url, copy_of="template1"):
+    """The URL of a new database on that server: empty, or a copy of the one named."""
     name = f"dibs_{uuid.uuid4().hex}"
     with psycopg.connect(server_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of}")
     return f"{server_url.rpartition('/')[0]}/{name}"
 
 
