@@ -127,6 +127,12 @@ def test_refusals(xml, said):
             "a_test.go:3: got 4",
         ),
         ("Failed", "=== RUN   t\n--- FAIL: t (0.00s)", ""),
+        (
+            "a.spec.ts:3:5 pays",
+            "  [webkit] › a.spec.ts:3:5 › pays ──\n\n    Error: connection refused",
+            "Error: connection refused",
+        ),
+        ("a.c:3:5 no tax", "a.c:3:5 no tax\nin pay()", "a.c:3:5 no tax"),
         ("None", "No step matches", "No step matches"),
         ("", "Shop\\CartTest::t\nThe cart is empty.\n\nCartTest.php:9", "The cart is empty."),
         ("", "● Test suite failed to run\n\n    No module 'tax'", "No module 'tax'"),

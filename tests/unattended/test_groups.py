@@ -51,6 +51,12 @@ def test_a_steered_case_stays_out_of_the_group_until_that_is_lifted(boss, name, 
     assert rows(boss) == {"WEB-G1": 6}
 
 
+def test_panics_with_one_cause_group_although_each_names_its_test(boss):
+    for number, name in enumerate("abcde"):
+        fail(boss, [number], f"thread 'pays_{name}' panicked at src/db.rs:4:5: no database")
+    assert rows(boss) == {"WEB-G1": 5}
+
+
 def test_empty_errors_other_errors_and_other_projects_do_not_count(boss):
     boss.create_project(key="API", name="The API")
     fail(boss, range(4))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from . import limits
 from .naming import Name
-from .reasons import error_in
+from .reasons import error_in, only_names_the_test
 from .records import Outcome, ResultRecord
 from .text import Capture, head_and_tail, output
 
@@ -67,7 +67,8 @@ class Case:
         if not trace and "\n" in message:
             trace = message
         # Go says "Failed" of every test. Kept, it would make unrelated failures look like one.
-        if message == "Failed" or (trace and message.lower() in _SAYS_NOTHING):
+        says_nothing = message.lower() in _SAYS_NOTHING or only_names_the_test(message, trace)
+        if message == "Failed" or (trace and says_nothing):
             message = error_in(trace, self.attributes.get("name", ""))
         elif trace and message in _ONLY_A_STAGE:
             message = f"{message}: {error_in(trace)}"

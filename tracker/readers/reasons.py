@@ -11,10 +11,18 @@ _UNINDENTED = re.compile(r"^\S.*", re.M)
 _PYTEST_ERROR = re.compile(r"^E {3,}(\S.*)", re.M)
 _HEADING = re.compile(
     r"=== (?:RUN|PAUSE|CONT|NAME) |--- (?:FAIL|SKIP): |(?:FAILED:|● Test suite failed to run)$"
+    r"|(?:\[.*\] › )?\S+:\d+:\d+ › "
 )
-_FRAME = re.compile(r"at |note: |stack backtrace")
+_PLACE = re.compile(r"\S+:\d+:\d+ ")
+_FRAME = re.compile(r"at |note: |stack backtrace|Call log:")
 _LINES_READ = 200
 _LINES_KEPT = 4
+
+
+def only_names_the_test(message: str, trace: str) -> bool:
+    """Playwright's message is the test's place and name, with which its trace starts too."""
+    place = _PLACE.match(message)
+    return bool(place and f"{place[0]}› " in trace.partition("\n")[0])
 
 
 def error_in(trace: str, test_name: str = "") -> str:
