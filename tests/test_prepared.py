@@ -66,7 +66,7 @@ def test_every_reply_is_what_drf_would_make(monkeypatch, clock, boss):
             assert compared.pop(), name
 
 
-@pytest.mark.parametrize(("step", "most"), [("claim", 12), ("heartbeat", 5), ("release", 7)])
+@pytest.mark.parametrize(("step", "most"), [("claim", 11), ("heartbeat", 5), ("release", 6)])
 def test_the_claim_path_keeps_its_query_count(clock, alpha, step, most):
     alpha.pool_issue(), alpha.pool_issue()
     lease, statements = alpha.claim_next_task()["lease"], []

@@ -3,12 +3,12 @@
 from datetime import datetime
 from typing import Any
 
-from operations.building import new_row
+from operations.building import stored_row
 from operations.fields import stamp
-from operations.prepared import insert
+from operations.statements import Statement
 from workspaces.actors import Actor
 from workspaces.models import LogEntry
-from workspaces.signals import logged
+from workspaces.webhooks import outbox
 
 SUBJECTS = {
     "lease": "Leases",
@@ -27,20 +27,24 @@ SUBJECTS = {
 }
 """The first words of actions, to filter by."""
 
+# Asking in the same statement saves every grant and ending a round trip.
+WRITE = Statement.by_hand("""
+    INSERT INTO workspaces_logentry (workspace_id, at, action, actor, target, details)
+    VALUES (%s, %s, %s, %s, %s, %s)
+    RETURNING id, EXISTS (SELECT 1 FROM webhooks_webhook WHERE workspace_id = %s)
+""")
+
 
 def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> LogEntry:
-    entry = new_row(
-        LogEntry,
-        workspace=actor.workspace,
-        at=at,
-        action=action,
-        actor=actor.name,
-        target=target,
-        details={
-            name: stamp(value) if isinstance(value, datetime) else value
-            for name, value in details.items()
-            if value != ""
-        },
-    )
-    logged.send(None, entry=insert(entry))
+    shown = {
+        name: stamp(value) if isinstance(value, datetime) else value
+        for name, value in details.items()
+        if value != ""
+    }
+    columns = {"workspace_id": actor.workspace.pk, "at": at, "action": action}
+    columns |= {"actor": actor.name, "target": target, "details": shown}
+    ((pk, has_webhooks),) = WRITE.rows(*columns.values(), actor.workspace.pk)
+    entry = stored_row(LogEntry, [("id", pk), *columns.items()])
+    if has_webhooks:
+        outbox.enqueue(entry)
     return entry

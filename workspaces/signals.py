@@ -7,6 +7,3 @@ agent_disabled = Signal()
 
 idle_time_changed = Signal()
 """With `actor`, whose workspace has the new value."""
-
-logged = Signal()
-"""With `entry`, a new `LogEntry`."""

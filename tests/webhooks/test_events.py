@@ -108,13 +108,13 @@ def test_a_refused_or_repeated_call_announces_nothing(boss, alpha, beta, hook):
 
 
 @pytest.mark.parametrize("webhooks", [0, 3])
-def test_a_grant_pays_one_query_for_any_number_of_webhooks(boss, alpha, receiver, webhooks):
+def test_a_grant_pays_at_most_one_query_for_any_number_of_webhooks(boss, alpha, receiver, webhooks):
     boss.pool_issue()
     for _ in range(webhooks):
         boss.create_webhook(url=receiver.url)
     with CaptureQueriesContext(connection) as queries:
         alpha.claim_next_task()
-    assert sum("webhooks_" in query["sql"] for query in queries) == 1
+    assert sum("webhooks_delivery" in query["sql"] for query in queries) == bool(webhooks)
     send_due()
     assert len(receiver.received) == webhooks
 

@@ -1,7 +1,5 @@
 """Storing deliveries in the transaction that they describe. Nothing here talks to the broker."""
 
-from typing import Any
-
 from django.utils import timezone
 
 from operations.statements import Statement
@@ -18,7 +16,7 @@ FAN_OUT = Statement.by_hand("""
 """)
 
 
-def enqueue(entry: LogEntry, **signal: Any) -> None:
+def enqueue(entry: LogEntry) -> None:
     if event := event_of(entry):
         now = timezone.now()
         FAN_OUT.count_changed(entry.pk, event, now, now, entry.workspace_id, f"% {event} %")
