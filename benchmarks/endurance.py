@@ -20,7 +20,7 @@ from tests.support import services
 from tests.support.installation import PASSWORD, signed_in_browser
 
 SESSIONS, BOARDS = 1_000, 20
-HEARTBEAT_SECONDS, LEASE_SECONDS, BOARD_SECONDS = 60, 150, 3
+HEARTBEAT_SECONDS, LEASE_SECONDS = 60, 90
 MOST_GROWTH = 1.1
 MOST_IDLE_MB = 200
 MOST_AGEING_SECONDS = 3_600
@@ -106,9 +106,10 @@ def holding(url: str, minutes: int) -> bool:
         def watch() -> int:
             polls = 0
             while time.monotonic() < started + minutes * 60:
+                asked = time.monotonic()
                 assert "WEB-" in page("/board")
                 polls += 1
-                time.sleep(BOARD_SECONDS)
+                time.sleep(min(max(2, 5 * (time.monotonic() - asked)), 6))  # as static/live.js does
             return polls
 
         with ThreadPoolExecutor(len(callers) + BOARDS) as threads:

@@ -10,7 +10,7 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from claims.models import Claim
+from claims.models import DRAWN, Claim
 from inbox import pool
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
@@ -69,7 +69,7 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
     leases = Lease.objects.filter(agent=agent)
     claims = drawn_claims(request.workspace, now, agent=agent)
     ended = Claim.objects.filter(workspace=request.workspace, agent=agent, ended_at__isnull=False)
-    ended = ended.exclude(pk__in=[claim.pk for claim in claims]).select_related("project", "issue")
+    ended = ended.exclude(DRAWN).select_related("project", "issue")
     over = leases.filter(ended_at__isnull=False)
     history = Listing(request, over.order_by("-ended_at", "-pk"), size=ROWS_SHOWN)
     # Expired already, though nothing has written that down yet.

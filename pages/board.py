@@ -25,15 +25,14 @@ def board(request: PageRequest) -> HttpResponse:
     now = timezone.now()
     ready = pool.ranked(workspace, pool.Filter(), now)
     up_next = replies.as_rows(workspace, list(ready[:NEXT_SHOWN]), now)
-    claims = holds.drawn_claims(workspace, now)
     completed = Lease.objects.filter(
         workspace=workspace, ended_at__gt=now - holds.RECENT, recorded_state=Lease.State.COMPLETED
     )
     context = {
-        "needs": needs_you(actor, claims, now),
+        "needs": needs_you(actor, now),
         "leases": holds.live_leases(actor, now),
-        "claims": claims,
-        "claimed_count": sum(claim.is_in_force(now) for claim in claims),
+        "claims": holds.drawn_claims(workspace, now),
+        "claimed_count": holds.claims_in_force(workspace, now).count(),
         "up_next": sorted(up_next, key=ranking.order),
         "ready_count": count_up_to(ready),
         "completed_count": count_up_to(completed),

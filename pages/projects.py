@@ -17,7 +17,7 @@ from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import member_names
 from pages.frame.listing import Filter, Listing
 from pages.issue_list import with_holds
-from pages.work.holds import drawn_claims, live_leases
+from pages.work.holds import claims_in_force, drawn_claims, live_leases
 from pages.work.timeline import timeline
 from tracker.api.projects import create_project, delete_project, update_project
 from tracker.lookups import find_project
@@ -62,15 +62,19 @@ def project_list(request: PageRequest) -> HttpResponse:
 def project_page(request: PageRequest, key: str) -> HttpResponse:
     actor, now = request.actor, timezone.now()
     project = find_project(actor, key.upper())
-    claims = drawn_claims(request.workspace, now, project_key=project.key)
+    own = drawn_claims(request.workspace, now, project=project)
+    claims = drawn_claims(request.workspace, now, project_key=project.key, project=None)
+    in_force = claims_in_force(request.workspace, now).filter(project_key=project.key).count()
     leases = live_leases(actor, now, project_key=project.key)
     unfinished = project.issues.filter(status__in=Issue.UNFINISHED).defer("description")
     context = {
         "project": project,
-        "claim": next((claim for claim in claims if claim.project_id), None),
-        "claims": [claim for claim in claims if claim.issue_id],
+        "claim": next(iter(own), None),
+        "claims": claims,
         "leases": leases,
-        "holders": _holders([claim for claim in claims if claim.is_in_force(now)], leases),
+        "holders": _holders(
+            [c for c in (*own, *claims) if c.is_in_force(now)], leases, in_force + leases.total
+        ),
         "issues": with_holds(list(unfinished.order_by("-updated_at", "-pk")[:ISSUES_SHOWN])),
         "steps": project.steps.select_related("initiative"),
         "timeline": timeline(request, target=project.key, claims=project.claims.all()),
@@ -80,13 +84,13 @@ def project_page(request: PageRequest, key: str) -> HttpResponse:
     return render(request, "projects/project.html", context)
 
 
-def _holders(claims: list[Claim], leases: list[Any]) -> str:
+def _holders(claims: list[Claim], leases: list[Any], total: int) -> str:
     """What a person reads before they close or delete a project."""
     holds = [(claim, "claim", claim.target) for claim in claims]
     holds += [(lease, "lease", lease.ref) for lease in leases]
     lines = [f"• {h.agent} ({h.agent.member}): {kind} on {ref}" for h, kind, ref in holds]
-    if len(lines) > HOLDS_NAMED:
-        lines[HOLDS_NAMED:] = [f"• and {len(lines) - HOLDS_NAMED} more"]
+    if total > HOLDS_NAMED:
+        lines[HOLDS_NAMED:] = [f"• and {total - HOLDS_NAMED} more"]
     return "\n".join(["This ends the work of:", *lines]) if lines else "Nobody holds work in it."
 
 

@@ -5,6 +5,7 @@ from django.urls import include, path
 MODULES = (
     "accounts",
     "board",
+    "holds",
     "inbox",
     "digest",
     "tasks",

@@ -19,6 +19,7 @@ from workspaces.actors import Actor
 from workspaces.holders import WITH_HOLDER, Hold
 from workspaces.models import Workspace
 
+HOLDS_SHOWN = 25
 RECENT = timedelta(hours=24)
 NEARLY_OVER = 0.2
 """The share of its time to live below which a lease is drawn as running out."""
@@ -34,13 +35,23 @@ class Ending:
     title: str
 
 
-def live_leases(actor: Actor, now: datetime, **only: Any) -> list[Any]:
+class FirstOf(list[Any]):
+    """The holds that a panel draws. Open pages are polled, so none draws a thousand."""
+
+    def __init__(self, rows: Iterable[Any], total: int) -> None:
+        super().__init__(rows)
+        self.total = total
+
+
+def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
     """Oldest first, so that a heartbeat moves no row."""
     found = Lease.objects.live(now).filter(workspace=actor.workspace, **only)
     # Sorted here: ORDER BY would tempt the planner away from the index of open leases.
-    leases = sorted(found.select_related(WITH_HOLDER), key=lambda lease: lease.pk)
+    agents = dict(found.values_list("pk", "agent"))
+    first = Lease.objects.filter(pk__in=sorted(agents)[:HOLDS_SHOWN])
+    leases = list(first.select_related(WITH_HOLDER).order_by("pk"))
     projects = _projects(actor.workspace, leases)
-    held = Counter(lease.agent_id for lease in leases)
+    held = Counter(agents.values())
     shown = []
     for lease in leases:
         left = (lease.expires_at - now).total_seconds()
@@ -56,13 +67,20 @@ def live_leases(actor: Actor, now: datetime, **only: Any) -> list[Any]:
                 may_revoke=project is not None and may_steer(actor, project, lease.agent),
             )
         )
-    return shown
+    return FirstOf(shown, len(agents))
 
 
-def drawn_claims(workspace: Workspace, now: datetime, **only: Any) -> list[Claim]:
+def drawn_claims(workspace: Workspace, now: datetime, **only: Any) -> FirstOf:
     """Those in force, then the lapsed ones that nobody has dismissed; each newest first."""
-    claims = _with_target(Claim.objects.drawn().filter(workspace=workspace, **only))
-    return sorted(claims, key=lambda claim: (not claim.is_in_force(now), -claim.pk))
+    drawn = Claim.objects.drawn().filter(workspace=workspace, **only)
+    in_force = set(drawn.in_force(now).values_list("pk", flat=True))
+    ids = sorted(drawn.values_list("pk", flat=True), key=lambda pk: (pk not in in_force, -pk))
+    first = _with_target(Claim.objects.filter(pk__in=ids[:HOLDS_SHOWN]))
+    return FirstOf(sorted(first, key=lambda claim: ids.index(claim.pk)), len(ids))
+
+
+def claims_in_force(workspace: Workspace, now: datetime) -> QuerySet[Claim]:
+    return Claim.objects.drawn().in_force(now).filter(workspace=workspace)
 
 
 def project_of(claim: Claim) -> Project:

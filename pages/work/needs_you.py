@@ -8,12 +8,11 @@ from typing import Any
 from django.db.models import Max, OuterRef, QuerySet, Subquery
 
 from claims.models import Claim
-from claims.states import State
 from inbox.models import GONE, ProjectAbsence, Task
 from leases.models import Lease
 from operations.fields import Plus
 from pages.frame.listing import count_up_to
-from pages.work.holds import may_close
+from pages.work.holds import FirstOf, claims_in_force, drawn_claims, may_close
 from tracker.models import Issue, Project
 from tracker.permissions import manages
 from workspaces.actors import Actor
@@ -25,25 +24,27 @@ SHOWN_OF_A_KIND = 4
 @dataclass(frozen=True)
 class NeedsYou:
     parked: list[Any]
-    recoveries: list[Claim]
+    recoveries: FirstOf
     reviews: list[Any]
     parked_count: int
     review_count: int
 
     @property
     def count(self) -> int:
-        return self.parked_count + len(self.recoveries) + self.review_count
+        return self.parked_count + self.recoveries.total + self.review_count
 
 
-def needs_you(actor: Actor, claims: list[Claim], now: datetime) -> NeedsYou:
-    """The longest waiting of each kind. `claims` are the workspace's drawn claims."""
+def needs_you(actor: Actor, now: datetime) -> NeedsYou:
+    """The longest waiting of each kind."""
     parked = parked_tasks(actor.workspace)
     in_review = Issue.objects.filter(workspace=actor.workspace, status=Issue.Status.IN_REVIEW)
     in_review = in_review.exclude(project__in=_closed_projects(actor.workspace))
     oldest = in_review.order_by("updated_at").defer("description").prefetch_related("project")
+    claims = claims_in_force(actor.workspace, now)
+    failing = claims.filter(release_requested_at=None).exclude(failure="")
     return NeedsYou(
         parked=with_last_attempt(actor, list(parked[:SHOWN_OF_A_KIND])),
-        recoveries=[claim for claim in claims if claim.state_at(now) is State.RECOVERY_REQUIRED],
+        recoveries=drawn_claims(actor.workspace, now, pk__in=failing.values("pk")),
         reviews=_reviews(actor, list(oldest[:SHOWN_OF_A_KIND]), claims, now),
         parked_count=count_up_to(parked),
         review_count=count_up_to(in_review),
@@ -73,9 +74,13 @@ def last_leases(workspace: Workspace, task_ids: list[str]) -> dict[str, Lease]:
     return {lease.task_id: lease for lease in leases.select_related("agent")}
 
 
-def _reviews(actor: Actor, issues: list[Issue], claims: list[Claim], now: datetime) -> list[Any]:
+def _reviews(
+    actor: Actor, issues: list[Issue], claims: QuerySet[Claim], now: datetime
+) -> list[Any]:
     attempts = last_leases(actor.workspace, [f"bug:{issue.ref}" for issue in issues])
-    claim_on = {claim.issue_id: claim for claim in claims}
+    claim_on = {
+        claim.issue_id: claim for claim in claims.filter(issue__in=issues).select_related("agent")
+    }
     return [
         Plus(
             issue,

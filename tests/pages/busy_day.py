@@ -125,6 +125,8 @@ def busy_day(boss, clock, prefix="P"):
     views = ("all", "assigned", "waiting")
     return {
         "board": "/board",
+        "leases": "/leases",
+        "claims": "/claims",
         "inbox": "/inbox",
         **{f"inbox-{view}": f"/inbox?view={view}" for view in views},
         "group": f"/tasks/{group}",

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -23,6 +25,27 @@ def test_a_lease_appears_and_expires_without_a_reload(boss, alpha, clock, browse
     expect(page.locator("#ended")).to_contain_text("Expired")
     expect(page.locator("#up-next")).to_contain_text("The cart forgets")
     assert page.evaluate("window.loadedOnce")
+
+
+def test_a_crowd_is_counted_on_the_board_and_listed_a_page_at_a_time(monkeypatch, ana, alpha):
+    for module in ("pages.work.holds", "pages.holds"):
+        monkeypatch.setattr(f"{module}.HOLDS_SHOWN", 2)
+    monkeypatch.setattr("pages.projects.HOLDS_NAMED", 2)
+    alpha.start_work(target="WEB")
+    for name in ("First", "Second", "Third"):
+        task = alpha.claim_task(task_id=alpha.pool_issue(title=f"{name} fault"))["task"]
+        alpha.work(alpha.start_work(target=task["ref"])["claim"], "failure", note="Stuck")
+    board, project = text_of(ana.get("/board")), ana.get("/projects/WEB")
+    for figure in ("3 leased", "4 claimed", "3 waiting for you", "All 3 leases", "All 4 claims"):
+        assert figure.replace(" ", "") in board.replace(" ", "")
+    assert "In execution" in text_of(project) and "and 5 more" in project.text
+    assert 'href="/leases?project=WEB"' in project.text
+
+    def listed(path):
+        return re.findall(r"(\w+) fault", text_of(ana.get(path)))
+
+    assert (listed("/leases"), listed("/leases?page=2")) == (["First", "Second"], ["Third"])
+    assert (listed("/claims?q=first"), listed("/leases?agent=boss")) == (["First"], [])
 
 
 def test_revoking_asks_first_and_spares_a_newer_holder(boss, alpha, beta, browse):
