@@ -120,6 +120,9 @@ class Time(serializers.DateTimeField):
             raise serializers.ValidationError("Give a time between the years 1900 and 9000.")
         return moment
 
+    def to_representation(self, value: Any) -> Any:
+        return stamp(value) if isinstance(value, datetime) else super().to_representation(value)
+
 
 class OrNull(serializers.CharField):
     """In a reply: text that is stored as empty when unset, and shown as null."""

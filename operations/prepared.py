@@ -46,7 +46,10 @@ def prepared(build: Callable[P, "models.QuerySet[Any, Row]"]) -> Callable[P, lis
     @wraps(build)
     def rows(*arguments: Any) -> list[Row]:
         statement, compiler, converters, load = compiled(tuple(map(_shape, arguments)))
-        return list(map(load, compiler.apply_converters(statement.rows(*arguments), converters)))
+        found = statement.rows(*arguments)
+        return list(
+            map(load, compiler.apply_converters(found, converters) if converters else found)
+        )
 
     return rows  # type: ignore[return-value]
 
@@ -65,7 +68,7 @@ def insert(row: Saved) -> Saved:
 
 
 def _shape(value: Any) -> Hashable:
-    if value is None or value == "" or isinstance(value, bool):
+    if value is None or value is True or value is False or value == "":
         return value
     return str if isinstance(value, str) else int if isinstance(value, int) else datetime
 

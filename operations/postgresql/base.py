@@ -13,7 +13,7 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
 
-from operations.postgresql.plans import Plans
+from operations.postgresql.plans import Plans, commit
 
 PROBE_EVERY_SECONDS = 0.25
 WAIT_FOR_PROBE_SECONDS = 1
@@ -83,6 +83,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self.connection.plans = Plans(self.connection)
         with self.wrap_database_errors:
             return self._prepare_cursor(self.connection.plans.of(sql))  # type: ignore[attr-defined]
+
+    def _commit(self) -> None:
+        if self.connection is not None:
+            with self.wrap_database_errors:
+                commit(self.connection)
 
     def _close(self) -> None:
         if self.connection is not None and self.connection.broken:

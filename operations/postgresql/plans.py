@@ -29,15 +29,15 @@ class Plan:
         self._formats = [PyFormat.TEXT] * sql.count("%s")
         numbered = sql % tuple(f"${place + 1}" for place in range(len(self._formats)))
         self._query = SimpleNamespace(query=numbered.encode())  # Django's query log reads this
-        self._check(connection.pgconn.prepare(self._name, self._query.query))
+        _checked(connection, connection.pgconn.prepare(self._name, self._query.query))
 
     def execute(self, sql: str, parameters: list[Any]) -> None:
         server = self._connection.pgconn
         values: Any = self._transformer.dump_sequence(parameters, self._formats)
         is_idle = server.transaction_status == pq.TransactionStatus.IDLE
         if is_idle and not self._connection.autocommit:
-            self._check(server.exec_(b"BEGIN"))
-        self._result = self._check(server.exec_prepared(self._name, values))
+            _checked(self._connection, server.exec_(b"BEGIN"))
+        self._result = _checked(self._connection, server.exec_prepared(self._name, values))
 
     @property
     def rowcount(self) -> int:
@@ -46,13 +46,6 @@ class Plan:
     def fetchall(self) -> list[tuple[Any, ...]]:
         self._transformer.set_pgresult(self._result)
         return self._transformer.load_rows(0, self._result.ntuples, tuple)
-
-    def _check(self, result: pq.abc.PGresult) -> pq.abc.PGresult:
-        if result.status in (pq.ExecStatus.COMMAND_OK, pq.ExecStatus.TUPLES_OK):
-            return result
-        if self._connection.broken:
-            raise psycopg.OperationalError(result.get_error_message())
-        raise psycopg.errors.error_from_result(result)
 
 
 class Plans:
@@ -71,3 +64,16 @@ class Plans:
         if sql not in self._by_sql:
             self._by_sql[sql] = Plan(self._connection, sql, f"dibs_{len(self._by_sql)}")
         return self._by_sql[sql]
+
+
+def commit(connection: psycopg.Connection) -> None:
+    if connection.pgconn.transaction_status != pq.TransactionStatus.IDLE:
+        _checked(connection, connection.pgconn.exec_(b"COMMIT"))
+
+
+def _checked(connection: psycopg.Connection, result: pq.abc.PGresult) -> pq.abc.PGresult:
+    if result.status in (pq.ExecStatus.COMMAND_OK, pq.ExecStatus.TUPLES_OK):
+        return result
+    if connection.closed:
+        raise psycopg.OperationalError(result.get_error_message())
+    raise psycopg.errors.error_from_result(result)
