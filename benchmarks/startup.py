@@ -15,6 +15,7 @@ from statistics import median
 import click
 
 import dibs
+from benchmarks.harness import verdict
 from dibs.plugin.hook import CHECK_SECONDS
 from tests.support.installation import Installation
 
@@ -31,9 +32,9 @@ def compare(name: str, most: float, timed: Timer, command: list[str], stdin: str
     pairs = [(timed(BARE), timed(command, stdin)) for _ in range(ROUNDS)]
     bare, ours = (median(seconds) for seconds in zip(*pairs, strict=True))
     figures = f"{bare * 1000:7.1f}{ours * 1000:8.1f}{ours / bare:7.2f}x"
-    verdict = "met" if ours / bare <= most else "MISSED"
-    print(f"  {name:32}{figures}  at most {most}: {verdict}")
-    return ours / bare <= most
+    met = ours / bare <= most
+    print(f"  {name:32}{figures}  at most {most}: {verdict(met)}")
+    return met
 
 
 def measure(installation: Installation) -> bool:
