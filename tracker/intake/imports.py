@@ -10,6 +10,7 @@ from typing import IO, Any
 
 from django.utils import timezone
 
+from operations.postgresql.statistics import with_fresh_statistics
 from operations.transactions import in_transaction
 from tracker.intake.cases import CaseImporter
 from tracker.intake.importer import Importer
@@ -117,7 +118,7 @@ def _store(importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter
 def _in_batches(
     store: Callable[[list[Any]], list[Plan]], batches: Iterable[list[Any]], dry_run: bool
 ) -> Iterator[Plan]:
-    for batch in batches:
+    for batch in batches if dry_run else with_fresh_statistics(batches):
         yield from store(batch) if dry_run else in_transaction(partial(store, batch))
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from operations.building import new_row
 from operations.bulk import insert_rows
+from operations.postgresql.statistics import with_fresh_statistics
 from operations.transactions import in_transaction
 from tracker import results
 from tracker.intake.progress import Meter
@@ -60,7 +61,8 @@ def upload(
             return receipt
         meter.start_storing(len(spool))
         position, finished = 0, False
-        for batch in spool.batches(_order(spool, errors)) if spool else [[]]:
+        batches = with_fresh_statistics(spool.batches(_order(spool, errors)))
+        for batch in batches if spool else [[]]:
             finished = in_transaction(partial(_store, actor, report, batch, position, len(spool)))
             position += len(batch)
             meter.advance(len(batch))
