@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from benchmarks.harness import (
@@ -24,6 +25,7 @@ from benchmarks.harness import (
 from tests.support.installation import Installation
 
 MOST_GROWTH, MOST_MEGABYTES, MOST_OVERHEAD, LONGEST_WAIT = 12, 500, 2, 1
+SMALL_RUNS_EACH_SIDE = 2
 FLOOR = Path(__file__).with_name("bare_bulk_create.py")
 
 
@@ -135,22 +137,27 @@ def measure(load: str, count: int, url: str) -> Measured:
 
 
 def report(load: str, size: int, database: str, url: NewDatabase) -> bool:
-    small, large = measure(load, size // 10, url()), measure(load, size, url())
-    waits = small.waits + large.waits
+    # One short run shows the machine's speed at that moment, so they flank the long one.
+    before = [measure(load, size // 10, url()) for _ in range(SMALL_RUNS_EACH_SIDE)]
+    large = measure(load, size, url())
+    smalls = before + [measure(load, size // 10, url()) for _ in range(SMALL_RUNS_EACH_SIDE)]
+    small_seconds = median(run.seconds for run in smalls)
+    waits = [wait for run in (*smalls, large) for wait in run.waits]
     checks = [
-        ("growth", large.seconds / small.seconds, MOST_GROWTH),
+        ("growth", large.seconds / small_seconds, MOST_GROWTH),
         ("times bulk_create", large.seconds / large.floor_seconds, MOST_OVERHEAD),
         ("peak MB", large.megabytes, MOST_MEGABYTES),
         (f"seconds, longest of {len(waits)} claims", max(waits, default=0), LONGEST_WAIT),
-        ("claims refused", small.refused + large.refused, 0),
+        ("claims refused", sum(run.refused for run in (*smalls, large)), 0),
     ]
     print(
-        f"{database}, {load}: {size // 10:,} in {small.seconds:.1f} s,"
+        f"{database}, {load}: {size // 10:,} in {small_seconds:.1f} s"
+        f" (median of {', '.join(f'{run.seconds:.1f}' for run in smalls)}),"
         f" {size:,} in {large.seconds:.1f} s (bulk_create {large.floor_seconds:.1f} s)"
     )
     # On a busy machine these say more than the clock does. They include serving the claims.
     print(
-        f"  server CPU: {small.cpu:.1f} s and {large.cpu:.1f} s"
+        f"  server CPU: {median(run.cpu for run in smalls):.1f} s and {large.cpu:.1f} s"
         f" (bulk_create {large.floor_cpu:.1f} s)"
     )
     for name, value, most in checks:

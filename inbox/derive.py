@@ -1,7 +1,7 @@
 """The tasks that the tracked work makes now, computed from scratch. Writes nothing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -33,6 +33,7 @@ DERIVED_FIELDS = (
     "was_claimed",
     "claimed_until",
 )
+FEW_ISSUES = 20
 FOR_AGENTS = Q(any_agent=True) | Q(assignee_agent__isnull=False)
 TRACED = Count("pk", filter=~Q(trace=""))
 
@@ -49,12 +50,7 @@ def tasks_of_issues(ids: Collection[int], now: datetime) -> list[Task]:
     tasks = {issue.pk: _bug_task(issue, now) for issue in issues}
     if not tasks:
         return []
-    blocks = Block.objects.filter(
-        Q(issue__in=tasks) | Q(blocker__in=tasks),
-        issue__status=Issue.Status.OPEN,
-        blocker__status__in=Issue.UNFINISHED,
-    )
-    for waiter, blocker, status in blocks.values_list("issue", "blocker", "blocker__status"):
+    for waiter, blocker, status in _blocks_in_force(tasks):
         if blocker in tasks:
             tasks[blocker].blocks_others = True
         waiting = tasks.get(waiter)
@@ -69,6 +65,15 @@ def tasks_of_issues(ids: Collection[int], now: datetime) -> list[Task]:
         if not claim.superseded:
             task.claimed_until = states.blocks_until(claim)
     return list(tasks.values())
+
+
+def _blocks_in_force(ids: Collection[int]) -> Iterable[tuple[int, int, str]]:
+    blocks = Block.objects.filter(Q(issue__in=ids) | Q(blocker__in=ids))
+    # For many ids, PostgreSQL's join reads every issue even when there is no block to join.
+    if len(ids) > FEW_ISSUES and not blocks.exists():
+        return ()
+    in_force = blocks.filter(issue__status=Issue.Status.OPEN, blocker__status__in=Issue.UNFINISHED)
+    return in_force.values_list("issue", "blocker", "blocker__status")
 
 
 def tasks_of_cases(ids: Collection[int], now: datetime) -> list[Task]:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
+from operations.postgresql.planner import prefer_indexes
 from operations.refusal import Refusal
 from operations.transactions import pass_gate
 from tracker.models import Block, Case, Issue, Project
@@ -25,6 +26,7 @@ def enter_project(project: Project) -> None:
 
 def enter_intake(project: Project) -> None:
     """`enter_project` for uploads and webhooks, whose batches take turns so none stores twice."""
+    prefer_indexes()
     enter_project(project)
     pass_gate("intake", project.pk, alone=True)
 

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from django.utils import timezone
 
-from operations.postgresql.statistics import with_fresh_statistics
+from operations.postgresql.planner import with_fresh_statistics
 from operations.transactions import in_transaction
 from tracker.intake.cases import CaseImporter
 from tracker.intake.importer import Importer

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from operations.building import new_row
 from operations.bulk import insert_rows
-from operations.postgresql.statistics import with_fresh_statistics
+from operations.postgresql.planner import with_fresh_statistics
 from operations.transactions import in_transaction
 from tracker import results
 from tracker.intake.progress import Meter

@@ -1,4 +1,4 @@
-"""Keeps PostgreSQL's statistics in step with a large upload.
+"""Keeps PostgreSQL's planner on the indexes during a large upload.
 
 Autovacuum looks once a minute. Until then the planner takes a filling table for the small one that
 it last saw, and reads all of it for each look-up, each foreign key check and each agent's claim.
@@ -36,6 +36,13 @@ def with_fresh_statistics(batches: Iterable[list[Row]]) -> Iterator[list[Row]]:
             _analyse(grown_by=1)
         yield batch
         stored += len(batch)
+
+
+def prefer_indexes() -> None:
+    """Until the commit. Priced as on a spinning disk, a batch's look-ups lose to a full scan."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL random_page_cost = 1.1")
 
 
 def _analyse(*, grown_by: int) -> None:
