@@ -45,13 +45,15 @@ class FirstOf(list[Any]):
 
 def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
     """Oldest first, so that a heartbeat moves no row."""
-    found = Lease.objects.live(now).filter(workspace=actor.workspace, **only)
+    live = Lease.objects.live(now).filter(workspace=actor.workspace)
     # Sorted here: ORDER BY would tempt the planner away from the index of open leases.
-    agents = dict(found.values_list("pk", "agent"))
+    agents = dict(live.filter(**only).values_list("pk", "agent"))
     first = Lease.objects.filter(pk__in=sorted(agents)[:HOLDS_SHOWN])
     leases = list(first.select_related(WITH_HOLDER).order_by("pk"))
     projects = _projects(actor.workspace, leases)
-    held = Counter(agents.values())
+    # The cap is on all of an agent's leases, also those that this page leaves out.
+    of_holders = live.filter(agent__in={lease.agent_id for lease in leases})
+    held = Counter(of_holders.values_list("agent", flat=True) if only else agents.values())
     shown = []
     for lease in leases:
         left = (lease.expires_at - now).total_seconds()

@@ -140,6 +140,14 @@ def test_a_closed_project_needs_nobody(clock, ana, boss, alpha):
     assert "0 waiting for you" in text_of(ana.get("/board"))
 
 
+def test_the_cap_counts_leases_that_the_page_leaves_out(ana, boss, alpha):
+    boss.update_settings(max_leases_per_agent=2)
+    alpha.claim_task(task_id=boss.pool_issue())
+    assert "At its cap" not in text_of(ana.get("/issues/WEB-1"))
+    alpha.claim_task(task_id=boss.pool_issue())
+    assert "At its cap" in text_of(ana.get("/issues/WEB-1"))
+
+
 def test_pause_and_the_cap_are_shown(ana, boss, alpha):
     boss.update_settings(max_leases_per_agent=2)
     alpha.claim_task(task_id=boss.pool_issue())
