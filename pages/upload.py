@@ -50,6 +50,11 @@ class CasesForm(FileForm):
 
 
 class IssuesForm(CasesForm):
+    link_prefix = Line(
+        label="Start of each link back",
+        required=False,
+        help_text="Jira and Linear export no links. Such as https://acme.atlassian.net/browse/",
+    )
     pool = forms.BooleanField(
         label="Put open, unassigned issues in the inbox for Any agent", required=False
     )

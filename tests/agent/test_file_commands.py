@@ -81,12 +81,13 @@ def test_a_terminal_gets_a_progress_bar(laptop):
 
 
 def test_an_import_is_previewed_and_takes_its_options(laptop, boss):
-    write(laptop.repo, "work.csv", "Title,Due date\nMend the till,03/04/31\n")
+    write(laptop.repo, "work.csv", "ID,Title,Due date\n7,Mend the till,03/04/31\n")
     words = ("import", "work.csv", WEB, "--date-order=dmy")
     assert "Mend the till" in laptop.dibs(*words, "--dry-run").stdout
     assert boss.list_issues(project="WEB")["items"] == []
 
-    assert "1 created" in laptop.dibs(*words, "--pool").stdout
+    assert "1 created" in laptop.dibs(*words, "--pool", "--link-prefix=https://b.test").stdout
+    assert boss.get_issue(ref="WEB-1")["source_url"] == "https://b.test/7"
     assert boss.get_task(task_id="bug:WEB-1")["task"]["due_at"].startswith("2031-04-03")
     assert laptop.json(*words, "--cases")["created"] == 1
     assert boss.get_case(ref="WEB-T1")["title"] == "Mend the till"

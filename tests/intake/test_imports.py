@@ -215,3 +215,32 @@ def test_cases(alpha):
     assert counts(alpha.import_cases(project="WEB", file=edited)) == {"updated": 1, "unchanged": 1}
     case = Case.objects.get(ref="WEB-T1")
     assert ("Tap Pay" in case.steps, case.priority, case.needs_reverify) == (True, "low", True)
+
+
+@pytest.mark.parametrize(
+    ("file", "prefix", "link"),
+    [
+        (
+            "Issue key,Summary\nSHOP-7,Till",
+            "https://j.test/browse/",
+            "https://j.test/browse/SHOP-7",
+        ),
+        ("Issue key,Summary\nSHOP-7,Till", "https://j.test/browse", "https://j.test/browse/SHOP-7"),
+        ("ID,Title\n#7,Till", "https://b.test/bug?id=", "https://b.test/bug?id=7"),
+        ("ID,Title\n../a b?c,Till", "https://b.test/", "https://b.test/..%2Fa%20b%3Fc"),
+        ("ID,Title,URL\n7,Till,https://own.test/7", "https://b.test/", "https://own.test/7"),
+        ("Title,Status\nTill,open", "https://b.test/", None),
+    ],
+)
+def test_a_prefix_makes_the_links_that_a_file_lacks(alpha, file, prefix, link):
+    send(alpha, file, link_prefix=prefix)
+    assert fields(alpha, "source_url") == (link,)
+
+
+def test_links_can_be_added_by_a_second_import_and_outlast_a_third(alpha):
+    file = "Issue key,Summary,Updated\nSHOP-7,Till,2025-01-02"
+    send(alpha, file)
+    alpha.refused("invalid").import_issues(project="WEB", file=b"", link_prefix="javascript:x/")
+    assert counts(send(alpha, file, link_prefix="https://j.test/")) == {"updated": 1}
+    assert counts(send(alpha, file)) == {"unchanged": 1}
+    assert fields(alpha, "source_url") == ("https://j.test/SHOP-7",)

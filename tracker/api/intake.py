@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from operations.fields import Name, OrNull, Strings, Time
+from operations.fields import Link, Name, OrNull, Strings, Time
 from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal
@@ -47,6 +47,11 @@ class NewImport(Upload):
 class NewIssueImport(NewImport):
     pool = serializers.BooleanField(
         default=False, help_text="Put open issues that nobody is assigned to in the pool."
+    )
+    link_prefix = Link(
+        required=False,
+        help_text="Where the file has no links, each is this and then the issue's id: "
+        "https://acme.atlassian.net/browse/.",
     )
 
 

@@ -36,10 +36,11 @@ def import_issues(
     dry_run: bool = False,
     date_order: str | None = None,
     source: str = "",
+    link_prefix: str = "",
 ) -> dict[str, Any]:
     with Spool[Any]() as spool:
         summary = _check(lambda: read_issues(file, date_order), spool, meter, dry_run)
-        importer = IssueImporter(actor, project, summary.format, source, dry_run, pool)
+        importer = IssueImporter(actor, project, summary.format, source, dry_run, pool, link_prefix)
         graph: Graph = {
             plan.record.key: plan.record.fields.get("blocked_by", [])
             for plan in _store(importer, spool, summary, meter)

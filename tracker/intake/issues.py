@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, cast
+from urllib.parse import quote
 
 from operations.refusal import Refusal
 from tracker.intake import merging
@@ -13,8 +14,9 @@ from tracker.intake.plans import Plan
 from tracker.intake.writers import IssueWriter
 from tracker.models import IssueOrigin
 from tracker.models.common import ANY_AGENT
+from tracker.readers import limits
 from tracker.readers.problems import quoted
-from tracker.readers.records import IssueRecord
+from tracker.readers.records import KEYED_BY_TITLE, IssueRecord
 
 MOST_REPOSITORIES = 20
 
@@ -22,6 +24,7 @@ MOST_REPOSITORIES = 20
 @dataclass
 class IssueImporter(Importer):
     pool: bool = False
+    link_prefix: str = ""
 
     writer_class = IssueWriter
     defaults = {
@@ -44,8 +47,8 @@ class IssueImporter(Importer):
         record, wanted = plan.record, super().wanted(plan)
         if record.deleted:
             return {"status": "cancelled"} if plan.row and not plan.row.is_closed else {}
-        if record.url:
-            wanted["source_url"] = record.url
+        if url := record.url or self._link_from_id(record):
+            wanted["source_url"] = url
         if record.outcome_unknown and plan.before.get("status") == "cancelled":
             del wanted["status"]
         if wanted.get("assignee"):
@@ -55,6 +58,14 @@ class IssueImporter(Importer):
                 name = quoted(wanted.pop("assignee"))
                 plan.warnings.append(f"The assignee {name} is not in this workspace.")
         return wanted
+
+    def _link_from_id(self, record: IssueRecord) -> str:
+        if not self.link_prefix or record.key.startswith(KEYED_BY_TITLE):
+            return ""
+        # A prefix may end in a path, a query's value or a fragment.
+        joint = "" if self.link_prefix.endswith(("/", "=", "#", "-")) else "/"
+        url = self.link_prefix + joint + quote(record.key.removeprefix("#"), safe="")
+        return url if len(url) <= limits.URL_CHARS else ""
 
     def amend(self, plan: Plan) -> None:
         if plan.record.deleted and plan.action == "created":

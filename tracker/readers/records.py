@@ -8,6 +8,8 @@ from typing import Generic, Literal, TypedDict, TypeVar
 from .problems import Warnings
 
 Outcome = Literal["passed", "failed", "skipped"]
+KEYED_BY_TITLE = "title:"
+"""Starts the key of a record whose file gives it no id."""
 
 
 @dataclass(slots=True)

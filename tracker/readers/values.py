@@ -9,7 +9,7 @@ from datetime import datetime
 from . import limits, vocabulary
 from .dates import Dates
 from .problems import BadRecord, Warnings, quoted
-from .records import IssueFields
+from .records import KEYED_BY_TITLE, IssueFields
 from .text import fold, one_line, shorten, storable
 
 _URL = re.compile(r"https?://[^\s\x00-\x1f]+", re.I)
@@ -98,7 +98,7 @@ class Values:
         """Where a file has no ids. Rows with one title are told apart by their order."""
         digest = _digest(" ".join(title.casefold().split()))
         self._titles[digest] += 1
-        return f"title:{digest}:{self._titles[digest]}"
+        return f"{KEYED_BY_TITLE}{digest}:{self._titles[digest]}"
 
 
 def _digest(text: str) -> str:
