@@ -244,3 +244,24 @@ def test_links_can_be_added_by_a_second_import_and_outlast_a_third(alpha):
     assert counts(send(alpha, file, link_prefix="https://j.test/")) == {"updated": 1}
     assert counts(send(alpha, file)) == {"unchanged": 1}
     assert fields(alpha, "source_url") == ("https://j.test/SHOP-7",)
+
+
+def test_an_export_with_fewer_columns_changes_nothing(alpha):
+    send(
+        alpha,
+        "Summary,Issue key,Status,Status Category,Resolution,Priority,Issue Type,Labels\n"
+        "Crash,P-1,To Do,To Do,,Highest,Story,docs\n"
+        "Old,P-2,Closed,Done,Won't Do,Low,Bug,\n"
+        "Live,P-3,Live in prod,Done,Done,Low,Bug,\n",
+    )
+    fewer = "Summary,Issue key,Status,Labels\nCrash,P-1,To Do,docs\nOld,P-2,Closed,\n"
+    assert counts(send(alpha, fewer + "Live,P-3,Live in prod,\n")) == {"unchanged": 3}
+
+
+def test_what_labels_gave_follows_the_labels_until_a_column_says_otherwise(alpha):
+    for labels, expected in (("P1;docs", ("high", "chore")), ("P3;feature", ("low", "story"))):
+        send(alpha, f"ID,Title,Labels\nA,Till,{labels}\n")
+        assert fields(alpha, "priority", "kind") == expected
+    send(alpha, "ID,Title,Priority\nA,Till,Urgent\n")
+    send(alpha, "ID,Title,Labels\nA,Till,P2;bug\n")
+    assert fields(alpha, "priority", "kind") == ("critical", "bug")

@@ -18,8 +18,13 @@ ZEPHYR = "Test Script (Step-by-Step) - "
         "1,Pay,,,\n,,1,Open,A form\n,,2,Send,A receipt\n2,Leave,1,Go,\n",
         "Test Case ID,Test Scenario,Test Steps,Expected Outcome\n"
         "1,Pay,1. Open,A form\n,,2. Send,A receipt\n2,Leave,Go,\n",
+        "TCID;Test Summary;Action;Result\n1;Pay;Open;A form\n1;;Send;A receipt\n2;Leave;Go;Pass\n",
+        "ID,Title,Step No,Test Steps,Expected Result\n"
+        "1,Pay,1,Open,A form\n,,2,Send,A receipt\n2,Leave,1,Go,\n",
+        "ID,Title,Step,Description,Expected Result\n"
+        "1,Pay,1,Open,A form\n,,2,Send,A receipt\n2,Leave,1,Go,\n",
     ],
-    ids=["testrail", "zephyr", "xray", "azure", "sheet"],
+    ids=["testrail", "zephyr", "xray", "azure", "sheet", "xray result", "numbered", "described"],
 )
 def test_a_row_for_each_step(table):
     read = cases(table)
@@ -49,3 +54,28 @@ def test_a_description_is_the_title_where_there_is_no_other():
 def test_qase_ids_and_testrail_priorities():
     (record,) = cases("v2.id,title,priority\n7,Pay,4 - Must Test\n").records
     assert (record.key, record.fields["priority"]) == ("7", "high")
+
+
+def test_step_numbers_tell_a_next_step_from_a_case_of_the_same_name():
+    read = cases("ID,Title,Test Step,Step Action\n,Pay,1,Open\n,Pay,2,Send\n,Pay,1,Go\n")
+    assert read.values("steps") == ["1. Open\n2. Send", "Go"]
+
+
+@pytest.mark.parametrize(
+    ("table", "steps"),
+    [
+        ("Title,Mission,Goals\nRoam,Pay,Find faults", "Mission:\nPay\n\nGoals:\nFind faults"),
+        ("Title,Steps (Step),Steps (Additional Info)\nPay,Go,Slowly", "Go\n\nNotes:\nSlowly"),
+        ("title,steps_actions,steps_data\nPay,Go,A card", "Go\n\nTest data:\nA card"),
+        (
+            'title,steps_actions,steps_data,postconditions\nPay,Go,"1. """"",Paid',
+            "Go\n\nPostconditions:\nPaid",
+        ),
+    ],
+)
+def test_the_other_texts_of_test_managers_are_kept(table, steps):
+    assert cases(table).values("steps") == [steps]
+
+
+def test_xrays_priority():
+    assert cases("Test Summary,Test Priority\nPay,High").values("priority") == ["high"]

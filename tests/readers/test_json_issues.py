@@ -148,3 +148,12 @@ def test_a_list_with_fields_that_github_lacks_keeps_them():
         "priority": "high",
         "status": "done",
     }
+
+
+def test_a_hyphen_in_an_id_does_not_make_a_list_beads():
+    read = issues([{"id": "BUG-1", "title": "A", "status": "open", "tags": ["x"], "body": "B"}])
+    assert (read.format, read.values("labels"), read.values("description")) == (
+        "json",
+        [["x"]],
+        ["B"],
+    )

@@ -156,3 +156,20 @@ def test_node_names_its_tests_by_their_suites():
     cart, till = report(f"<testsuites>{suites}</testsuites>").records
     assert (cart.title, till.title) == ("Cart › empty › sums", "Till › empty › sums")
     assert cart.identity != till.identity
+
+
+def test_pytests_reruns_are_retries():
+    attempt = '<testcase classname="a" name="{}">{}</testcase>'.format
+    flaky = attempt("flaky", "") * 3
+    broken = attempt("broken", "") * 2 + attempt("broken", "<failure/>")
+    xml = f'<testsuite name="pytest">{flaky}{broken}{attempt("sound", "")}</testsuite>'
+    records = report(xml).records
+    last = [(r.status, r.retries, r.flaky) for r in (records[2], records[5], records[6])]
+    assert last == [("passed", 2, True), ("failed", 2, False), ("passed", 0, False)]
+    assert (len(records), sum(record.flaky for record in records)) == (7, 1)
+    assert not any(record.retries for record in report(xml.replace("pytest", "jest")).records)
+
+
+def test_a_failing_test_that_is_marked_as_to_do_is_skipped():
+    assert one('<skipped type="todo"/><failure message="wip"/>').status == "skipped"
+    assert one('<skipped type="other"/><failure message="wip"/>').status == "failed"

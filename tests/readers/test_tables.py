@@ -88,7 +88,7 @@ def test_bad_rows_and_values_are_reported_by_line():
         "Line 6: Skipped, because it has 7 cells and the header has 6.",
         'Line 7: The priority "Spicy" is not known, so it is left unset.',
         'Line 7: "soon" is not a date, and was left out.',
-        'Line 7: The status "Parked" is not known, so it counts as open.',
+        'Line 7: The status "Parked" is not known, so a new issue counts as open.',
     ]
 
 
@@ -158,3 +158,46 @@ def test_a_dash_is_no_blocker():
 )
 def test_other_names_for_jiras_blocking_link(link):
     assert issues(f"Summary,Issue key,{link}\nA,X-1,X-2\n").values("blocked_by") == [["X-2"]]
+
+
+def test_a_sheets_links_are_not_its_ids():
+    before = issues("Title,Link\nHeader,https://a.test/1\nFooter,https://a.test/1\nCart,\n")
+    after = issues("Title,Link\nCart,https://a.test/1\n")
+    assert len({record.key for record in before.records}) == 3
+    assert after.records[0].key == before.records[2].key
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Title,Sprint 12,,Owner,Ann\n,,,,\n",
+        "Project:,Shop,,Owner:,Ann\nTitle:,Backlog,,Created:,2026-01-01\n",
+        "Title:,Backlog,Owner:,Ann,Status:,Draft,Updated:,today\n",
+    ],
+)
+def test_a_block_of_names_and_values_is_not_the_header(above):
+    read = issues(f"{above}Task,Status,Estimate\nLog in,Done,3\n")
+    assert (read.values("title"), read.values("status")) == (["Log in"], ["done"])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Title,Category,Outcome\nLog in,Bug,Done\nPay,Task,Closed\n",
+        "Title,Category,Status,Sprint\n\nLog in,Bug,Closed,3\nPay,Task,Resolved,3\n",
+        "Title:,Estimate:\nLog in,1\nPay,2\n",
+    ],
+)
+def test_a_row_of_words_that_could_name_columns_is_not_the_header(table):
+    assert issues(table).values("title") == ["Log in", "Pay"]
+
+
+@pytest.mark.parametrize(("yes", "no"), [("TRUE", "FALSE"), ("x", ""), ("✔️", "☐"), ("Done", "")])
+def test_a_checkbox_for_done(yes, no):
+    read = issues(f"Task,Done\nLog in,{yes}\nPay,{no}\n")
+    assert (read.values("status"), read.warnings) == (["done", "open"], [])
+
+
+def test_a_percentage_done_is_no_checkbox():
+    read = issues("Subject,% Done\nLog in,1\nPay,40\n")
+    assert (read.values("status"), read.warnings) == (["absent", "absent"], [])

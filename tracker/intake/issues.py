@@ -51,6 +51,7 @@ class IssueImporter(Importer):
             wanted["source_url"] = url
         if record.outcome_unknown and plan.before.get("status") == "cancelled":
             del wanted["status"]
+        self._put_stated_before_inferred(plan, wanted)
         if wanted.get("assignee"):
             try:
                 cast(IssueWriter, self.writer).assignee_columns(wanted["assignee"])
@@ -58,6 +59,15 @@ class IssueImporter(Importer):
                 name = quoted(wanted.pop("assignee"))
                 plan.warnings.append(f"The assignee {name} is not in this workspace.")
         return wanted
+
+    def _put_stated_before_inferred(self, plan: Plan, wanted: dict[str, Any]) -> None:
+        """An export with fewer columns must not overrule a fuller one with its guesses."""
+        guessed = set(plan.said.pop("inferred", ()))
+        for name in plan.record.inferred:
+            if name in plan.before and name not in guessed:
+                wanted.pop(name, None)
+        if guessed := (guessed - wanted.keys()) | (wanted.keys() & plan.record.inferred):
+            plan.said["inferred"] = sorted(guessed)
 
     def _link_from_id(self, record: IssueRecord) -> str:
         if not self.link_prefix or record.key.startswith(KEYED_BY_TITLE):

@@ -10,6 +10,8 @@ from .text import fold
 from .values import Values
 
 _SECTIONS = {"design": "Design", "acceptance_criteria": "Acceptance criteria", "notes": "Notes"}
+# Other lists have ids such as BUG-1 too, beside fields that would be lost here.
+_FOREIGN_KEYS = {"type", "kind", "tags", "body", "content", "url", "due", "due_date", "summary"}
 
 
 def recognises(item: dict[str, Any]) -> bool:
@@ -17,7 +19,7 @@ def recognises(item: dict[str, Any]) -> bool:
         "issue_type" in item
         or "dependencies" in item
         or isinstance(item.get("priority"), int)
-        or ("status" in item and "-" in item["id"])
+        or ("status" in item and "-" in item["id"] and _FOREIGN_KEYS.isdisjoint(item))
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Set
 from typing import Any
 
 from . import limits
-from .columns import STEP_FIELDS, Row
+from .columns import KEPT_OF_AN_EXPORT, STEP_FIELDS, Row
 from .records import CaseFields, CaseRecord
 from .text import fold
 from .values import Values
@@ -23,16 +23,28 @@ _AUTOMATION = words(
 )
 _SECTIONS = {
     "description": "",
+    "mission": "Mission:\n",
+    "goals": "Goals:\n",
     "preconditions": "Preconditions:\n",
     "steps": "",
     "data": "Test data:\n",
     "expected": "Expected result:\n",
+    "step_notes": "Notes:\n",
+    "postconditions": "Postconditions:\n",
 }
+_PARTS_OF_A_STEP = {"data": "Test data", "expected": "Expected result", "step_notes": "Notes"}
+_VERDICTS = {"pass", "passed", "fail", "failed", "blocked", "skipped", "not run", "ok", "nok"}
+# Qase numbers each step's data, even where no step has any.
+_ONLY_NUMBERING = re.compile(r'(?:\d+\. ""\s*)+')
 _NUMBERED = re.compile(r"(?:step )?(\d+)[.):]", re.I)
 
 
+def is_own_export(names: Set[str]) -> bool:
+    return {"ref", "title", "automation", "identity"} <= names
+
+
 def format_of(names: Set[str]) -> str:
-    return "dibs" if {"ref", "title", "automation", "identity"} <= names else "csv"
+    return "dibs" if is_own_export(names) or names >= KEPT_OF_AN_EXPORT else "csv"
 
 
 def with_steps_joined(rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -59,9 +71,17 @@ def _cells(row: Row) -> dict[str, str]:
         field: "\n".join(filter(None, given)) if field in STEP_FIELDS else given[0]
         for field, given in row.items()
     }
-    if cell.get("step", "").isdigit():
-        cell["step"] = ""
-    if not STEP_FIELDS.isdisjoint(cell):
+    for field in ("plain_step", "step"):
+        if cell.get(field, "").isdigit():
+            cell["step_number"], cell[field] = cell[field], ""
+    cell["step"] = cell.get("step") or cell.get("plain_step", "")
+    # Beside an action, Xray's "Result" is what should happen. In a sheet it may be what did.
+    is_expected = "step" in row and row.keys().isdisjoint(("expected", "step_expected"))
+    if is_expected and fold(cell.get("result", "")) not in _VERDICTS:
+        cell["step_expected"] = cell.get("result", "")
+    if _ONLY_NUMBERING.fullmatch(cell.get("data", "")):
+        cell["data"] = ""
+    if not STEP_FIELDS.isdisjoint(row):
         cell["steps"] = cell.get("step") or cell.get("steps") or cell.get("script", "")
         cell["expected"] = cell.get("step_expected") or cell.get("expected", "")
     return cell
@@ -71,6 +91,9 @@ def _continues(cell: dict[str, str], first: dict[str, str]) -> bool:
     title, key = cell.get("title"), cell.get("key")
     if key and key != first.get("key"):
         return False
+    number = cell.get("step_number", "")
+    if number.isdigit() and number.lstrip("0") not in ("", "1") and "steps" in cell:
+        return title in (None, "", first["title"])
     if title and (not key or title != first["title"] or cell == first):
         return False
     # Under a heading for all the steps, text without a title may as well be a bad row.
@@ -81,15 +104,19 @@ def _continues(cell: dict[str, str], first: dict[str, str]) -> bool:
 def _as_one_row(first: Any, steps: list[dict[str, str]]) -> Any:
     if len(steps) < 2:
         return first
+    per_step = STEP_FIELDS | _PARTS_OF_A_STEP.keys() | {"result"}
+    if not any(cell["steps"] for cell in steps) and steps[1].get("description"):
+        steps = [cell | {"steps": cell["description"]} for cell in steps]
+        per_step |= {"description"}
     told = [cell for cell in steps if cell["steps"] or cell["expected"]]
     text = "\n".join(_step(cell, number) for number, cell in enumerate(told, 1))
-    rest = {field: first[field] for field in first.keys() - STEP_FIELDS - {"data"}}
+    rest = {field: first[field] for field in first.keys() - per_step}
     return rest | {"steps": [text]}
 
 
 def _step(cell: dict[str, str], number: int) -> str:
     lines = [cell["steps"] if _NUMBERED.match(cell["steps"]) else f"{number}. {cell['steps']}"]
-    for field, name in (("data", "Test data"), ("expected", "Expected result")):
+    for field, name in _PARTS_OF_A_STEP.items():
         if cell.get(field):
             lines.append(f"   {name}: {cell[field]}")
     return "\n".join(lines)

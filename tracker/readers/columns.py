@@ -10,7 +10,9 @@ from .text import fold
 # The cells of a row by field. Jira repeats a column to give a field several values.
 Row = dict[str, list[str]]
 
-STEP_FIELDS = {"steps", "step", "script", "expected", "step_expected"}
+STEP_FIELDS = {"steps", "step", "plain_step", "script", "expected", "step_expected"}
+# With these, a table is Dibs' own export, whichever other columns someone has deleted.
+KEPT_OF_AN_EXPORT = {"ref", "title", "updated at"}
 _WORK = {"priority", "status", "assignee", "due_at", "labels", "automation"} | STEP_FIELDS
 _fold_name = lru_cache(maxsize=512)(fold)
 
@@ -28,7 +30,8 @@ class Columns:
         best: dict[str, tuple[int, list[int]]] = {}
         for place, name in enumerate(names):
             folded = "number" if name.strip() == "#" else _fold_name(name[:200])
-            if known := self._known.get(folded):
+            # "% Done" is a measure, not the tick that "Done" is.
+            if "%" not in name and (known := self._known.get(folded)):
                 field, rank = known
                 if field not in best or rank < best[field][0]:
                     best[field] = (rank, [place])
@@ -113,7 +116,8 @@ ISSUE_COLUMNS = Columns(
     created_at=_CREATED,
     updated_at=_UPDATED,
     closed_at="closed at, closed at (utc), resolved, completed, completed at, closed, closed date,"
-    "erledigt, résolu, résolue, resuelta, resolvido, risolto, дата решения, 解決日, 已解决",
+    "erledigt, résolu, résolue, resuelta, resolvido, risolto, дата решения, 解決日, 已解决,"
+    "done, is done, finished, complete, date completed, completed on, completed date",
     cancelled_at="canceled, cancelled",
     archived_at="archived",
     confidential="confidential",
@@ -135,18 +139,25 @@ CASE_COLUMNS = Columns(
     # All of a case's steps, or only the one that is in this row.
     steps="steps, test steps, test case steps, steps actions, steps to execute, steps to reproduce,"
     "test script (plain text), procedure, test procedure",
-    step="steps (step), test script (step-by-step) - step, step action, action, step description,"
-    "test step, step",
+    step="steps (step), test script (step-by-step) - step, step action, action, step description",
+    # Some write the step itself under these, and others its number.
+    plain_step="test step, step",
+    step_number="step no, step number, step num",
     script="test script (bdd), gherkin definition, gherkin",
-    data="test data, test script (step-by-step) - test data, step data, data",
+    data="test data, test script (step-by-step) - test data, step data, steps data, data",
     description="description, test case description, test description, objective",
+    mission="mission",
+    goals="goals",
     preconditions="preconditions, precondition, pre-conditions, pre-condition, prerequisites,"
     "pre-requisites, prerequisite",
     expected="expected result, expected results, steps result, expected outcome, expected output,"
     "expected behavior, expected behaviour, expected",
     step_expected="steps (expected result), test script (step-by-step) - expected result,"
     "step expected",
-    priority=_PRIORITY,
+    result="result",
+    step_notes="steps (additional info)",
+    postconditions="postconditions, postcondition, post-conditions, post-condition",
+    priority=f"test priority, {_PRIORITY}",
     status=_STATUS,
     automation="automation, automation status, automation type, automated, test type",
     spec="spec, spec file, test file, script",

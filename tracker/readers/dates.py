@@ -42,6 +42,7 @@ _TIME = re.compile(
     r"(?: ?(?P<after>[ap]\.? ?m\b\.?|午前|午後|上午|下午|오전|오후))?"
     r"(?: ?(?:gmt|utc)? ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?!\d))?"
 )
+_ZONE_IN_BRACKETS = re.compile(r"\(((?:gmt|utc) ?[+-][\d:]+|[a-z]{2,3}t)\)")
 _AFTERNOON = ("p", "午後", "下午", "오후")
 _NUMERIC = re.compile(r"(?<![\d:])(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
 # Jira in Chinese, Japanese and Korean: 03/九月/25, 03/9月/25, 03/9월/25.
@@ -76,7 +77,7 @@ class Dates:
         text = unicodedata.normalize("NFKC", original).lower().strip()
         if re.fullmatch(r"\d+([.,]\d+)?", text):
             return _from_number(float(text.replace(",", ".")))
-        text = re.sub(r"\(.*\)", " ", text)
+        text = _without_remarks(text)
         if not text.isascii():
             text = _JIRA_MONTH.sub(_month_by_name, text)
         clock = _TIME.search(text)
@@ -123,6 +124,15 @@ def _from_iso(text: str) -> datetime | None:
         return datetime.fromisoformat(text) if text[4:5] == "-" or len(text) == 8 else None
     except ValueError:
         return None
+
+
+def _without_remarks(text: str) -> str:
+    """Brackets hold a weekday or an offset's name; but in Notion's dates, the zone itself."""
+    bare = re.sub(r"\(.*\)", " ", text)
+    zone, clock = _ZONE_IN_BRACKETS.search(text), _TIME.search(bare)
+    if zone and clock and not clock["sign"]:
+        return f"{bare[: clock.end()].rstrip()} {zone[1]} {bare[clock.end() :]}"
+    return bare
 
 
 def _month_by_name(found: re.Match[str]) -> str:

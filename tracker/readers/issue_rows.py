@@ -7,7 +7,7 @@ import re
 from collections.abc import Set
 
 from . import cells, limits, vocabulary
-from .columns import JIRA_KEY, Row
+from .columns import JIRA_KEY, KEPT_OF_AN_EXPORT, Row
 from .problems import BadRecord
 from .records import IssueFields, IssueRecord
 from .text import fold, one_line
@@ -16,12 +16,18 @@ from .values import Values
 _JIRA_KEYS = set(map(fold, JIRA_KEY.split(",")))
 _GITLAB_PATH = re.compile(r"https?://(.+?)(?:/-)?/(?:issues|work_items)/(\d+)")
 _NOBODY = {"", "unassigned", "none", "nobody", "n a", "tbd", "no one"}
-_YES = {"yes", "true", "x", "y", "1"}
+_YES = {"yes", "true", "x", "y", "1", "done", "checked"}
+_NO = {"no", "false", "n", "0", "unchecked"}
+_TICKS = ("✓", "✔", "✅", "☑")
+
+
+def is_own_export(names: Set[str]) -> bool:
+    return {"ref", "title", "kind", "repro command"} <= names
 
 
 def format_of(names: Set[str]) -> str:
     """Which tool wrote a table with these folded column names."""
-    if {"ref", "title", "kind", "repro command"} <= names:
+    if is_own_export(names) or names >= KEPT_OF_AN_EXPORT:
         return "dibs"
     if names & _JIRA_KEYS or {"key", "summary", "issue type"} <= names:
         return "jira"
@@ -50,7 +56,7 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     fields = record.fields
     if "description" in cell:
         fields["description"] = values.prose("description", cell["description"])
-    _set_labels(fields, row, values)
+    _set_labels(record, row, values)
     if "priority" in cell:
         fields["priority"] = values.priority(cell["priority"])
     values.set_kind(fields, cell.get("kind", ""))
@@ -66,22 +72,30 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
         fields["assignee"] = one_line(cell["assignee"])
     _set_repro(fields, row, values)
     _set_status(record, cell, values)
+    # Jira tells dropped work from finished work by its resolution.
+    record.outcome_unknown = (
+        format == "jira" and "resolution" not in cell and fields.get("status") == "done"
+    )
     return record
 
 
 def _key(cell: dict[str, str], title: str, url: str, values: Values, format: str) -> str:
     if format == "gitlab" and (path := _GITLAB_PATH.match(url)):
         return values.key(f"{path[1].lower()}#{path[2]}")
-    if key := values.key(cell.get("key", "")) or values.key(url):
+    if key := values.key(cell.get("key", "")):
         return key
+    # Only a tracker's link is the issue's own. A sheet's rows may share one, or gain one later.
     if format in ("jira", "linear", "gitlab"):
+        if url:
+            return values.key(url)
         raise BadRecord("it has no issue key")
     if fold(title) in ("total", "totals", "grand total"):
         raise BadRecord("it is a row of totals")
     return values.key_from_title(title)
 
 
-def _set_labels(fields: IssueFields, row: Row, values: Values) -> None:
+def _set_labels(record: IssueRecord, row: Row, values: Values) -> None:
+    fields = record.fields
     names = cells.split(row["labels"]) if "labels" in row else None
     if "confidential" in row and fold(row["confidential"][0]) in _YES:
         names = [*(names or []), "confidential"]
@@ -91,8 +105,11 @@ def _set_labels(fields: IssueFields, row: Row, values: Values) -> None:
     fields["labels"] = labels = values.labels(names)
     if "priority" not in row:
         fields["priority"] = vocabulary.priority_from_labels(labels)
+        record.inferred += ("priority",)
     if kind := vocabulary.kind_from_labels(labels):
         fields["kind"] = kind
+        if "kind" not in row:
+            record.inferred += ("kind",)
 
 
 def _set_repro(fields: IssueFields, row: Row, values: Values) -> None:
@@ -117,9 +134,9 @@ def _set_status(record: IssueRecord, cell: dict[str, str], values: Values) -> No
         for word in (said, cell.get("status_category"), cell.get("resolution"))
     )
     ticked = {
-        field: fold(text) in _YES
+        field: tick
         for field in ("closed_at", "cancelled_at", "archived_at")
-        if (text := cell.get(field)) and fold(text) in {*_YES, "no", "false", "n", "0"}
+        if (text := cell.get(field)) and (tick := _tick(text)) is not None
     }
     done_at, cancelled_at, archived_at = (
         None if field in ticked else values.date(cell.get(field, ""))
@@ -140,7 +157,15 @@ def _set_status(record: IssueRecord, cell: dict[str, str], values: Values) -> No
     if status != "done" and (archived_at or ticked.get("archived_at")):
         status = "cancelled"
     if status is None and said.strip():
-        values.not_understood("status", said, "it counts as open")
+        values.not_understood("status", said, "a new issue counts as open")
+        record.inferred += ("status",)
     if status or "status" in cell or "closed_at" in cell:
         record.fields["status"] = status or "open"
     record.closed_at = done_at or cancelled_at or archived_at
+
+
+def _tick(text: str) -> bool | None:
+    """What a checkbox says, or None if the cell holds something else."""
+    if text.startswith(_TICKS) or fold(text) in _YES:
+        return True
+    return False if fold(text) in _NO or text == "☐" else None

@@ -35,6 +35,8 @@ class _Suite:
     log: Capture | None = None
     # Bazel reports a target as one case, and gives its log afterwards, on the suite.
     awaiting_log: ResultRecord | None = None
+    # pytest-rerunfailures writes a failed attempt as a pass, and then the test again.
+    may_be_rerun: ResultRecord | None = None
 
 
 class _Report:
@@ -105,14 +107,22 @@ class _Report:
             suite.browser,
         )
         record = case.record(name)
+        if (attempt := suite.may_be_rerun) and attempt.identity == record.identity:
+            record.retries = attempt.retries + 1
+            attempt.flaky, record.flaky = False, record.status == "passed"
         self._release(suite)
         is_alone_so_far = suite.cases == 1 and len(self._suites) > 1
         if is_alone_so_far and record.status == "failed" and not record.trace:
             suite.awaiting_log = record
+        elif suite.name == "pytest" and record.status == "passed":
+            suite.may_be_rerun = record
         else:
             self.ready.append(record)
 
     def _release(self, suite: _Suite) -> None:
+        if suite.may_be_rerun:
+            self.ready.append(suite.may_be_rerun)
+            suite.may_be_rerun = None
         if record := suite.awaiting_log:
             if suite.log and suite.cases == 1:
                 record.trace = head_and_tail(output(str(suite.log)), limits.TRACE_BYTES)

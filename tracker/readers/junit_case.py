@@ -25,6 +25,7 @@ class Case:
     messages: dict[str, str] = field(default_factory=dict)
     texts: dict[str, Capture] = field(default_factory=dict)
     retries: int = 0
+    is_todo: bool = False
 
     def child(self, tag: str, attributes: dict[str, str]) -> Capture | None:
         if tag in _RETRIES:
@@ -34,6 +35,7 @@ class Case:
             kind = "fault" if tag in FAULTS else "output"
         elif tag == "skipped":
             kind = tag
+            self.is_todo = attributes.get("type") == "todo"
         else:
             return None
         message = attributes.get("message", "")
@@ -56,6 +58,9 @@ class Case:
 
     def _status(self) -> Outcome:
         said = {self.attributes.get(name, "").lower() for name in ("status", "result")}
+        # Node runs a test that is marked as to do, and its failure does not fail the run.
+        if self.is_todo:
+            return "skipped"
         if "fault" in self.texts or said & _FAILED:
             return "failed"
         return "skipped" if "skipped" in self.texts or said & _NOT_RUN else "passed"

@@ -61,6 +61,8 @@ class IssueRecord:
     deleted: bool = False
     # The file says "closed" but not whether the work was done or dropped.
     outcome_unknown: bool = False
+    # Fields that the file has no word on, and that were worked out from others.
+    inferred: tuple[str, ...] = ()
 
 
 class CaseFields(TypedDict, total=False):
