@@ -147,12 +147,58 @@ def test_late_news_of_a_merge_leaves_a_reopened_issue_open(hook):
 
 
 @pytest.mark.parametrize(
+    ("names", "status"),
+    [
+        (("opened", "merged"), "done"),
+        (("opened", "merged", "reopened"), "open"),
+        (("opened", "merged", "closed", "reopened"), "open"),
+        (("merged", "reopened", "edited"), "open"),
+    ],
+)
+def test_a_merge_and_its_issues_events_end_the_same_in_any_order(hook, names, status):
+    reopened = {"state_reason": "reopened"}
+    events = {
+        "opened": (0, {}),
+        "closed": (6, {"state": "closed"}),
+        "reopened": (8, reopened),
+        "edited": (9, reopened),
+    }
+    orders = list(itertools.permutations(names))
+    for number, order in enumerate(orders, 1):
+        for name in order:
+            if name == "merged":
+                hook.merge(f"Fixes #{number}")
+            else:
+                hook.issue(name, events[name][0], number=number, **events[name][1])
+    assert statuses() == [status] * len(orders)
+
+
+def test_a_merge_does_not_finish_an_issue_that_was_filed_after_it(hook):
+    hook.merge("Fixes #1")
+    hook.issue("opened", 9, created_at="2025-03-01T00:00:09Z")
+    assert statuses() == ["open"]
+
+
+def test_a_reopening_that_comes_late_undoes_a_merge_once(boss, hook):
+    hook.issue("opened")
+    hook.merge("Fixes #1")
+    hook.issue("edited", 9)
+    assert statuses() == ["done"]
+    assert hook.issue("reopened", 8)["summary"] == "Updated WEB-1: status."
+    boss.update_issue(ref="WEB-1", status="done")
+    hook.issue("reopened", 8)
+    assert statuses() == ["done"]
+
+
+@pytest.mark.parametrize(
     ("text", "refs", "numbers"),
     [
         ("Resolves: web-12, #3", {"WEB-12"}, {3}),
         ("**Fixes** acme/shop#4, closes acme/other#5", set(), {4}),
         ("fixed https://github.com/Acme/Shop/issues/6", set(), {6}),
         ("<!-- Fixes #1 --> `fixes #2` does not fix #3, prefixes #4", set(), set()),
+        ('Revert "Fix #7: a "crash""\nReverts acme/shop#8. Fixes #9', set(), {9}),
+        ("Fixes [#4](https://a.test/4), [#5](https://a.test/5)", set(), {4, 5}),
     ],
 )
 def test_closing_keywords(text, refs, numbers):

@@ -10,10 +10,12 @@ _TARGET = (
 )
 _KEYWORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[*_]{0,2}:?[*_]{0,2}", re.I)
 _FIRST = re.compile(rf"[ \t]+[\[(*]{{0,2}}{_TARGET}", re.I)
-_NEXT = re.compile(rf"(?:, and |, ?| and | & ){_TARGET}", re.I)
+_NEXT = re.compile(rf"(?:\]\(\S{{1,300}}?\))?(?:, and |, ?| and | & )\[?{_TARGET}", re.I)
 _NEGATION = re.compile(r"(?:\bnot|n['’]t|\bnever|\bpartially|\bpartly)(?: yet| fully)? \Z", re.I)
-# Templates explain the keywords in comments, and code only quotes them.
-_NOT_SAID = re.compile(r"<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|`[^`\n]{1,200}`", re.S)
+# Templates explain the keywords in comments, and code and a revert's title only quote them.
+_NOT_SAID = re.compile(
+    r'<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|`[^`\n]{1,200}`|\bReverts? "[^\n]{1,500}"', re.S
+)
 
 
 class Fixed(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 from django.utils import timezone
 
 from operations.refusal import Refusal
-from tracker.github import code_events, issue_events
+from tracker.github import code_events, issue_events, merges
 from tracker.github.event import Effect, Event, ignored
 from tracker.locks import enter_intake
 from tracker.models import GitHubConnection, GitHubDelivery
@@ -18,7 +18,7 @@ from workspaces.actors import Actor
 KEPT_FOR = timedelta(days=30)
 HANDLERS = {
     "issues": issue_events.issue_changed,
-    "pull_request": issue_events.pull_request_changed,
+    "pull_request": merges.pull_request_changed,
     "push": code_events.pushed,
     "deployment_status": code_events.deployment_changed,
 }

@@ -6,8 +6,11 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from tracker.models import GitHubConnection, GitHubDelivery
+from tracker.readers.dates import Dates
 from tracker.readers.json_stream import dig, text_of
+from tracker.readers.problems import Warnings
 from tracker.readers.text import one_line
+from tracker.readers.values import Values
 from workspaces.actors import Actor
 
 
@@ -31,6 +34,10 @@ class Event:
     def line(self, *path: str, most: int = 200) -> str:
         """The text at a path in the payload, or "" if it is missing or of the wrong kind."""
         return one_line(text_of(dig(self.payload, *path))[:most])[:most]
+
+    def values(self) -> Values:
+        """GitHub writes ISO dates. With an order given, no other spelling can be refused."""
+        return Values(Warnings(), Dates("mdy"))
 
     def first_time(self, *facts: str) -> str | None:
         """A subject made of these facts, unless a delivery under another id had the same."""

@@ -1,23 +1,15 @@
-"""An issue event is a second import of one issue; a merge finishes the issues that it fixes."""
+"""An issue event is a second import of one issue."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from tracker import issues
-from tracker.github.closing import fixed_by
 from tracker.github.event import Effect, Event, ignored
+from tracker.github.merges import take_early_merge
 from tracker.intake.issues import IssueImporter
 from tracker.intake.plans import Plan
-from tracker.locks import lock_issues
-from tracker.models import Issue, IssueOrigin
 from tracker.readers import github, vocabulary
-from tracker.readers.dates import Dates
-from tracker.readers.json_stream import dig, text_of
-from tracker.readers.problems import BadRecord, Warnings
+from tracker.readers.problems import BadRecord
 from tracker.readers.records import IssueRecord
-from tracker.readers.values import Values
-
-MOST_FIXED = 100
 
 
 @dataclass(kw_only=True)
@@ -65,10 +57,14 @@ class EventImporter(IssueImporter):
 
     def amend(self, plan: Plan) -> None:
         super().amend(plan)
-        if plan.action == "skipped" or plan.stale:
+        if plan.action == "skipped":
             return
+        if plan.action == "created":
+            self._apply_early_merge(plan)
         if self.event.line("action") == "reopened" and plan.record.updated_at:
-            plan.said["reopened_at"] = plan.record.updated_at.timestamp()
+            self._note_reopening(plan, plan.record.updated_at.timestamp())
+        if plan.stale and not plan.changes:
+            return
         labels = {label.casefold() for label in plan.said.get("labels", ())}
         if self.event.connection.pool_label.casefold() in labels:
             if not plan.said.get("pooled_by_label"):
@@ -76,13 +72,33 @@ class EventImporter(IssueImporter):
         elif plan.said.pop("pooled_by_label", False) and plan.row.any_agent:
             plan.changes["assignee"] = ""
 
+    def _apply_early_merge(self, plan: Plan) -> None:
+        merged_at, created_at = (
+            take_early_merge(self.event, plan.record.key),
+            plan.record.created_at,
+        )
+        if merged_at is None or plan.changes.get("status", "open") != "open":
+            return
+        was_reopened = self.event.line("issue", "state_reason") == "reopened"
+        if not was_reopened and (created_at is None or created_at.timestamp() <= merged_at):
+            plan.changes["status"], plan.said["merged_at"] = "done", merged_at
+
+    def _note_reopening(self, plan: Plan, at: float) -> None:
+        """It undoes an earlier merge, even if news that the merge closed it is late or lost."""
+        plan.said["reopened_at"] = max(at, plan.said.get("reopened_at", at))
+        if at > plan.said.get("merged_at", at):
+            del plan.said["merged_at"]
+            status = plan.changes.get("status") or (plan.row and plan.row.status)
+            if status == "done" and plan.said.get("status", "open") == "open":
+                plan.changes["status"] = "open"
+
 
 def issue_changed(event: Event) -> Effect:
     item, number = event.payload.get("issue"), event.line("issue", "number")
     if not (isinstance(item, dict) and number.isascii() and number.isdigit() and len(number) < 13):
         return ignored("It holds no issue.")
     try:
-        record = github.read(item, _values())
+        record = github.read(item, event.values())
     except BadRecord:
         return ignored("Its issue cannot be read.")
     if not isinstance(record, IssueRecord):
@@ -93,7 +109,7 @@ def issue_changed(event: Event) -> Effect:
     (plan,) = importer.store([record])
     if plan.action == "skipped":
         return ignored(f"#{number} was deleted, here or on GitHub.")
-    if plan.stale:
+    if plan.stale and not plan.changes:
         return ignored(f"{plan.row.ref} has had newer news from GitHub.")
     if plan.action == "created":
         return Effect(f"Created {plan.row.ref}{', in the pool' * plan.row.any_agent}.")
@@ -102,51 +118,3 @@ def issue_changed(event: Event) -> Effect:
             " ".join([f"Updated {plan.row.ref}: {', '.join(plan.changes)}.", *plan.warnings])
         )
     return ignored(" ".join(plan.warnings) or f"{plan.row.ref} is up to date.")
-
-
-def pull_request_changed(event: Event) -> Effect:
-    pull = event.payload.get("pull_request")
-    if event.line("action") != "closed" or dig(pull, "merged") is not True:
-        return ignored("It is not a merge.")
-    text = "\n".join(text_of(dig(pull, name))[:70_000] for name in ("title", "body"))
-    ids = _fixed_issues(event, text)
-    subject = event.first_time("merge", event.line("pull_request", "number"), str(sorted(ids)))
-    if subject is None:
-        return ignored("This merge is recorded already.")
-    unfinished = [issue for issue in lock_issues(ids) if not issue.is_closed]
-    for issue in unfinished:
-        issues.update(
-            event.actor, issue, {"status": Issue.Status.DONE}, event.now, from_source=True
-        )
-    if not unfinished:
-        return ignored("It fixes no unfinished issue of this project.")._replace(subject=subject)
-    return Effect(f"Marked {', '.join(issue.ref for issue in unfinished)} done.", subject)
-
-
-def _fixed_issues(event: Event, text: str) -> set[int]:
-    project, repository = event.connection.project, event.connection.repository
-    fixed = fixed_by(text, repository)
-    refs = sorted(fixed.refs)[:MOST_FIXED]
-    numbers = sorted(fixed.numbers)[:MOST_FIXED]
-    named = Issue.objects.filter(workspace=project.workspace, project=project, ref__in=refs)
-    ids = set(named.values_list("pk", flat=True))
-    keys = [github.issue_key(where, n) for n in numbers for where in (repository, "")]
-    origins = IssueOrigin.objects.filter(project=project, source="github").exclude(row=None)
-    found = list(origins.filter(key__in=keys))
-    qualified = {origin.key for origin in found if not origin.key.startswith("#")}
-    ids |= {
-        origin.row_id
-        for origin in found
-        if origin.row_id and f"{repository.lower()}{origin.key}" not in qualified
-    }
-    # News of a merge may come after news that the issue was reopened because it did not help.
-    merged_at = _values().date(event.line("pull_request", "merged_at"))
-    if merged_at:
-        reopened = origins.filter(row__in=ids, said__reopened_at__gt=merged_at.timestamp())
-        ids -= set(reopened.values_list("row", flat=True))
-    return ids
-
-
-def _values() -> Values:
-    """GitHub writes ISO dates. With an order given, no other spelling can be refused."""
-    return Values(Warnings(), Dates("mdy"))
