@@ -120,3 +120,29 @@ def test_logs_are_filtered_and_for_admins(boss, alpha):
     entries = json.loads(export(boss, "log", format="json", action="project"))
     assert [(entry["action"], entry["target"]) for entry in entries] == [("project.created", "WEB")]
     alpha.refused("forbidden").export_log()
+
+
+def without(file, *columns):
+    table, text = rows(file), io.StringIO()
+    writer = csv.DictWriter(text, [c for c in table[0] if c not in columns], extrasaction="ignore")
+    writer.writeheader()
+    writer.writerows(table)
+    return text.getvalue().encode()
+
+
+@pytest.mark.parametrize("what", ["issues", "cases"])
+def test_an_export_that_lost_columns_duplicates_and_changes_nothing(boss, work, what):
+    file, original = export(boss, what), export(boss, what, format="json")
+    names = [name for name in rows(file)[0] if name not in ("ref", "title")]
+    for lost in (*([name] for name in names), names):
+        reply = boss.call(f"import_{what}", project="WEB", file=without(file, *lost))
+        assert reply["unchanged"] == reply["records"], lost
+    assert export(boss, what, format="json") == original
+
+
+def test_an_export_without_its_dates_undoes_nothing(boss, work):
+    file = without(export(boss, "issues"), "updated_at")
+    boss.update_issue(ref="WEB-2", status="done")
+    (warning,) = boss.import_issues(project="WEB", file=file)["warnings"]
+    assert "WEB-2 differs from this row" in warning
+    assert boss.get_issue(ref="WEB-2")["status"] == "done"

@@ -9,7 +9,10 @@ from tracker.intake.plans import Plan
 from tracker.intake.writers import Writer
 from tracker.locks import enter_intake
 from tracker.models import Project
+from tracker.readers.text import fold
 from workspaces.actors import Actor
+
+UNDATED = "differs from this row, which has no updated_at to show that it is the newer"
 
 
 @dataclass
@@ -43,7 +46,7 @@ class Importer:
         if not self.dry_run:
             enter_intake(self.project)
         origins = self.find_origins(records)
-        own = self._own_rows(records) if self.format == "dibs" else {}
+        own = self._own_rows(self._possible_exports(records, origins))
         ids = {origin.row_id for origin in origins.values() if origin.row_id} | set(own.values())
         rows = self.writer.fetch(ids, lock=not self.dry_run)
         plans = [Plan(record, origins.get(record.key)) for record in records]
@@ -58,9 +61,11 @@ class Importer:
     def find_origins(self, records: list[Any]) -> dict[str, Any]:
         return self.origins_by_key([record.key for record in records])
 
+    def origins(self) -> Any:
+        return self.writer.origin_model.objects.filter(project=self.project, source=self.source)
+
     def origins_by_key(self, keys: Collection[str]) -> dict[str, Any]:
-        origins = self.writer.origin_model.objects.filter(project=self.project, source=self.source)
-        return {origin.key: origin for origin in origins.filter(key__in=keys)}
+        return {origin.key: origin for origin in self.origins().filter(key__in=keys)}
 
     def decide(self, plan: Plan) -> None:
         plan.said = dict(plan.before)
@@ -101,6 +106,12 @@ class Importer:
     def as_exported(self, row: Any) -> dict[str, Any]:
         return self.fields_of(row)
 
+    def _possible_exports(self, records: list[Any], origins: dict[str, Any]) -> list[Any]:
+        """With enough of its columns deleted, an export looks like anybody's sheet."""
+        if self.format in ("csv", "json"):
+            return [record for record in records if record.key not in origins]
+        return records if self.format == "dibs" else []
+
     def _own_rows(self, records: list[Any]) -> dict[str, int]:
         """An export that comes back to its project. Another server may have the same refs."""
         prefix = f"{self.project.key}-"
@@ -109,15 +120,26 @@ class Importer:
         return {
             ref: pk
             for pk, ref, title, created_at in rows.values_list("pk", "ref", "title", "created_at")
-            if by_ref[ref].created_at == created_at or by_ref[ref].fields["title"] == title
+            if by_ref[ref].created_at == created_at
+            or _words(by_ref[ref].fields["title"]) == _words(title)
         }
 
     def _compare_with_export(self, plan: Plan) -> None:
         """What an export first said is known only while the row has not changed since."""
-        current = merging.notes(self.as_exported(plan.row))
-        if not merging.is_older(plan.record.updated_at, plan.row.updated_at):
+        exported, given = self.as_exported(plan.row), plan.record.fields
+        # Saving the file again may have changed the line ends within its cells.
+        given |= {n: exported[n] for n in given if merging.is_same_text(given[n], exported.get(n))}
+        current = merging.notes(exported)
+        exported_at = plan.record.updated_at
+        if exported_at and not merging.is_older(exported_at, plan.row.updated_at):
             plan.before = plan.before | current
-        elif not plan.origin or plan.origin.said_at != plan.record.updated_at:
-            plan.before = plan.before | merging.notes(plan.record.fields)
+        elif not plan.origin or plan.origin.said_at != exported_at:
+            plan.before = plan.before | merging.notes(given)
             if any(plan.before.get(name, value) != value for name, value in current.items()):
-                plan.warnings.append(f"{plan.row.ref} changed after this export, so it was left.")
+                why = "changed after this export" if exported_at else UNDATED
+                plan.warnings.append(f"{plan.row.ref} {why}, so it was left.")
+
+
+def _words(title: str) -> str:
+    """Read as a plain sheet, an exported title has its spaces tidied and may keep an apostrophe."""
+    return fold(title) or title

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from operations.postgresql.planner import with_fresh_statistics
 from operations.transactions import in_transaction
+from tracker.intake import renumbering
 from tracker.intake.cases import CaseImporter
 from tracker.intake.importer import Importer
 from tracker.intake.issues import IssueImporter
@@ -97,6 +98,8 @@ def _newer(first: Any, second: Any, summary: Summary) -> Any:
 
 
 def _store(importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter) -> Iterator[Plan]:
+    if renumbering.follow_titles(importer, spool):
+        summary.problems.add(None, renumbering.WARNING)
     meter.start_storing(len(spool))
     matched = retitled = 0
     for plan in _in_batches(importer.store, spool.batches(), importer.dry_run):
@@ -108,7 +111,7 @@ def _store(importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter
             matched += 1
             retitled += plan.said.get("title") != plan.before.get("title")
         yield plan
-    if retitled == matched > 2:
+    if retitled == matched > 1:
         summary.problems.add(
             None,
             f"All {matched:,} ids that were imported before have new titles. If this is another "

@@ -130,7 +130,6 @@ class IssueImporter(Importer):
     @cached_property
     def _repositories(self) -> list[str]:
         """Those that earlier imports came from, with "" for files that did not say."""
-        origins = IssueOrigin.objects.filter(project=self.project, source=self.source)
-        keys = origins.values_list("key", flat=True).iterator()
+        keys = self.origins().values_list("key", flat=True).iterator()
         found = Counter(key.rpartition("#")[0] for key in keys if "#" in key)
         return [repository for repository, _ in found.most_common(MOST_REPOSITORIES)]

@@ -5,12 +5,14 @@ A field follows its source only if the source changed it and nobody changed it i
 """
 
 import hashlib
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
 UNFINISHED = ("open", "in_review")
 LONG_TEXT = 200
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Merge(NamedTuple):
@@ -55,6 +57,12 @@ def merge_lists(old: list[Any], new: list[Any], current: list[Any]) -> list[Any]
     """`current`, with what the source added and without what it removed."""
     kept = [item for item in current if item in new or item not in old]
     return kept + [item for item in new if item not in old and item not in current]
+
+
+def is_same_text(one: Any, other: Any) -> bool:
+    """Line ends aside."""
+    are_texts = isinstance(one, str) and isinstance(other, str)
+    return are_texts and _LINE_END.split(one) == _LINE_END.split(other)
 
 
 def is_older(said_at: datetime | None, last_said_at: datetime | None) -> bool:
