@@ -56,8 +56,9 @@ def test_qase_ids_and_testrail_priorities():
     assert (record.key, record.fields["priority"]) == ("7", "high")
 
 
-def test_step_numbers_tell_a_next_step_from_a_case_of_the_same_name():
-    read = cases("ID,Title,Test Step,Step Action\n,Pay,1,Open\n,Pay,2,Send\n,Pay,1,Go\n")
+@pytest.mark.parametrize("two", ["2", "02", "2.", "2.0", "Step 2"])
+def test_step_numbers_tell_a_next_step_from_a_case_of_the_same_name(two):
+    read = cases(f"ID,Title,Test Step,Step Action\n,Pay,1,Open\n,PAY,{two},Send\n,Pay,1,Go\n")
     assert read.values("steps") == ["1. Open\n2. Send", "Go"]
 
 

@@ -157,3 +157,9 @@ def test_a_hyphen_in_an_id_does_not_make_a_list_beads():
         [["x"]],
         ["B"],
     )
+
+
+def test_an_error_between_two_pages_is_named():
+    read = issues(f'[{A}]{{"message": "API rate limit exceeded", "documentation_url": "x"}}')
+    assert len(read.records) == 1
+    assert '"API rate limit exceeded", so the export may be incomplete' in read.warnings[0]

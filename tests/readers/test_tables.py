@@ -201,3 +201,16 @@ def test_a_checkbox_for_done(yes, no):
 def test_a_percentage_done_is_no_checkbox():
     read = issues("Subject,% Done\nLog in,1\nPay,40\n")
     assert (read.values("status"), read.warnings) == (["absent", "absent"], [])
+
+
+def test_a_tick_as_a_status():
+    read = issues("Title,Status\nLog in,✅\nPay,✔️ In review\n")
+    assert (read.values("status"), read.warnings) == (["done", "in_review"], [])
+
+
+@pytest.mark.parametrize("read", [issues, cases])
+@pytest.mark.parametrize("nothing", ["-", "n/a", "TBD", "#REF!"])
+def test_a_placeholder_is_no_id(read, nothing):
+    found = read(f"ID,Title\n{nothing},Log in\n{nothing},Pay\n").records
+    blank = read("ID,Title\n,Log in\n,Pay\n").records
+    assert [record.key for record in found] == [record.key for record in blank]

@@ -36,6 +36,7 @@ _PARTS_OF_A_STEP = {"data": "Test data", "expected": "Expected result", "step_no
 _VERDICTS = {"pass", "passed", "fail", "failed", "blocked", "skipped", "not run", "ok", "nok"}
 # Qase numbers each step's data, even where no step has any.
 _ONLY_NUMBERING = re.compile(r'(?:\d+\. ""\s*)+')
+_STEP_NUMBER = re.compile(r"(?:step ?)?(\d{1,4})(?:[.,]0|[.)])?", re.I)
 _NUMBERED = re.compile(r"(?:step )?(\d+)[.):]", re.I)
 
 
@@ -72,7 +73,7 @@ def _cells(row: Row) -> dict[str, str]:
         for field, given in row.items()
     }
     for field in ("plain_step", "step"):
-        if cell.get(field, "").isdigit():
+        if _STEP_NUMBER.fullmatch(cell.get(field, "")):
             cell["step_number"], cell[field] = cell[field], ""
     cell["step"] = cell.get("step") or cell.get("plain_step", "")
     # Beside an action, Xray's "Result" is what should happen. In a sheet it may be what did.
@@ -91,9 +92,9 @@ def _continues(cell: dict[str, str], first: dict[str, str]) -> bool:
     title, key = cell.get("title"), cell.get("key")
     if key and key != first.get("key"):
         return False
-    number = cell.get("step_number", "")
-    if number.isdigit() and number.lstrip("0") not in ("", "1") and "steps" in cell:
-        return title in (None, "", first["title"])
+    number = _STEP_NUMBER.fullmatch(cell.get("step_number", ""))
+    if number and int(number[1]) > 1 and "steps" in cell:
+        return not title or fold(title) == fold(first["title"])
     if title and (not key or title != first["title"] or cell == first):
         return False
     # Under a heading for all the steps, text without a title may as well be a bad row.
@@ -141,7 +142,7 @@ def read(row: Row, values: Values, format: str) -> CaseRecord:
     identity = cell.get("identity", "")
     return CaseRecord(
         values.line,
-        values.key(cell.get("key", "")) or values.key_from_title(fields["title"]),
+        values.own_id(cell.get("key", "")) or values.key_from_title(fields["title"]),
         fields,
         identity=identity if format == "dibs" and re.fullmatch("[0-9a-f]{40}", identity) else "",
         created_at=values.date(cell.get("created_at", "")),

@@ -35,6 +35,7 @@ _ZONE_HOURS = {
 }  # fmt: skip
 _FILLER = re.compile(
     r"|z|utc?|gmt|t|st|nd|rd|th|at|of|de|um|uhr|a|г|[年月日년월일]|(mon|tue|wed|thu|fri|sat|sun)\w*"
+    r"|\w+tag|mittwoch|(lun|mer|jeu|ven|sam|dim|mie|jue|vie|sab|dom|gio)\w*"
 )
 _TIME = re.compile(
     r"(?:(?P<before>午前|午後|上午|下午|오전|오후) ?)?"
@@ -155,7 +156,8 @@ def _month_and_zone(text: str) -> tuple[int, timedelta]:
         if word in _ZONE_HOURS:
             zone = timedelta(hours=_ZONE_HOURS[word])
         elif named := _MONTHS.get(word[:4]) or _MONTHS.get(word[:3]):
-            month = named
+            # "mar." is also Tuesday in French, Spanish and Italian.
+            month = month if month and named == 3 else named
         elif not _FILLER.fullmatch(word):
             raise ValueError(text)
     return month, zone

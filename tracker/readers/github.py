@@ -37,6 +37,9 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
     located = _ISSUE_URL.fullmatch(url)
     if _is_pull_request(item) or (located and located[2] != "issues"):
         return Skipped(values.line)
+    if "title" not in item and "documentation_url" in item:
+        error = quoted(item.get("message"))
+        raise BadRecord(f"it is GitHub's error {error}, so the export may be incomplete")
     fields: IssueFields = {"title": values.title(text_of(item.get("title")))}
     if "body" in item:
         fields["description"] = values.prose("description", text_of(item["body"]))

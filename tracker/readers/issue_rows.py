@@ -82,7 +82,7 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
 def _key(cell: dict[str, str], title: str, url: str, values: Values, format: str) -> str:
     if format == "gitlab" and (path := _GITLAB_PATH.match(url)):
         return values.key(f"{path[1].lower()}#{path[2]}")
-    if key := values.key(cell.get("key", "")):
+    if key := values.own_id(cell.get("key", "")):
         return key
     # Only a tracker's link is the issue's own. A sheet's rows may share one, or gain one later.
     if format in ("jira", "linear", "gitlab"):
@@ -142,6 +142,8 @@ def _set_status(record: IssueRecord, cell: dict[str, str], values: Values) -> No
         None if field in ticked else values.date(cell.get(field, ""))
         for field in ("closed_at", "cancelled_at", "archived_at")
     )
+    if said.startswith(_TICKS) and not fold(said):
+        status = "done"
     if category == "done" and status != "cancelled":
         status = "done"
     elif category == "open" and status != "in_review":

@@ -13,6 +13,7 @@ from .records import KEYED_BY_TITLE, IssueFields
 from .text import fold, one_line, shorten, storable
 
 _URL = re.compile(r"https?://[^\s\x00-\x1f]+", re.I)
+_NO_ID = re.compile(r"[-–—?]*|#?n/a|tbd|new|#[a-z/0]+[!?]", re.I)
 _NO_DATE = {"", "none", "null", "n a", "tbd", "never"}
 
 
@@ -93,6 +94,10 @@ class Values:
     def key(self, text: str) -> str:
         key = re.sub(r"^(\d+)\.0$", r"\1", one_line(text))
         return key if len(key) <= limits.KEY_CHARS else _digest(key)
+
+    def own_id(self, text: str) -> str:
+        """A row's id, or "" where its cell only says that it has none."""
+        return "" if _NO_ID.fullmatch(text.strip()) else self.key(text)
 
     def key_from_title(self, title: str) -> str:
         """Where a file has no ids. Rows with one title are told apart by their order."""
