@@ -9,6 +9,7 @@ from . import beads, case_rows, cells, ctrf, github, issue_rows, junit, limits, 
 from .columns import CASE_COLUMNS, ISSUE_COLUMNS, Columns, Row
 from .dates import Dates
 from .decoding import Source
+from .header import find_header
 from .json_records import json_records
 from .json_stream import dig
 from .problems import BadRecord, TooLarge, UnreadableFile, quoted
@@ -108,7 +109,7 @@ def _table(
                 for line, item in json_records(source)
             ),
         )
-    header = table.find_header(source, columns)
+    header = find_header(source, columns)
     format = format_of(header.names)
 
     def tidy(cell: str) -> str:
