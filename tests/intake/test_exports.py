@@ -146,3 +146,11 @@ def test_an_export_without_its_dates_undoes_nothing(boss, work):
     (warning,) = boss.import_issues(project="WEB", file=file)["warnings"]
     assert "WEB-2 differs from this row" in warning
     assert boss.get_issue(ref="WEB-2")["status"] == "done"
+
+
+def test_a_title_is_corrected_in_an_export_of_three_columns(boss, work):
+    file = export(boss, "issues")
+    lost = rows(file)[0].keys() - {"ref", "title", "updated_at"}
+    reply = boss.import_issues(project="WEB", file=without(file, *lost).replace(b"Total", b"Sum"))
+    assert counts(reply) == {"updated": 1, "unchanged": 2}
+    assert boss.get_issue(ref="WEB-2")["title"] == "Sum"

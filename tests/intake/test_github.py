@@ -153,6 +153,7 @@ def test_late_news_of_a_merge_leaves_a_reopened_issue_open(hook):
         (("opened", "merged", "reopened"), "open"),
         (("opened", "merged", "closed", "reopened"), "open"),
         (("merged", "reopened", "edited"), "open"),
+        (("opened", "closed before", "reopened before", "merged"), "done"),
     ],
 )
 def test_a_merge_and_its_issues_events_end_the_same_in_any_order(hook, names, status):
@@ -160,6 +161,8 @@ def test_a_merge_and_its_issues_events_end_the_same_in_any_order(hook, names, st
     events = {
         "opened": (0, {}),
         "closed": (6, {"state": "closed"}),
+        "closed before": (2, {"state": "closed"}),
+        "reopened before": (3, reopened),
         "reopened": (8, reopened),
         "edited": (9, reopened),
     }
@@ -169,7 +172,7 @@ def test_a_merge_and_its_issues_events_end_the_same_in_any_order(hook, names, st
             if name == "merged":
                 hook.merge(f"Fixes #{number}")
             else:
-                hook.issue(name, events[name][0], number=number, **events[name][1])
+                hook.issue(name.split()[0], events[name][0], number=number, **events[name][1])
     assert statuses() == [status] * len(orders)
 
 

@@ -265,3 +265,33 @@ def test_what_labels_gave_follows_the_labels_until_a_column_says_otherwise(alpha
     send(alpha, "ID,Title,Priority\nA,Till,Urgent\n")
     send(alpha, "ID,Title,Labels\nA,Till,P2;bug\n")
     assert fields(alpha, "priority", "kind") == ("critical", "bug")
+
+
+@pytest.mark.parametrize(
+    ("header", "closed", "reopened"),
+    [
+        ("ID,Team,Creator,Title,Status,Completed", "Done,2025-01-02", "Up Next,"),
+        ("Issue key,Reporter,Sprint,Summary,Status,Resolution", "Done,Done", "Up Next,"),
+        ("ID,Area,Size,Title,Status", "Done", "Up Next"),
+    ],
+    ids=["linear", "jira", "sheet"],
+)
+def test_an_issue_reopens_into_a_teams_own_status(alpha, header, closed, reopened):
+    for status in (closed, reopened):
+        send(alpha, f"{header}\nA-1,a,b,Till,{status}\n")
+    assert fields(alpha, "status") == ("open",)
+
+
+def test_a_label_does_not_overrule_githubs_type(alpha):
+    one(alpha, type={"name": "Bug"}, labels=["documentation"])
+    one(alpha, labels=["documentation"])
+    assert fields(alpha, "kind") == ("bug",)
+
+
+@pytest.mark.parametrize("third", ["Search", "Pay"])
+def test_a_sheets_ids_may_look_like_refs(alpha, third):
+    rows = ["ID,Title,Created", *(f"WEB-{n},{t},2026-01-05" for n, t in ((1, "A"), (2, "B")))]
+    rows.append("WEB-4,Pay,2026-01-05")
+    send(alpha, "\n".join(rows))
+    reply = send(alpha, "\n".join([*rows, f"WEB-3,{third},2026-01-05"]))
+    assert (counts(reply), reply["warnings"]) == ({"created": 1, "unchanged": 3}, [])

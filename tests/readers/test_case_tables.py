@@ -23,8 +23,12 @@ ZEPHYR = "Test Script (Step-by-Step) - "
         "1,Pay,1,Open,A form\n,,2,Send,A receipt\n2,Leave,1,Go,\n",
         "ID,Title,Step,Description,Expected Result\n"
         "1,Pay,1,Open,A form\n,,2,Send,A receipt\n2,Leave,1,Go,\n",
+        "ID,Title,Step #,Step Details,Expected Results\n"
+        "1,Pay,1,Open,A form\n,,2,Send,A receipt\n2,Leave,1,Go,\n",
+        "ID,Title,Step No,Test Steps,Expected Result\n"
+        "1,Pay,,,\n,,1,Open,A form\n,,2,Send,A receipt\n2,Leave,1,Go,\n",
     ],
-    ids=["testrail", "zephyr", "xray", "azure", "sheet", "xray result", "numbered", "described"],
+    ids=lambda table: table.partition("\n")[0],
 )
 def test_a_row_for_each_step(table):
     read = cases(table)
@@ -67,6 +71,7 @@ def test_step_numbers_tell_a_next_step_from_a_case_of_the_same_name(two):
     [
         ("Title,Mission,Goals\nRoam,Pay,Find faults", "Mission:\nPay\n\nGoals:\nFind faults"),
         ("Title,Steps (Step),Steps (Additional Info)\nPay,Go,Slowly", "Go\n\nNotes:\nSlowly"),
+        ("Title,Steps,Action\nPay,Go,Retest", "Go"),
         ("title,steps_actions,steps_data\nPay,Go,A card", "Go\n\nTest data:\nA card"),
         (
             'title,steps_actions,steps_data,postconditions\nPay,Go,"1. """"",Paid',

@@ -88,7 +88,7 @@ def test_bad_rows_and_values_are_reported_by_line():
         "Line 6: Skipped, because it has 7 cells and the header has 6.",
         'Line 7: The priority "Spicy" is not known, so it is left unset.',
         'Line 7: "soon" is not a date, and was left out.',
-        'Line 7: The status "Parked" is not known, so a new issue counts as open.',
+        'Line 7: The status "Parked" is not known, so it counts as open.',
     ]
 
 
@@ -185,6 +185,8 @@ def test_a_block_of_names_and_values_is_not_the_header(above):
     [
         "Title,Category,Outcome\nLog in,Bug,Done\nPay,Task,Closed\n",
         "Title,Category,Status,Sprint\n\nLog in,Bug,Closed,3\nPay,Task,Resolved,3\n",
+        "Summary,Area,Type,Repeats\nLog in,Shop,Bug,Yes\n\nPay,Shop,Bug,No\n",
+        "Summary,Category,Regression\nLog in,Bug,No\nPay,Story,No\n",
         "Title:,Estimate:\nLog in,1\nPay,2\n",
     ],
 )
@@ -214,3 +216,14 @@ def test_a_placeholder_is_no_id(read, nothing):
     found = read(f"ID,Title\n{nothing},Log in\n{nothing},Pay\n").records
     blank = read("ID,Title\n,Log in\n,Pay\n").records
     assert [record.key for record in found] == [record.key for record in blank]
+
+
+def test_jira_in_korean():
+    header = "요약,이슈 키,이슈 유형,상태,해결,업데이트,내부 이슈 링크(Blocks)"
+    (record,) = issues(f"{header}\n결제,A-2,에픽,배포,완료,2025-01-02,A-1").records
+    found = (record.fields[name] for name in ("kind", "status", "blocked_by"))
+    assert (*found, record.updated_at.day) == ("story", "done", ["A-1"], 2)
+
+
+def test_a_sheet_with_refs_is_no_export():
+    assert issues("Ref,Title,Updated At\nA,Pay,2025-01-02\n").format == "csv"

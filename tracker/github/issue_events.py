@@ -61,8 +61,10 @@ class EventImporter(IssueImporter):
             return
         if plan.action == "created":
             self._apply_early_merge(plan)
-        if self.event.line("action") == "reopened" and plan.record.updated_at:
-            self._note_reopening(plan, plan.record.updated_at.timestamp())
+        if said_at := plan.record.updated_at:
+            self._yield_to_a_later_merge(plan, said_at.timestamp())
+            if self.event.line("action") == "reopened":
+                self._note_reopening(plan, said_at.timestamp())
         if plan.stale and not plan.changes:
             return
         labels = {label.casefold() for label in plan.said.get("labels", ())}
@@ -73,15 +75,20 @@ class EventImporter(IssueImporter):
             plan.changes["assignee"] = ""
 
     def _apply_early_merge(self, plan: Plan) -> None:
-        merged_at, created_at = (
-            take_early_merge(self.event, plan.record.key),
-            plan.record.created_at,
-        )
-        if merged_at is None or plan.changes.get("status", "open") != "open":
+        merged_at = take_early_merge(self.event, plan.record.key)
+        created_at = plan.record.created_at
+        if merged_at is None or (created_at and created_at.timestamp() > merged_at):
             return
+        plan.said["merged_at"] = merged_at
         was_reopened = self.event.line("issue", "state_reason") == "reopened"
-        if not was_reopened and (created_at is None or created_at.timestamp() <= merged_at):
-            plan.changes["status"], plan.said["merged_at"] = "done", merged_at
+        if plan.changes.get("status", "open") == "open" and not was_reopened:
+            plan.changes["status"] = "done"
+
+    def _yield_to_a_later_merge(self, plan: Plan, at: float) -> None:
+        if plan.changes.get("status") == "open" and at < plan.said.get("merged_at", at):
+            plan.changes["status"] = "done"
+            if plan.row and plan.row.status == "done":
+                del plan.changes["status"]
 
     def _note_reopening(self, plan: Plan, at: float) -> None:
         """It undoes an earlier merge, even if news that the merge closed it is late or lost."""

@@ -30,6 +30,7 @@ def pull_request_changed(event: Event) -> Effect:
         # News of a merge may come after news that the issue was reopened because it did not help.
         reopened = _origins(event).filter(row__in=ids, said__reopened_at__gt=merged_at.timestamp())
         ids -= set(reopened.values_list("row", flat=True))
+        _note_merge(_origins(event).filter(row__in=ids), merged_at)
     subject = event.first_time("merge", event.line("pull_request", "number"), str(sorted(ids)))
     if subject is None:
         return ignored("This merge is recorded already.")
@@ -40,10 +41,6 @@ def pull_request_changed(event: Event) -> Effect:
         )
     if not unfinished:
         return ignored("It fixes no unfinished issue of this project.")._replace(subject=subject)
-    if merged_at:
-        for origin in _origins(event).filter(row__in=unfinished):
-            origin.said["merged_at"] = merged_at.timestamp()
-            origin.save(update_fields=["said"])
     return Effect(f"Marked {', '.join(issue.ref for issue in unfinished)} done.", subject)
 
 
@@ -75,11 +72,16 @@ def _fixed_issues(event: Event, text: str) -> tuple[set[int], set[str]]:
 
 
 def _await_issues(event: Event, keys: Collection[str], merged_at: datetime) -> None:
-    project, said = event.connection.project, {"merged_at": merged_at.timestamp()}
-    waiting = [
-        IssueOrigin(project=project, source=AWAITING_ITS_ISSUE, key=key, said=said) for key in keys
-    ]
+    project = event.connection.project
+    waiting = [IssueOrigin(project=project, source=AWAITING_ITS_ISSUE, key=key) for key in keys]
     IssueOrigin.objects.bulk_create(waiting, ignore_conflicts=True)
+    _note_merge(_origins(event, AWAITING_ITS_ISSUE).filter(key__in=keys), merged_at)
+
+
+def _note_merge(origins: QuerySet[IssueOrigin], merged_at: datetime) -> None:
+    for origin in origins:
+        origin.said["merged_at"] = max(merged_at.timestamp(), origin.said.get("merged_at", 0))
+        origin.save(update_fields=["said"])
 
 
 def _origins(event: Event, source: str = "github") -> QuerySet[IssueOrigin]:

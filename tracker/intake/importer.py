@@ -4,15 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from tracker.intake import merging
+from tracker.intake import merging, own_exports
 from tracker.intake.plans import Plan
 from tracker.intake.writers import Writer
 from tracker.locks import enter_intake
 from tracker.models import Project
-from tracker.readers.text import fold
 from workspaces.actors import Actor
-
-UNDATED = "differs from this row, which has no updated_at to show that it is the newer"
 
 
 @dataclass
@@ -46,7 +43,7 @@ class Importer:
         if not self.dry_run:
             enter_intake(self.project)
         origins = self.find_origins(records)
-        own = self._own_rows(self._possible_exports(records, origins))
+        own = self._own_rows(records, origins)
         ids = {origin.row_id for origin in origins.values() if origin.row_id} | set(own.values())
         rows = self.writer.fetch(ids, lock=not self.dry_run)
         plans = [Plan(record, origins.get(record.key)) for record in records]
@@ -55,7 +52,7 @@ class Importer:
                 plan.row, plan.before = rows.get(plan.origin.row_id), plan.origin.said
             if row := rows.get(own.get(plan.record.key, 0)):
                 plan.row = row
-                self._compare_with_export(plan)
+                own_exports.compare(plan, self.as_exported(row))
         return plans
 
     def find_origins(self, records: list[Any]) -> dict[str, Any]:
@@ -106,40 +103,10 @@ class Importer:
     def as_exported(self, row: Any) -> dict[str, Any]:
         return self.fields_of(row)
 
-    def _possible_exports(self, records: list[Any], origins: dict[str, Any]) -> list[Any]:
-        """With enough of its columns deleted, an export looks like anybody's sheet."""
+    def _own_rows(self, records: list[Any], origins: dict[str, Any]) -> dict[str, int]:
+        rows = self.writer.model.objects.all()
         if self.format in ("csv", "json"):
-            return [record for record in records if record.key not in origins]
-        return records if self.format == "dibs" else []
-
-    def _own_rows(self, records: list[Any]) -> dict[str, int]:
-        """An export that comes back to its project. Another server may have the same refs."""
-        prefix = f"{self.project.key}-"
-        by_ref = {record.key: record for record in records if record.key.startswith(prefix)}
-        rows = self.writer.model.objects.filter(workspace=self.actor.workspace, ref__in=by_ref)
-        return {
-            ref: pk
-            for pk, ref, title, created_at in rows.values_list("pk", "ref", "title", "created_at")
-            if by_ref[ref].created_at == created_at
-            or _words(by_ref[ref].fields["title"]) == _words(title)
-        }
-
-    def _compare_with_export(self, plan: Plan) -> None:
-        """What an export first said is known only while the row has not changed since."""
-        exported, given = self.as_exported(plan.row), plan.record.fields
-        # Saving the file again may have changed the line ends within its cells.
-        given |= {n: exported[n] for n in given if merging.is_same_text(given[n], exported.get(n))}
-        current = merging.notes(exported)
-        exported_at = plan.record.updated_at
-        if exported_at and not merging.is_older(exported_at, plan.row.updated_at):
-            plan.before = plan.before | current
-        elif not plan.origin or plan.origin.said_at != exported_at:
-            plan.before = plan.before | merging.notes(given)
-            if any(plan.before.get(name, value) != value for name, value in current.items()):
-                why = "changed after this export" if exported_at else UNDATED
-                plan.warnings.append(f"{plan.row.ref} {why}, so it was left.")
-
-
-def _words(title: str) -> str:
-    """Read as a plain sheet, an exported title has its spaces tidied and may keep an apostrophe."""
-    return fold(title) or title
+            new = [record for record in records if record.key not in origins]
+            return own_exports.rows_of_sheet(self.project, rows, new, self.origins())
+        is_export = self.format == "dibs"
+        return own_exports.rows_of_export(self.project, rows, records) if is_export else {}

@@ -5,14 +5,15 @@ A field follows its source only if the source changed it and nobody changed it i
 """
 
 import hashlib
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from tracker.readers import cells
+from tracker.readers.text import paragraphs
+
 UNFINISHED = ("open", "in_review")
 LONG_TEXT = 200
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Merge(NamedTuple):
@@ -59,10 +60,12 @@ def merge_lists(old: list[Any], new: list[Any], current: list[Any]) -> list[Any]
     return kept + [item for item in new if item not in old and item not in current]
 
 
-def is_same_text(one: Any, other: Any) -> bool:
-    """Line ends aside."""
-    are_texts = isinstance(one, str) and isinstance(other, str)
-    return are_texts and _LINE_END.split(one) == _LINE_END.split(other)
+def is_same_text(cell: Any, stored: Any) -> bool:
+    """White space aside, and the apostrophe that keeps a cell from being a formula."""
+    if not (isinstance(cell, str) and isinstance(stored, str)):
+        return False
+    words = paragraphs(stored).split()
+    return words in (paragraphs(cell).split(), paragraphs(cells.restore(cell)).split())
 
 
 def is_older(said_at: datetime | None, last_said_at: datetime | None) -> bool:

@@ -68,7 +68,7 @@ class Spool(Generic[Record]):
         self._size += size
 
     def rename(self, keys: dict[str, str]) -> None:
-        self._places = {keys[key]: place for key, place in self._places.items()}
+        self._places = {keys.get(key, key): place for key, place in self._places.items()}
 
     def batches(self, keys: list[str] | None = None) -> Iterator[list[Record]]:
         """Each is sized by how long the last one took to store, whatever the machine's speed."""

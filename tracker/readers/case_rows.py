@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Set
 from typing import Any
 
 from . import limits
-from .columns import KEPT_OF_AN_EXPORT, STEP_FIELDS, Row
+from .columns import STEP_FIELDS, Row
 from .records import CaseFields, CaseRecord
 from .text import fold
 from .values import Values
@@ -40,12 +40,11 @@ _STEP_NUMBER = re.compile(r"(?:step ?)?(\d{1,4})(?:[.,]0|[.)])?", re.I)
 _NUMBERED = re.compile(r"(?:step )?(\d+)[.):]", re.I)
 
 
-def is_own_export(names: Set[str]) -> bool:
-    return {"ref", "title", "automation", "identity"} <= names
-
-
 def format_of(names: Set[str]) -> str:
-    return "dibs" if is_own_export(names) or names >= KEPT_OF_AN_EXPORT else "csv"
+    """An export is known even when someone has deleted one of its telling columns."""
+    telling = names & {"automation", "identity", "spec", "updated at"}
+    is_own = len(telling) > 2 or {"automation", "identity"} <= telling
+    return "dibs" if is_own and {"ref", "title"} <= names else "csv"
 
 
 def with_steps_joined(rows: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -72,12 +71,14 @@ def _cells(row: Row) -> dict[str, str]:
         field: "\n".join(filter(None, given)) if field in STEP_FIELDS else given[0]
         for field, given in row.items()
     }
-    for field in ("plain_step", "step"):
+    for field in ("plain_step", "step", "action"):
         if _STEP_NUMBER.fullmatch(cell.get(field, "")):
             cell["step_number"], cell[field] = cell[field], ""
-    cell["step"] = cell.get("step") or cell.get("plain_step", "")
+    # Beside a column of steps, "Action" is more likely what to do about the case.
+    action = "" if cell.get("steps") else cell.get("action", "")
+    cell["step"] = cell.get("step") or action or cell.get("plain_step", "")
     # Beside an action, Xray's "Result" is what should happen. In a sheet it may be what did.
-    is_expected = "step" in row and row.keys().isdisjoint(("expected", "step_expected"))
+    is_expected = "action" in row and row.keys().isdisjoint(("expected", "step_expected"))
     if is_expected and fold(cell.get("result", "")) not in _VERDICTS:
         cell["step_expected"] = cell.get("result", "")
     if _ONLY_NUMBERING.fullmatch(cell.get("data", "")):
@@ -93,7 +94,7 @@ def _continues(cell: dict[str, str], first: dict[str, str]) -> bool:
     if key and key != first.get("key"):
         return False
     number = _STEP_NUMBER.fullmatch(cell.get("step_number", ""))
-    if number and int(number[1]) > 1 and "steps" in cell:
+    if number and "steps" in cell and (int(number[1]) > 1 or not (title or first.get("steps"))):
         return not title or fold(title) == fold(first["title"])
     if title and (not key or title != first["title"] or cell == first):
         return False

@@ -10,9 +10,7 @@ from .text import fold
 # The cells of a row by field. Jira repeats a column to give a field several values.
 Row = dict[str, list[str]]
 
-STEP_FIELDS = {"steps", "step", "plain_step", "script", "expected", "step_expected"}
-# With these, a table is Dibs' own export, whichever other columns someone has deleted.
-KEPT_OF_AN_EXPORT = {"ref", "title", "updated at"}
+STEP_FIELDS = {"steps", "step", "plain_step", "action", "script", "expected", "step_expected"}
 _WORK = {"priority", "status", "assignee", "due_at", "labels", "automation"} | STEP_FIELDS
 _fold_name = lru_cache(maxsize=512)(fold)
 
@@ -83,7 +81,7 @@ _CREATED = (
 _UPDATED = (
     "updated at, updated, updated at (utc), updated on, last updated, updatedat, last modified,"
     "modified, changed date, aktualisiert, mise à jour, actualizada, actualizado, atualizado,"
-    "atualizado(a), aggiornato, обновлено, 更新日, 已更新, zaktualizowano"
+    "atualizado(a), aggiornato, обновлено, 更新日, 已更新, zaktualizowano, 업데이트"
 )
 
 ISSUE_COLUMNS = Columns(
@@ -102,9 +100,9 @@ ISSUE_COLUMNS = Columns(
     priority=_PRIORITY,
     status=_STATUS,
     status_category="status category, statuskategorie, catégorie d'état, categoría de estado,"
-    "categoria do status, категория статуса, kategoria statusu",
+    "categoria do status, категория статуса, kategoria statusu, 상태 범주",
     resolution="resolution, lösung, résolution, resolución, resolução, risoluzione, решение,"
-    "rozwiązanie",
+    "rozwiązanie, 해결",
     labels="labels, label, tags, tag, stichwörter, étiquettes, etiquetas, rótulos, categorias,"
     "etichette, метки, ラベル, 标签, 레이블, etykiety",
     assignee="assignee, assignees, assigned to, assignee username, owner, bearbeiter,"
@@ -116,7 +114,7 @@ ISSUE_COLUMNS = Columns(
     created_at=_CREATED,
     updated_at=_UPDATED,
     closed_at="closed at, closed at (utc), resolved, completed, completed at, closed, closed date,"
-    "erledigt, résolu, résolue, resuelta, resolvido, risolto, дата решения, 解決日, 已解决,"
+    "erledigt, résolu, résolue, resuelta, resolvido, risolto, дата решения, 解決日, 已解决, 해결됨,"
     "done, is done, finished, complete, date completed, completed on, completed date",
     cancelled_at="canceled, cancelled",
     archived_at="archived",
@@ -124,7 +122,7 @@ ISSUE_COLUMNS = Columns(
     feature="feature",
     blocked_by="blocked by, inward issue link (blocks), lien du ticket entrant (blocks),"
     "eingehende vorgangsverknüpfung (blocks), inward issue link (blocker),"
-    "blocked by (dependencies), depends on, blockers",
+    "내부 이슈 링크(blocks), blocked by (dependencies), depends on, blockers",
     repro_command="repro command",
     repro_steps="repro steps, steps to reproduce",
     repro_links="repro links",
@@ -139,7 +137,9 @@ CASE_COLUMNS = Columns(
     # All of a case's steps, or only the one that is in this row.
     steps="steps, test steps, test case steps, steps actions, steps to execute, steps to reproduce,"
     "test script (plain text), procedure, test procedure",
-    step="steps (step), test script (step-by-step) - step, step action, action, step description",
+    step="steps (step), test script (step-by-step) - step, step action, step description,"
+    "step details, test step description",
+    action="action",
     # Some write the step itself under these, and others its number.
     plain_step="test step, step",
     step_number="step no, step number, step num",

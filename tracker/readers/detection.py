@@ -64,13 +64,13 @@ def read_cases(file: IO[bytes], date_order: str | None = None) -> Reading[CaseRe
 
 
 def _issue_format(names: Set[str]) -> str:
-    if case_rows.is_own_export(names):
+    if case_rows.format_of(names) == "dibs":
         raise UnreadableFile("This is an export of test cases. Import it with import_cases.", 1)
     return issue_rows.format_of(names)
 
 
 def _case_format(names: Set[str]) -> str:
-    if issue_rows.is_own_export(names):
+    if issue_rows.format_of(names) == "dibs":
         raise UnreadableFile("This is an export of issues. Import it with import_issues.", 1)
     return case_rows.format_of(names)
 

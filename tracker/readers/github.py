@@ -47,9 +47,8 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         fields["labels"] = values.labels(map(_name, list_of(item["labels"])))
         fields["priority"] = vocabulary.priority_from_labels(fields["labels"])
     issue_type = _name(item.get("type") or item.get("issueType"))[:100]
-    if kind := vocabulary.kind_from_labels([issue_type]) or vocabulary.kind_from_labels(
-        fields.get("labels", ())
-    ):
+    stated_kind = vocabulary.kind_from_labels([issue_type])
+    if kind := stated_kind or vocabulary.kind_from_labels(fields.get("labels", ())):
         fields["kind"] = kind
     if "milestone" in item:
         milestone = item["milestone"]
@@ -63,6 +62,7 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         updated_at=values.date(text_of(item.get("updated_at") or item.get("updatedAt"))),
         closed_at=values.date(text_of(item.get("closed_at") or item.get("closedAt"))),
         taken=bool(item.get("assignee") or list_of(item.get("assignees"))),
+        inferred=() if stated_kind else ("kind",),
     )
     _set_status(record, item, values)
     return record

@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .columns import Columns
+from .columns import STEP_FIELDS, Columns
 from .decoding import Source
 from .problems import UnreadableFile, quoted
 from .text import fold
@@ -13,6 +13,7 @@ _SEPARATORS = ",;\t|"
 _WITHIN_LINES = 50
 _MOST_CHARS = 120_000
 _ENOUGH_COLUMNS = 4
+_NEVER_VALUES = {"status", "priority", "due_at", "description", *STEP_FIELDS}
 _ALSO_VALUES = {"closed_at", "cancelled_at", "archived_at"}
 
 
@@ -35,8 +36,12 @@ class _Candidate:
     @property
     def will_do(self) -> bool:
         # Further down, a lone "Task" or "Bug" is more likely a value than a header.
-        is_plain = self.header.line == 1 or not self.header.names.isdisjoint(("title", "summary"))
-        return "title" in self.found and (len(self.found) > 1 or is_plain)
+        is_sure = len(self.found) > 1 or self.header.line == 1 or self.says_title
+        return "title" in self.found and is_sure
+
+    @property
+    def says_title(self) -> bool:
+        return not self.header.names.isdisjoint(("title", "summary"))
 
     @property
     def may_be_names_and_values(self) -> bool:
@@ -47,7 +52,9 @@ class _Candidate:
     def beats(self, earlier: "_Candidate") -> bool:
         score = len(self.found)
         if earlier.will_do and sum(map(bool, earlier.cells)) > 1:
-            # Under a header, "Done" and "Closed" are more likely values than a better header.
+            # Under a header, "Bug", "No" and "Done" are more likely values than a better header.
+            if not self.says_title and _NEVER_VALUES.isdisjoint(self.found):
+                return False
             score = len(self.found.keys() - _ALSO_VALUES)
         if score == len(earlier.found) > 1:
             return self.will_do and self.follows_a_gap and earlier.may_be_names_and_values

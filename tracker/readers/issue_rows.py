@@ -7,7 +7,7 @@ import re
 from collections.abc import Set
 
 from . import cells, limits, vocabulary
-from .columns import JIRA_KEY, KEPT_OF_AN_EXPORT, Row
+from .columns import JIRA_KEY, Row
 from .problems import BadRecord
 from .records import IssueFields, IssueRecord
 from .text import fold, one_line
@@ -18,16 +18,15 @@ _GITLAB_PATH = re.compile(r"https?://(.+?)(?:/-)?/(?:issues|work_items)/(\d+)")
 _NOBODY = {"", "unassigned", "none", "nobody", "n a", "tbd", "no one"}
 _YES = {"yes", "true", "x", "y", "1", "done", "checked"}
 _NO = {"no", "false", "n", "0", "unchecked"}
+_EXPLAIN_A_STATUS = ("status_category", "resolution", "closed_at")
 _TICKS = ("✓", "✔", "✅", "☑")
-
-
-def is_own_export(names: Set[str]) -> bool:
-    return {"ref", "title", "kind", "repro command"} <= names
 
 
 def format_of(names: Set[str]) -> str:
     """Which tool wrote a table with these folded column names."""
-    if is_own_export(names) or names >= KEPT_OF_AN_EXPORT:
+    # An export is known even when someone has deleted some of its telling columns.
+    telling = names & {"kind", "repro command", "repro links", "source url", "due at"}
+    if {"ref", "title"} <= names and (len(telling) > 2 or {"kind", "repro command"} <= telling):
         return "dibs"
     if names & _JIRA_KEYS or {"key", "summary", "issue type"} <= names:
         return "jira"
@@ -71,11 +70,7 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     if "assignee" in cell and (format == "dibs" or cell["assignee"] == "any_agent"):
         fields["assignee"] = one_line(cell["assignee"])
     _set_repro(fields, row, values)
-    _set_status(record, cell, values)
-    # Jira tells dropped work from finished work by its resolution.
-    record.outcome_unknown = (
-        format == "jira" and "resolution" not in cell and fields.get("status") == "done"
-    )
+    _set_status(record, cell, values, is_jira=format == "jira")
     return record
 
 
@@ -126,7 +121,7 @@ def _set_repro(fields: IssueFields, row: Row, values: Values) -> None:
         fields["repro_links"] = [link for link in links if link]
 
 
-def _set_status(record: IssueRecord, cell: dict[str, str], values: Values) -> None:
+def _set_status(record: IssueRecord, cell: dict[str, str], values: Values, is_jira: bool) -> None:
     """Teams name their own statuses, so the category and the closing dates have a say too."""
     said = cell.get("status", "")
     status, category, resolution = (
@@ -159,8 +154,12 @@ def _set_status(record: IssueRecord, cell: dict[str, str], values: Values) -> No
     if status != "done" and (archived_at or ticked.get("archived_at")):
         status = "cancelled"
     if status is None and said.strip():
-        values.not_understood("status", said, "a new issue counts as open")
-        record.inferred += ("status",)
+        # Jira exports only the columns on screen, which may lack all that explain a status.
+        is_a_guess = is_jira and cell.keys().isdisjoint(_EXPLAIN_A_STATUS)
+        record.inferred += ("status",) * is_a_guess
+        outcome = "a new issue counts as open" if is_a_guess else "it counts as open"
+        values.not_understood("status", said, outcome)
+    record.outcome_unknown = is_jira and status == "done" and "resolution" not in cell
     if status or "status" in cell or "closed_at" in cell:
         record.fields["status"] = status or "open"
     record.closed_at = done_at or cancelled_at or archived_at

@@ -47,7 +47,7 @@ STATUSES = words(
     "deployed, verified, fertig, erledigt, geschlossen, terminé, terminée, terminé(e), fini, fermé,"
     "fermée, résolu, résolue, finalizada, finalizado, listo, hecho, cerrada, cerrado, resuelta,"
     "resuelto, concluído, itens concluídos, fechado, resolvido, completato, chiuso, gereed, готово,"
-    "выполнено, закрыт, 完了, 完成, 已完成, 완료, gotowe",
+    "выполнено, закрыт, 完了, 完成, 已完成, 완료, 해결됨, gotowe",
     cancelled="cancelled, canceled, won't do, won't fix, wontfix, wont fix, wont do, not planned,"
     "duplicate, removed, rejected, declined, invalid, obsolete, abandoned, dropped, archived,"
     "not a bug, cannot reproduce, not a problem, works as designed, abgebrochen, abgelehnt,"
@@ -59,12 +59,12 @@ KINDS = words(
     "ошибка, баг, バグ, 缺陷, 버그, błąd",
     story="story, user story, feature, feature request, new feature, enhancement, improvement,"
     "epic, feat, récit, historia, história, storia, épica, история, ストーリー, 故事,"
-    "스토리, historyjka, product backlog item, requirement, initiative, funktion, fonctionnalité,"
-    "wish",
+    "스토리, 에픽, historyjka, product backlog item, requirement, initiative,"
+    "funktion, fonctionnalité, wish",
     chore="chore, task, sub-task, subtask, spike, docs, documentation, refactor, refactoring,"
     "maintenance, tech debt, cleanup, dependencies, aufgabe, unteraufgabe, tâche, sous-tâche,"
     "tarea, subtarea, tarefa, subtarefa, attività, taak, задача, подзадача, タスク, 任务,"
-    "작업, zadanie, podzadanie, test, decision, research, question, support",
+    "작업, 하위 작업, zadanie, podzadanie, test, decision, research, question, support",
 )
 _KIND_PREFIX = re.compile(r"^(?:type|kind|category|issue|t|c) ")
 
