@@ -133,12 +133,19 @@ async def keep_trying(
 
 def worth_waking(waiters: list[Waiter]) -> list[Waiter]:
     """For each free task, the waiter that has waited longest among those who may have it."""
+    chosen = _share_out(waiters)
+    # A task that arrived between two filters' queries was hidden from those who waited longer.
+    if chosen and any(waiter.filters != waiters[0].filters for waiter in waiters):
+        chosen = {task: waiter for task, waiter in _share_out(waiters).items() if task in chosen}
+    return list(chosen.values())
+
+
+def _share_out(waiters: list[Waiter]) -> dict[tuple[int, str], Waiter]:
     now = timezone.now()
     enough = len(waiters) + max((len(waiter.passed_over) for waiter in waiters), default=0)
     with_own_work = _agents_with_work(waiters, now)
     offers: dict[tuple[int, pool.Filter], list[str]] = {}
-    taken: set[tuple[int, str]] = set()
-    chosen = []
+    chosen: dict[tuple[int, str], Waiter] = {}
     for waiter in waiters:
         workspace = waiter.workspace
         for wanted in waiter.filters:
@@ -150,12 +157,11 @@ def worth_waking(waiters: list[Waiter]) -> list[Waiter]:
             free = (
                 task_id
                 for task_id in offers[workspace.pk, wanted]
-                if (workspace.pk, task_id) not in taken
+                if (workspace.pk, task_id) not in chosen
                 and waiter.passed_over.get(task_id, now) <= now
             )
             if task_id := next(free, None):
-                taken.add((workspace.pk, task_id))
-                chosen.append(waiter)
+                chosen[workspace.pk, task_id] = waiter
                 break
     return chosen
 

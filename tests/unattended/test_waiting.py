@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from inbox import waiting
+from inbox import pool, waiting
 from inbox.waiting import watcher
 from operations.fields import stamp
 from tests.support.services import eventually, free_port
@@ -113,6 +113,23 @@ def test_a_task_goes_to_the_longest_waiter_who_may_have_it(wait, boss, alpha, be
     assert boss.pool_issue() == first.task()
     assert boss.pool_issue(labels=["UI"]) == labelled.task()
     assert not last.is_answered()
+
+
+def test_a_task_that_arrives_during_a_look_goes_to_the_longest_waiter(monkeypatch, boss):
+    labelled, anything = (
+        waiting.Waiter(boss.agent.workspace, [wanted], {})
+        for wanted in (pool.Filter(label="ui"), pool.Filter())
+    )
+    ranked = pool.ranked
+
+    def arrives_between_their_queries(workspace, wanted, now):
+        if not wanted.label:
+            monkeypatch.undo()
+            boss.pool_issue(labels=["ui"])
+        return ranked(workspace, wanted, now)
+
+    monkeypatch.setattr(pool, "ranked", arrives_between_their_queries)
+    assert waiting.worth_waking([labelled, anything]) == [labelled]
 
 
 def test_a_session_waits_past_what_it_released_for_ten_minutes(clock, wait, alpha, task):
