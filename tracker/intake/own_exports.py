@@ -41,7 +41,8 @@ def compare(plan: Plan, exported: dict[str, Any]) -> None:
     """What an export first said is known only while the row has not changed since."""
     given, exported_at = plan.record.fields, plan.record.updated_at
     # Saving the file again may have changed its line ends, and a sheet's cells are tidied.
-    given |= {n: exported[n] for n in given if merging.is_same_text(given[n], exported.get(n))}
+    differing = [name for name in given if given[name] != exported.get(name)]
+    given |= {n: exported[n] for n in differing if merging.is_same_text(given[n], exported.get(n))}
     current = merging.notes(exported)
     if exported_at and not merging.is_older(exported_at, plan.row.updated_at):
         plan.before = plan.before | current

@@ -1,6 +1,5 @@
 """Sheets whose ids only count the rows, and so shift when a row is added, deleted or moved."""
 
-import hashlib
 from collections import defaultdict
 from functools import partial
 from typing import Any
@@ -12,6 +11,7 @@ from tracker.intake.importer import Importer
 from tracker.intake.spool import Spool
 from tracker.locks import enter_intake
 from tracker.readers.records import KEYED_BY_TITLE
+from tracker.readers.text import digest
 
 UNNUMBERED = f"{KEYED_BY_TITLE}row:"
 WARNING = "The rows have been renumbered since an earlier import, so they were matched by title."
@@ -25,7 +25,7 @@ def follow_titles(importer: Importer, spool: Spool[Any]) -> bool:
     if importer.format != "csv" or not _counts_rows(list(spool)) or not importer.origins().exists():
         return False
     given = {
-        key: _digest(merging.note(spool[key].fields["title"])) for key in spool if _may_shift(key)
+        key: digest(merging.note(spool[key].fields["title"])) for key in spool if _may_shift(key)
     }
     if (matches := _matches(importer, given)) is None:
         return False
@@ -53,7 +53,7 @@ def _counts_rows(keys: list[str]) -> bool:
 def _matches(importer: Importer, given: Titles) -> dict[str, str] | None:
     """The stored key for each given one that has its title, or None if nothing has shifted."""
     origins = importer.origins().order_by("-pk").values_list("key", "said").iterator()
-    stored = {key: _digest(said.get("title", "")) for key, said in origins if _may_shift(key)}
+    stored = {key: digest(said.get("title", "")) for key, said in origins if _may_shift(key)}
     if not _has_shifted(stored, given):
         return None
     # Rows with one title are told apart by their order.
@@ -108,7 +108,3 @@ def _rekey_records(spool: Spool[Any], keys: dict[str, str]) -> None:
 def _rekey_blockers(fields: dict[str, Any], keys: dict[str, str]) -> None:
     if blockers := fields.get("blocked_by"):
         fields["blocked_by"] = sorted(keys.get(key, key) for key in blockers)
-
-
-def _digest(title: str) -> str:
-    return hashlib.sha256(title.encode()).hexdigest()[:24]

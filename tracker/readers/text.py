@@ -1,5 +1,6 @@
 """Making text from a file fit to store: no NULs, no lone surrogates, no terminal codes."""
 
+import hashlib
 import re
 import unicodedata
 
@@ -45,6 +46,11 @@ def fold(text: str) -> str:
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", text)
     return _NOT_A_WORD.sub(" ", text.casefold()).strip()
+
+
+def digest(text: str) -> str:
+    """Short enough to stand for the text in a key."""
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def shorten(text: str, most: int) -> str:

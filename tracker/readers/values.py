@@ -1,6 +1,5 @@
 """The checks that every issue and case format applies to a record's values."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +9,7 @@ from . import limits, vocabulary
 from .dates import Dates
 from .problems import BadRecord, Warnings, quoted
 from .records import KEYED_BY_TITLE, IssueFields
-from .text import fold, one_line, shorten, storable
+from .text import digest, fold, one_line, shorten, storable
 
 _URL = re.compile(r"https?://[^\s\x00-\x1f]+", re.I)
 _NO_ID = re.compile(r"[-–—?]*|#?n/a|tbd|new|#[a-z/0]+[!?]", re.I)
@@ -93,7 +92,7 @@ class Values:
 
     def key(self, text: str) -> str:
         key = re.sub(r"^(\d+)\.0$", r"\1", one_line(text))
-        return key if len(key) <= limits.KEY_CHARS else _digest(key)
+        return key if len(key) <= limits.KEY_CHARS else digest(key)
 
     def own_id(self, text: str) -> str:
         """A row's id, or "" where its cell only says that it has none."""
@@ -101,10 +100,6 @@ class Values:
 
     def key_from_title(self, title: str) -> str:
         """Where a file has no ids. Rows with one title are told apart by their order."""
-        digest = _digest(" ".join(title.casefold().split()))
-        self._titles[digest] += 1
-        return f"{KEYED_BY_TITLE}{digest}:{self._titles[digest]}"
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+        hashed = digest(" ".join(title.casefold().split()))
+        self._titles[hashed] += 1
+        return f"{KEYED_BY_TITLE}{hashed}:{self._titles[hashed]}"
