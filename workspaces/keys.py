@@ -12,7 +12,7 @@ from operations import trace
 from operations.prepared import prepared
 from operations.refusal import Refusal
 from workspaces.actors import Actor
-from workspaces.models import Agent, Key
+from workspaces.models import Agent, Key, Member
 
 PREFIX_LENGTH = 11
 LAST_USE_PRECISION = timedelta(minutes=1)
@@ -23,7 +23,9 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def issue(agent: Agent, scope: str, project_key: str = "") -> tuple[Key, str]:
+def issue(
+    agent: Agent, scope: str, project_key: str = "", made_by: Member | None = None
+) -> tuple[Key, str]:
     secret = f"dibs_{secrets.token_urlsafe(32)}"
     key = Key.objects.create(
         agent=agent,
@@ -31,6 +33,7 @@ def issue(agent: Agent, scope: str, project_key: str = "") -> tuple[Key, str]:
         digest=digest(secret),
         scope=scope,
         project_key=project_key,
+        made_by=made_by,
     )
     return key, secret
 

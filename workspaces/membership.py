@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from operations.refusal import Refusal
 from operations.transactions import pass_gate
-from workspaces import keys, log
+from workspaces import keys, log, operators
 from workspaces.actors import Actor
 from workspaces.models import CURRENT_MEMBER, Agent, Invitation, Key, Member, Role, User, Workspace
-from workspaces.signals import agent_disabled
+from workspaces.signals import agent_disabled, membership_ended
 
 INVITATION_LASTS = timedelta(days=7)
 
@@ -19,6 +19,14 @@ INVITATION_LASTS = timedelta(days=7)
 def lock_people(workspace: Workspace) -> None:
     """Changes to members, agents and keys go one at a time, so two Owners cannot both leave."""
     pass_gate("people", workspace.pk, alone=True)
+
+
+def lock_people_as(actor: Actor) -> None:
+    """To make a key or a link, which would outlive a removal or demotion made since the sign-in."""
+    lock_people(actor.workspace)
+    unchanged = actor.workspace.members.filter(CURRENT_MEMBER, role=actor.role)
+    if actor.member and not unchanged.filter(pk=actor.member.pk).exists():
+        raise Refusal("forbidden", "Your place in this workspace has just changed.")
 
 
 def owners(workspace: Workspace) -> QuerySet[Member]:
@@ -35,10 +43,13 @@ def add(actor: Actor, user: User, role: str) -> Member:
     check_may_manage(actor, role)
     if actor.workspace.members.filter(CURRENT_MEMBER, user=user).exists():
         raise Refusal("conflict", f"{user.username} is already a member of this workspace.")
-    member, _ = Member.objects.update_or_create(
-        workspace=actor.workspace, user=user, defaults={"role": role, "removed_at": None}
-    )
-    log.record(actor, "member.added", f"user:{user.username}", timezone.now(), role=role)
+    now = timezone.now()
+    afresh = {"role": role, "created_at": now, "removed_at": None}
+    member, is_new = Member.objects.update_or_create(afresh, workspace=actor.workspace, user=user)
+    if not is_new:
+        # A write that overlapped their removal may have named them.
+        membership_ended.send(None, actor=actor, member=member)
+    log.record(actor, "member.added", f"user:{user.username}", now, role=role)
     return member
 
 
@@ -47,20 +58,23 @@ def change_role(actor: Actor, member: Member, role: str) -> None:
     if role == member.role:
         return
     _check_not_last_owner(member)
+    if member.role == Role.OWNER:
+        operators.dismiss(actor, member, _other_owners(member).first())
     target = f"user:{member}"
     log.record(actor, "member.role_changed", target, timezone.now(), old=member.role, new=role)
     member.role = role
     member.save(update_fields=["role"])
-    # Their links could grant more than they now may.
-    member.invitation_set.filter(used_at=None).delete()
+    _withdraw_access_given(actor, member, as_role=role)
 
 
 def remove(actor: Actor, member: Member) -> None:
     check_may_manage(actor, member.role)
     _check_not_last_owner(member)
+    operators.dismiss(actor, member, _other_owners(member).first())
     member.removed_at = timezone.now()
     member.save(update_fields=["removed_at"])
-    member.invitation_set.filter(used_at=None).delete()
+    membership_ended.send(None, actor=actor, member=member)
+    _withdraw_access_given(actor, member)
     Key.objects.filter(agent__member=member, revoked_at=None).update(revoked_at=member.removed_at)
     for agent in member.agents.filter(disabled_at=None).order_by("pk"):
         disable_agent(actor, agent)
@@ -72,7 +86,7 @@ def deactivate(actor: Actor, member: Member) -> None:
     lock_people(actor.workspace)
     member.refresh_from_db(fields=["role"])
     _check_not_last_owner(member)
-    member.invitation_set.filter(used_at=None).delete()
+    _withdraw_access_given(actor, member)
     for agent in member.agents.filter(disabled_at=None).order_by("pk"):
         disable_agent(actor, agent)
     log.record(actor, "member.deactivated", f"user:{member}", timezone.now())
@@ -83,6 +97,12 @@ def disable_agent(actor: Actor, agent: Agent) -> None:
     agent.save(update_fields=["disabled_at"])
     log.record(actor, "agent.disabled", f"agent:{agent}", agent.disabled_at)
     agent_disabled.send(None, actor=actor, agent=agent)
+
+
+def revoke_key(actor: Actor, key: Key) -> None:
+    key.revoked_at = timezone.now()
+    key.save(update_fields=["revoked_at"])
+    log.record(actor, "key.revoked", f"agent:{key.agent}", key.revoked_at, prefix=key.prefix)
 
 
 def invite(workspace: Workspace, role: str, invited_by: Member | None) -> tuple[Invitation, str]:
@@ -111,13 +131,8 @@ def accept_invitation(token: str, user: User) -> Member:
     invitation.used_at = timezone.now()
     invitation.save(update_fields=["used_at"])
     if invitation.invited_by is None:
-        make_operator(user)
+        operators.appoint(user)
     return add(Actor.server(invitation.workspace, f"user:{user.username}"), user, invitation.role)
-
-
-def make_operator(user: User) -> None:
-    user.is_staff = user.is_superuser = True
-    user.save(update_fields=["is_staff", "is_superuser"])
 
 
 def first_owner_token() -> str | None:
@@ -129,8 +144,25 @@ def first_owner_token() -> str | None:
     return invite(workspace, Role.OWNER, None)[1]
 
 
+def _withdraw_access_given(actor: Actor, member: Member, as_role: str = "") -> None:
+    """Their links, and the keys that they were shown but could not make in the role left them."""
+    member.invitation_set.filter(used_at=None).delete()
+    if as_role == Role.OWNER:
+        return
+    made = Key.objects.filter(made_by=member, revoked_at=None).exclude(agent__member=member)
+    if as_role == Role.ADMIN:
+        made = made.filter(agent__member__role=Role.OWNER)
+    for key in made.select_related("agent").order_by("pk"):
+        revoke_key(actor, key)
+
+
+def _other_owners(member: Member) -> QuerySet[Member]:
+    """The longest-standing first."""
+    return owners(member.workspace).exclude(pk=member.pk).order_by("created_at", "pk")
+
+
 def _check_not_last_owner(member: Member) -> None:
-    if member.role == Role.OWNER and not owners(member.workspace).exclude(pk=member.pk).exists():
+    if member.role == Role.OWNER and not _other_owners(member).exists():
         raise Refusal(
             "conflict",
             "The last Owner cannot leave or step down.",

@@ -94,6 +94,9 @@ class Key(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     scope = models.CharField(max_length=8, choices=Scope, default=Scope.WORK)
     project_key = models.CharField(max_length=10, blank=True)
+    made_by = models.ForeignKey(
+        Member, models.PROTECT, null=True, blank=True, related_name="+", help_text="Who saw it."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     last_used_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)

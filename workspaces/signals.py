@@ -7,3 +7,6 @@ agent_disabled = Signal()
 
 idle_time_changed = Signal()
 """With `actor`, whose workspace has the new value."""
+
+membership_ended = Signal()
+"""With `actor` and `member`: whatever gave them rights must go. Sent again when they return."""

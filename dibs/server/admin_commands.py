@@ -26,9 +26,9 @@ def add_user(name: str, role: str, slug: str, password_stdin: bool, operator: bo
         from django.core.exceptions import ValidationError
         from django.db import transaction
 
-        from workspaces import membership
+        from workspaces import membership, operators
         from workspaces.actors import Actor
-        from workspaces.models import User, Workspace
+        from workspaces.models import CURRENT_MEMBER, Member, User, Workspace
 
         person = User.objects.filter(username=name).first()
         password = _password(password_stdin) if person is None else None
@@ -46,13 +46,21 @@ def add_user(name: str, role: str, slug: str, password_stdin: bool, operator: bo
                     person.save()
                 elif password_stdin:
                     click.echo(f"{name} already has an account, and keeps its password.", err=True)
-                if operator or (role == "owner" and not User.objects.filter(is_superuser=True)):
-                    membership.make_operator(person)
-                membership.add(Actor.server(workspace, OPERATOR), person, role)
+                is_first = not (
+                    Member.objects.filter(role="owner") or User.objects.filter(is_superuser=True)
+                )
+                if operator or (role == "owner" and is_first):
+                    operators.appoint(person)
+                member = workspace.members.filter(CURRENT_MEMBER, user=person).first()
+                if operator and member:
+                    done = f"{name} is an operator, and stays in {slug} as {member.role}."
+                else:
+                    membership.add(Actor.server(workspace, OPERATOR), person, role)
+                    done = f"Added {name} to {slug} as {role}."
         except ValidationError as error:
             causes = (f"{field}: {' '.join(texts)}" for field, texts in error.message_dict.items())
             raise click.ClickException(" ".join(causes)) from None
-    click.echo(f"Added {name} to {slug} as {role}.")
+    click.echo(done)
     if not person.has_usable_password():
         click.echo(f"To let them sign in: dibs manage changepassword {name}")
 

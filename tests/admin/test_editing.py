@@ -164,3 +164,11 @@ def test_an_agents_cap_and_switch(operator, alpha):
     alpha.refused("unauthenticated").whoami()
     operator.save(alpha.agent, disabled="")
     assert alpha.whoami()["agent"] == "alpha"
+
+
+def test_reactivating_a_user_signs_no_old_browser_in(operator, client, alpha):
+    user = alpha.agent.member.user
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    operator.save(user, is_active="")
+    operator.save(user, is_active="on")
+    assert client.get("/board").status_code == 302

@@ -1,4 +1,5 @@
 import pytest
+from django.core.management import call_command
 from django.test import Client
 from playwright.sync_api import expect
 
@@ -94,3 +95,39 @@ def test_a_removed_member_sees_nothing(boss, alpha, signed_in):
     boss.remove_member(username="dev")
     response = dev.get("/board")
     assert (response.status_code, "no workspace" in text_of(response)) == (403, True)
+
+
+def lock_out(client):
+    for _ in range(5):
+        sign_in(client, "wrong")
+    assert sign_in(client).status_code == 429
+
+
+@pytest.mark.parametrize("password", [PASSWORD, "wrong"])
+def test_trying_during_a_lock_out_does_not_prolong_it(client, boss, clock, password):
+    lock_out(client)
+    clock.advance(minutes=4)
+    assert sign_in(client, password).status_code == 429
+    clock.advance(seconds=61)
+    assert sign_in(client).url == "/board"
+
+
+@pytest.mark.parametrize("route", ["command", "admin", "own page"])
+def test_a_new_password_ends_that_persons_lock_out(client, boss, signed_in, monkeypatch, route):
+    new, user = "another long phrase", boss.agent.member.user
+    MemberFactory(user__username="root", user__is_staff=True, user__is_superuser=True)
+    elsewhere = signed_in("ana")
+    lock_out(client)
+    for _ in range(5):
+        sign_in(client, "wrong", username="root")
+    if route == "command":
+        monkeypatch.setattr("getpass.getpass", lambda prompt: new)
+        call_command("changepassword", "ana")
+    elif route == "admin":
+        typed = {"password1": new, "password2": new, "usable_password": "true"}
+        signed_in("root").post(f"/admin/workspaces/user/{user.pk}/password/", typed)
+    else:
+        typed = {"old_password": PASSWORD, "new_password1": new, "new_password2": new}
+        elsewhere.post("/settings/password", typed)
+    assert sign_in(client, username="root").status_code == 429
+    assert sign_in(client, new).url == "/board"

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from operations.admin.forms import explained
 from operations.admin.reading import QuickAdmin
 from operations.refusal import Refusal
-from workspaces import membership
+from workspaces import membership, signing_in
 from workspaces.admin.operating import operator
 from workspaces.models import CURRENT_MEMBER, User
 
@@ -35,6 +35,7 @@ class UserForm(UserChangeForm):
             with transaction.atomic():
                 for member in members:
                     membership.deactivate(operator(self.request, member.workspace), member)
+                signing_in.sign_out_everywhere(self.instance)
         except Refusal as refusal:
             self.add_error("is_active", f"In {member.workspace}: {explained(refusal)}")
 

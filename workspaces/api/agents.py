@@ -110,7 +110,7 @@ def list_keys(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 )
 def create_key(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Make a key, and its agent if need be. For people only: keys never make keys."""
-    membership.lock_people(actor.workspace)
+    membership.lock_people_as(actor)
     member = find_member(actor, arguments["user"]) if "user" in arguments else actor.member
     if member is None:
         raise invalid("user", "Name the member whose agent this is.")
@@ -121,7 +121,7 @@ def create_key(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     if project and not projects.filter(key=project).exists():
         raise Refusal("not_found", f"There is no project {project}.")
     agent = _agent_of(actor, member, arguments["agent"])
-    key, secret = keys.issue(agent, arguments["scope"], project)
+    key, secret = keys.issue(agent, arguments["scope"], project, actor.member)
     details = {"prefix": key.prefix, "scope": key.scope, "project": project}
     log.record(actor, "key.created", f"agent:{agent}", key.created_at, **details)
     return {"key": key, "secret": secret}
@@ -138,9 +138,7 @@ def revoke_key(actor: Actor, arguments: Arguments) -> Key:
     if key.pk != actor.key_id:
         _check_may_manage(actor, key.agent.member)
     if not key.revoked_at:
-        key.revoked_at = timezone.now()
-        key.save(update_fields=["revoked_at"])
-        log.record(actor, "key.revoked", f"agent:{key.agent}", key.revoked_at, prefix=key.prefix)
+        membership.revoke_key(actor, key)
     return key
 
 

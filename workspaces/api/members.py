@@ -87,6 +87,7 @@ def remove_member(actor: Actor, arguments: Arguments) -> dict[str, str]:
 )
 def create_invitation(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Make a one-time link that adds a member. For people only: no key can do this."""
+    membership.lock_people_as(actor)
     role = arguments["role"]
     membership.check_may_manage(actor, role)
     if actor.member is None:

@@ -15,7 +15,7 @@ from config.operations import OPERATIONS
 from dibs.server.demo import samples
 from inbox.digest.history import sample as sample_pool
 from operations.runner import perform
-from workspaces import keys, membership
+from workspaces import keys, membership, operators
 from workspaces.actors import Actor
 from workspaces.models import User, Workspace
 
@@ -72,7 +72,7 @@ def _people_and_keys(password: str) -> dict[str, str]:
     for name, role in samples.PEOPLE.items():
         user = User.objects.create_user(name, password=password if name == samples.OWNER else None)
         membership.add(server, user, role)
-    membership.make_operator(User.objects.get(username=samples.OWNER))
+    operators.appoint(User.objects.get(username=samples.OWNER))
     secrets = {}
     for name, (person, _) in samples.AGENTS.items():
         key = {"agent": name, "user": person, "scope": "manage" if name == samples.LEAD else "work"}
