@@ -80,6 +80,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "operations.origin.remember_request",
+    "pages.frame.markdown.limit_each_page",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "config.urls"
