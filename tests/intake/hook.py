@@ -33,6 +33,11 @@ class Hook:
         issue = github_issue(updated_at=f"2025-03-01T00:00:{second:02}Z", **changes)
         return self.send("issues", action=action, issue=issue, label={"name": label})
 
-    def merge(self, body, merged=True):
+    def merge(self, body, merged=True, into="main", default="main"):
         pull = {"number": 9, "merged": merged, "body": body, "merged_at": "2025-03-01T00:00:05Z"}
-        return self.send("pull_request", action="closed", pull_request=pull)
+        return self.send(
+            "pull_request",
+            action="closed",
+            pull_request=pull | {"base": {"ref": into}},
+            repository={"full_name": "acme/shop", "default_branch": default},
+        )

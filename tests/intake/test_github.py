@@ -130,7 +130,7 @@ def test_a_merge_finishes_what_it_fixes_once(boss, alpha, hook):
     for title in ("By ref", "Only mentioned"):
         boss.create_issue(project="WEB", title=title)
     alpha.start_work(target="WEB-2")
-    text = "Fixes #7 and WEB-2. See WEB-3; closes #3."
+    text = "Fixes #7 and fixes WEB-2. See WEB-3; closes #3."
     hook.merge(text, merged=False)
     assert statuses() == ["open"] * 3
     assert hook.merge(text)["summary"] == "Marked WEB-1, WEB-2 done."
@@ -138,6 +138,30 @@ def test_a_merge_finishes_what_it_fixes_once(boss, alpha, hook):
     hook.merge(text)
     hook.issue("edited", 1, number=7, title="Late edit")
     assert statuses() == ["done", "open", "open"]
+
+
+@pytest.mark.parametrize(
+    ("in_dibs", "on_github", "into", "status"),
+    [
+        (None, "main", "stack/part-1", "open"),
+        (None, "develop", "main", "open"),
+        (None, "develop", "develop", "done"),
+        (None, None, "master", "done"),
+        (None, None, "topic", "open"),
+        ("develop", "main", "develop", "done"),
+        ("develop", "main", "main", "done"),
+        ("develop", "main", "master", "open"),
+    ],
+)
+def test_only_a_merge_into_the_default_branch_finishes_issues(
+    boss, hook, in_dibs, on_github, into, status
+):
+    boss.update_project(project="WEB", default_branch=in_dibs)
+    hook.issue("opened")
+    reply = hook.merge("Fixes WEB-1, fixes #2", into=into, default=on_github)
+    hook.issue("opened", number=2)
+    assert statuses() == [status, status]
+    assert ("not the default branch" in reply["summary"]) is (status == "open")
 
 
 def test_late_news_of_a_merge_leaves_a_reopened_issue_open(hook):
@@ -196,12 +220,13 @@ def test_a_reopening_that_comes_late_undoes_a_merge_once(boss, hook):
 @pytest.mark.parametrize(
     ("text", "refs", "numbers"),
     [
-        ("Resolves: web-12, #3", {"WEB-12"}, {3}),
+        ("Resolves: web-12, resolves #3", {"WEB-12"}, {3}),
+        ("Fixes #2, #3 is for later. Closes WEB-4 and WEB-5 stays", {"WEB-4"}, {2}),
         ("**Fixes** acme/shop#4, closes acme/other#5", set(), {4}),
         ("fixed https://github.com/Acme/Shop/issues/6", set(), {6}),
         ("<!-- Fixes #1 --> `fixes #2` does not fix #3, prefixes #4", set(), set()),
         ('Revert "Fix #7: a "crash""\nReverts acme/shop#8. Fixes #9', set(), {9}),
-        ("Fixes [#4](https://a.test/4), [#5](https://a.test/5)", set(), {4, 5}),
+        ("Fixes [#4](https://a.test/4), fixes [#5](https://a.test/5)", set(), {4, 5}),
     ],
 )
 def test_closing_keywords(text, refs, numbers):

@@ -1,4 +1,4 @@
-"""Which issues a pull request says that it fixes. Pure."""
+"""Which issues a pull request says that it fixes. As on GitHub, each needs its own keyword."""
 
 import re
 from typing import NamedTuple
@@ -9,8 +9,7 @@ _TARGET = (
     r"(?P<number>[0-9]{1,12})\b"
 )
 _KEYWORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[*_]{0,2}:?[*_]{0,2}", re.I)
-_FIRST = re.compile(rf"[ \t]+[\[(*]{{0,2}}{_TARGET}", re.I)
-_NEXT = re.compile(rf"(?:\]\(\S{{1,300}}?\))?(?:, and |, ?| and | & )\[?{_TARGET}", re.I)
+_NAMED = re.compile(rf"[ \t]+[\[(*]{{0,2}}{_TARGET}", re.I)
 _NEGATION = re.compile(r"(?:\bnot|n['’]t|\bnever|\bpartially|\bpartly)(?: yet| fully)? \Z", re.I)
 # Templates explain the keywords in comments, and code and a revert's title only quote them.
 _NOT_SAID = re.compile(
@@ -30,12 +29,10 @@ def fixed_by(text: str, repository: str) -> Fixed:
     for keyword in _KEYWORD.finditer(text):
         if _NEGATION.search(text, max(0, keyword.start() - 30), keyword.start()):
             continue
-        target = _FIRST.match(text, keyword.end())
-        while target:
-            where = target["linked"] or target["named"] or repository
-            if target["key"]:
-                fixed.refs.add(f"{target['key'].upper()}-{int(target['number'])}")
-            elif where.lower() == repository.lower():
-                fixed.numbers.add(int(target["number"]))
-            target = _NEXT.match(text, target.end())
+        if not (target := _NAMED.match(text, keyword.end())):
+            continue
+        if target["key"]:
+            fixed.refs.add(f"{target['key'].upper()}-{int(target['number'])}")
+        elif (target["linked"] or target["named"] or repository).lower() == repository.lower():
+            fixed.numbers.add(int(target["number"]))
     return fixed

@@ -1,4 +1,4 @@
-"""A merged pull request finishes the issues that it fixes, in whatever order the news comes."""
+"""A merge into the default branch finishes the issues that it fixes, in any order of the news."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -12,6 +12,7 @@ from tracker.locks import lock_issues
 from tracker.models import Issue, IssueOrigin
 from tracker.readers import github
 from tracker.readers.json_stream import dig, text_of
+from tracker.readers.problems import quoted
 
 MOST_FIXED = 100
 AWAITING_ITS_ISSUE = "merged on github"
@@ -22,6 +23,8 @@ def pull_request_changed(event: Event) -> Effect:
     pull = event.payload.get("pull_request")
     if event.line("action") != "closed" or dig(pull, "merged") is not True:
         return ignored("It is not a merge.")
+    if (base := event.line("pull_request", "base", "ref", most=255)) not in _trunks(event):
+        return ignored(f"It was merged into {quoted(base)}, which is not the default branch.")
     text = "\n".join(text_of(dig(pull, name))[:70_000] for name in ("title", "body"))
     merged_at = event.values().date(event.line("pull_request", "merged_at"))
     ids, unheard_of = _fixed_issues(event, text)
@@ -51,6 +54,15 @@ def take_early_merge(event: Event, key: str) -> float | None:
         return None
     waiting.delete()
     return float(waiting.said["merged_at"])
+
+
+def _trunks(event: Event) -> list[str]:
+    """The project's default branch, and the repository's, where GitHub itself closes issues."""
+    project = event.connection.project
+    on_github = event.line("repository", "default_branch", most=255)
+    if on_github and not project.default_branch:
+        return ["", on_github]
+    return [*project.default_branches, on_github]
 
 
 def _fixed_issues(event: Event, text: str) -> tuple[set[int], set[str]]:
