@@ -11,6 +11,7 @@ from django.db.models.functions import RowNumber
 
 from inbox.ranking import PRIORITY_POINTS
 from tracker.models import Case, Feature, Issue, Project, Result
+from tracker.results import verifying
 
 KINDS = ("needs_reverify", "rising_defects", "flaky", "uncovered")
 WEEK = timedelta(days=7)
@@ -78,7 +79,7 @@ def _rising(project: Project, now: datetime) -> Iterator[Finding]:
 
 
 def _flaky(project: Project, now: datetime) -> Iterator[Finding]:
-    results = Result.objects.filter(case__project=project)
+    results = verifying(project)
     suspects = (
         project.cases.exclude(status=Case.Status.RETIRED)
         .filter(
@@ -87,15 +88,14 @@ def _flaky(project: Project, now: datetime) -> Iterator[Finding]:
         .exclude(pk__in=results.filter(received_at__gt=now - FLAKY_RESTS_FOR).values("case"))
     )
     latest = (
-        Result.objects.filter(case__in=suspects)
+        results.filter(case__in=suspects)
         .annotate(place=Window(RowNumber(), partition_by=F("case"), order_by=F("pk").desc()))
         .filter(place__lte=RESULTS_LOOKED_AT)
     )
     runs: dict[int, list[str]] = defaultdict(list)
     retried = set()
     for case_id, status, flaky in latest.order_by("pk").values_list("case", "status", "flaky"):
-        if status in (Result.Status.PASSED, Result.Status.FAILED):
-            runs[case_id].append(status)
+        runs[case_id].append(status)
         if flaky:
             retried.add(case_id)
     for case in suspects.defer("steps"):

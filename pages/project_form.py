@@ -20,7 +20,9 @@ class ProjectForm(forms.OperationForm):
     lead = forms.Choice(required=False, help_text="Manages this project, as Owners and Admins do.")
     phases = forms.Lines(help_text="One a line, in order. An agent's plan replaces them.")
     default_branch = forms.Line(
-        required=False, help_text="Only failures on it make tasks. If empty, main or master."
+        required=False,
+        help_text="Only failures on it make tasks. If empty, main or master, until dibs report "
+        "learns it from the repository.",
     )
     review_unblocks = BooleanField(
         required=False, label="A blocker that is in review no longer blocks"

@@ -62,7 +62,7 @@ class IssuesForm(CasesForm):
 
 class ReportForm(FileForm):
     commit = Line(required=False)
-    branch = Line(required=False, help_text="Failures on another branch make no triage tasks.")
+    branch = Line(required=False, help_text="Only failures on the default branch make tasks.")
     run = Line(required=False, help_text="The same file, commit, branch and run is stored once.")
 
 

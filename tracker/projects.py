@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 from django.db.models import Q
+from django.utils import timezone
 
 from operations.refusal import Refusal
 from tracker import blockers
 from tracker.editing import save_changes
+from tracker.locks import lock_project
 from tracker.models import Counter, Project, Result
 from tracker.models.cases import UNTRIAGED
 from tracker.news import announce
@@ -45,6 +47,9 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
     if "lead" in old:
         names = {"old": old["lead"] and str(old["lead"]), "new": project.lead and str(project.lead)}
         log.record(actor, "project.lead_changed", project.key, now, **names)
+    if "default_branch" in old:
+        branches = {"old": old["default_branch"], "new": project.default_branch}
+        log.record(actor, "project.default_branch_changed", project.key, now, **branches)
     if "paused" in old:
         action = "project.paused" if project.paused else "project.resumed"
         log.record(actor, action, project.key, now)
@@ -56,6 +61,15 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
             issues=_ids(project.issues.exclude(blocks=None)) if "review_unblocks" in old else (),
             cases=_failing_cases(project) if "default_branch" in old else (),
         )
+
+
+def learn_default_branch(actor: Actor, project: Project, branch: str) -> bool:
+    """Give a project its repository's default branch, unless it has one. Takes its own lock."""
+    lock_project(project, alone=True)
+    if project.default_branch:
+        return False
+    update(actor, project, {"default_branch": branch}, timezone.now())
+    return True
 
 
 def delete(actor: Actor, project: Project, now: datetime) -> None:

@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from operations.bulk import insert_rows
 from tracker import feed
+from tracker.branches import branch_name
 from tracker.locks import lock_issues
 from tracker.models import Case, Change, Issue, Project, Result
 from tracker.models.cases import UNTRIAGED
@@ -30,8 +31,16 @@ def head_and_tail(text: str, limit: int) -> str:
     return raw[:half].decode(errors="ignore") + CUT_MARK + raw[-half:].decode(errors="ignore")
 
 
-def branch_name(given: str) -> str:
-    return given.removeprefix("refs/heads/")
+def verifies(result: Result, project: Project) -> bool:
+    """Only a test that ran, on the default branch, says how its case stands."""
+    return result.status in Result.RAN and result.branch in project.default_branches
+
+
+def verifying(project: Project) -> QuerySet[Result]:
+    """The project's results of which `verifies` is true."""
+    return Result.objects.filter(
+        case__project=project, status__in=Result.RAN, branch__in=project.default_branches
+    )
 
 
 def store(actor: Actor, project: Project, results: Sequence[Result], now: datetime) -> None:
@@ -43,10 +52,11 @@ def store(actor: Actor, project: Project, results: Sequence[Result], now: dateti
     failures = [result for result in results if result.status == Result.Status.FAILED]
     for failure in failures:
         failure.signature = signature(failure.message, failure.trace)
-    _inherit_triage(failures, now)
+    _inherit_triage(project, failures, now)
     insert_rows(results)
 
-    verified = {result.case_id for result in results if result.case.needs_reverify}
+    flagged = [result for result in results if result.case.needs_reverify]
+    verified = {result.case_id for result in flagged if verifies(result, project)}
     Case.objects.filter(pk__in=verified).update(reverify_cause="")
 
     bugs = {failure.bug_id for failure in failures if failure.bug_id}
@@ -81,7 +91,7 @@ def _fit_output(result: Result) -> None:
     result.trace = head_and_tail(result.trace, MAX_OUTPUT_BYTES - len(result.message.encode()))
 
 
-def _inherit_triage(failures: list[Result], now: datetime) -> None:
+def _inherit_triage(project: Project, failures: list[Result], now: datetime) -> None:
     """A known error keeps its verdict; but one that outlives its bug's fix is news again."""
     known = [failure for failure in failures if failure.signature]
     still_holds = Q(bug__status__in=Issue.UNFINISHED) | (
@@ -89,6 +99,8 @@ def _inherit_triage(failures: list[Result], now: datetime) -> None:
     )
     earlier = Result.objects.filter(
         still_holds,
+        # Triage settles other branches' failures along with those that it looked at.
+        branch__in=project.default_branches,
         case__in={failure.case_id for failure in known},
         signature__in={failure.signature for failure in known},
     )

@@ -101,7 +101,8 @@ def record_test_result(actor: Actor, arguments: Arguments) -> Plus:
     """Record a run of a test case.
 
     With your session_id and generation it finishes the assignment that you hold. Without, it
-    finishes only run assignments that nobody holds and that are in the pool or yours.
+    finishes run assignments that nobody holds: yours, and the pool's if the test passed or failed
+    on the default branch. Only such a run clears needs_reverify.
     """
     with finishing.looking_up(actor, arguments):
         case = lock_case(find(actor, Case, arguments["ref"]))
@@ -132,6 +133,8 @@ def record_test_result(actor: Actor, arguments: Arguments) -> Plus:
         held = runs.filter(held_until__gt=now).values("assignment")
         assignments = assignments.filter(_open_to(actor)).exclude(pk__in=held)
     results.store(actor, case.project, [result], now)
+    if not (finish or results.verifies(result, case.project)):
+        assignments = assignments.exclude(assignee_agent=None, assignee_member=None)
     cases.finish_assignments(actor, case, assignments, now, result)
     return Plus(result, already_done=False)
 

@@ -9,11 +9,10 @@ def kinds(api):
     return [(item["kind"], item["ref"]) for item in advice(api)]
 
 
-def run(api, ref, statuses):
+def run(api, ref, statuses, **fields):
     for letter in statuses:
-        api.record_test_result(
-            ref=ref, status={"p": "passed", "f": "failed", "s": "skipped"}[letter]
-        )
+        status = {"p": "passed", "f": "failed", "s": "skipped"}[letter]
+        api.record_test_result(ref=ref, status=status, **fields)
 
 
 @pytest.fixture
@@ -93,8 +92,48 @@ def test_each_item_says_how_to_pool_it_and_then_how_to_claim_it(boss, case):
     assert (item["claim_args"], item["pool_args"], item["holder"]["agent"]) == (None, None, "boss")
 
 
-@pytest.mark.parametrize("status", ["passed", "failed", "blocked", "skipped"])
-def test_any_newer_result_clears_the_flag(boss, case, status):
+RESULTS = pytest.mark.parametrize(
+    ("status", "branch", "verifies"),
+    [
+        ("passed", "", True),
+        ("failed", "main", True),
+        ("blocked", "", False),
+        ("skipped", "main", False),
+        ("passed", "topic", False),
+        ("failed", "topic", False),
+    ],
+)
+
+
+@RESULTS
+def test_only_a_run_on_the_default_branch_clears_the_flag(boss, case, status, branch, verifies):
     boss.update_case(ref=case, needs_reverify=True)
-    boss.record_test_result(ref=case, status=status)
+    boss.record_test_result(ref=case, status=status, branch=branch)
+    assert kinds(boss) == ([] if verifies else [("needs_reverify", case)])
+
+
+@RESULTS
+def test_only_such_a_run_answers_a_request_that_its_sender_never_took(
+    alpha, case, status, branch, verifies
+):
+    alpha.assign_case(ref=case, assignee="any_agent")
+    alpha.assign_case(ref=case, assignee="agent:alpha")
+    alpha.record_test_result(ref=case, status=status, branch=branch)
+    assert alpha.inbox(source="assignment") == ([] if verifies else ["assignment:WEB-A1"])
+    assert alpha.inbox(assigned="me") == []
+
+
+def test_a_branch_that_breaks_a_test_does_not_make_it_flaky(clock, boss, case):
+    run(boss, case, "p")
+    run(boss, case, "f", branch="topic")
+    run(boss, case, "p")
+    clock.advance(hours=24)
     assert kinds(boss) == []
+
+
+def test_skips_and_branches_neither_rest_a_flaky_case_nor_bury_its_flips(clock, boss, case):
+    run(boss, case, "pfp")
+    clock.advance(hours=24)
+    run(boss, case, "s" * 10)
+    run(boss, case, "p" * 10, branch="topic")
+    assert kinds(boss) == [("flaky", case)]

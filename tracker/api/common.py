@@ -43,10 +43,8 @@ def feature_field() -> Name:
     )
 
 
-def branch_field(**options: Any) -> Name:
-    return Name(
-        max_length=255, required=False, allow_blank=True, help_text="The git branch.", **options
-    )
+def branch_field(help_text: str = "The git branch.", **options: Any) -> Name:
+    return Name(max_length=255, required=False, allow_blank=True, help_text=help_text, **options)
 
 
 def commit_field(**options: Any) -> Name:

@@ -29,6 +29,7 @@ class Upload(InProject):
 class NewReport(Upload):
     commit = commit_field(required=False, allow_blank=True)
     branch = branch_field()
+    default_branch = branch_field("The repository's. A project that has none takes it.")
     run = Name(required=False, allow_blank=True, help_text="Names the CI run and its attempt.")
 
 
@@ -90,6 +91,7 @@ class UploadReply(Counts):
     duplicate = serializers.BooleanField(help_text="It was stored before, and not again.")
     dry_run = serializers.BooleanField()
     failures = FailurePreview(many=True, help_text="The first 20, unless it is a duplicate.")
+    learnt_default_branch = OrNull(help_text="The default branch that this gave the project.")
     warnings = Strings()
 
 
@@ -141,7 +143,7 @@ def upload_report(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Store the results in a JUnit XML or CTRF JSON report, sent as the body.
 
     A test seen for the first time becomes an accepted, automated case. The same file with the
-    same commit, branch and run is stored once.
+    same commit, branch and run is stored once. A warning says when failures made no task.
     """
     receipt = _run(reports.upload, actor, arguments)
     return vars(receipt.report) | vars(receipt)

@@ -21,11 +21,11 @@ from operations.paging import Paged, page, page_of
 from operations.refusal import invalid
 from tracker import projects
 from tracker.api.common import ExtensibleReply, InProject, branch_field
+from tracker.branches import branch_name
 from tracker.locks import lock_project
 from tracker.lookups import find_project, visible_projects
 from tracker.models import Project
 from tracker.permissions import check_manages, may_create_projects
-from tracker.results import branch_name
 from workspaces.actors import Actor, may_administer, may_read, may_work
 from workspaces.lookups import find_member
 

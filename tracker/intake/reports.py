@@ -7,19 +7,23 @@ from datetime import datetime
 from functools import partial
 from typing import IO
 
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from operations.building import new_row
 from operations.bulk import insert_rows
 from operations.postgresql.planner import with_fresh_statistics
+from operations.refusal import Refusal
 from operations.transactions import in_transaction
-from tracker import results
+from tracker import projects, results
+from tracker.branches import branch_name
 from tracker.intake.progress import Meter
 from tracker.intake.spool import LARGEST_BATCH, Spool, refusing_unreadable_files
 from tracker.locks import enter_intake, lock_cases
 from tracker.models import Case, Counter, Project, Report, Result
 from tracker.numbering import take_refs
 from tracker.readers import read_report
+from tracker.readers.problems import quoted
 from tracker.readers.records import ResultRecord
 from tracker.signatures import signature
 from workspaces.actors import Actor
@@ -36,6 +40,9 @@ class Receipt:
     dry_run: bool = False
     failures: list[ResultRecord] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    learnt_default_branch: str = ""
+    known_failures: int = 0
+    """Those that took an earlier verdict."""
 
 
 def upload(
@@ -46,28 +53,53 @@ def upload(
     *,
     commit: str = "",
     branch: str = "",
+    default_branch: str = "",
     run: str = "",
     dry_run: bool = False,
 ) -> Receipt:
+    branch = branch_name(branch)
     report = Report(project=project, commit=commit, branch=branch, run=run, actor=actor.name)
-    report.digest = _digest(file, commit, results.branch_name(branch), run)
-    if earlier := project.reports.filter(digest=report.digest).exclude(finished_at=None).first():
-        return Receipt(earlier, duplicate=True, dry_run=dry_run)
-    receipt = Receipt(report, dry_run=dry_run)
+    report.digest = _digest(file, commit, branch, run)
+    earlier = project.reports.filter(digest=report.digest).exclude(finished_at=None).first()
+    receipt = Receipt(earlier or report, duplicate=bool(earlier), dry_run=dry_run)
     with Spool[ResultRecord]() as spool:
         with refusing_unreadable_files():
-            errors = _check(file, spool, receipt, meter)
-        if dry_run:
-            return receipt
-        meter.start_storing(len(spool))
-        position, finished = 0, False
-        batches = with_fresh_statistics(spool.batches(_order(spool, errors)))
-        for batch in batches if spool else [[]]:
-            finished = in_transaction(partial(_store, actor, report, batch, position, len(spool)))
-            position += len(batch)
-            meter.advance(len(batch))
-    receipt.duplicate = not finished
+            errors = {} if earlier else _check(file, spool, receipt, meter)
+        if default_branch and not project.default_branch:
+            _learn(actor, project, branch_name(default_branch), receipt)
+        if not (earlier or dry_run):
+            meter.start_storing(len(spool))
+            _store_all(actor, spool, _order(spool, errors), receipt, meter)
+    if receipt.report.failed and (why := _why_no_task(project, branch, receipt.known_failures)):
+        receipt.warnings.insert(0, why)
     return receipt
+
+
+def _learn(actor: Actor, project: Project, branch: str, receipt: Receipt) -> None:
+    if receipt.dry_run:
+        project.default_branch = branch  # Unsaved, so that the preview is true.
+        return
+    try:
+        if in_transaction(partial(projects.learn_default_branch, actor, project, branch)):
+            receipt.learnt_default_branch = branch
+    except Refusal as refusal:  # It would end a hold, which is no reason to lose the results.
+        project.default_branch = ""
+        receipt.warnings.insert(0, f"{project}'s default branch is left unset: {refusal.detail}")
+
+
+def _why_no_task(project: Project, branch: str, known_failures: int) -> str:
+    if branch not in project.default_branches:
+        default = project.default_branch or "main or master, until default_branch is set"
+        return (
+            f"Failures on {quoted(branch)} make no task: {project}'s default branch is {default}."
+        )
+    if project.is_closed or project.paused:
+        state = project.status if project.is_closed else "paused"
+        return f"Failures make no task while {project} is {state}."
+    if known_failures:
+        failures = f"{known_failures:,} failure{pluralize(known_failures)}"
+        return f"{failures} made no task, because the same error was triaged before."
+    return ""
 
 
 def _digest(file: IO[bytes], commit: str, branch: str, run: str) -> str:
@@ -121,10 +153,23 @@ def _merged(first: ResultRecord, repeat: ResultRecord) -> ResultRecord:
     return kept
 
 
+def _store_all(
+    actor: Actor, spool: Spool[ResultRecord], order: list[str], receipt: Receipt, meter: Meter
+) -> None:
+    position = 0
+    for batch in with_fresh_statistics(spool.batches(order)) if spool else [[]]:
+        store = partial(_store, actor, receipt.report, batch, position, len(spool))
+        stored, finished = in_transaction(store)
+        receipt.known_failures += sum(result.triaged_at is not None for result in stored)
+        receipt.duplicate = not finished
+        position += len(batch)
+        meter.advance(len(batch))
+
+
 def _store(
     actor: Actor, draft: Report, batch: list[ResultRecord], position: int, total: int
-) -> bool:
-    """Store what nobody has stored of this batch. True if that finished the report."""
+) -> tuple[list[Result], bool]:
+    """Store what nobody has stored of this batch, and say whether that finished the report."""
     project = draft.project
     enter_intake(project)
     report = project.reports.filter(digest=draft.digest).first()
@@ -132,7 +177,7 @@ def _store(
         report, draft.pk = draft, None
         report.stored, report.finished_at = 0, None
     if report.finished_at or (batch and report.stored >= position + len(batch)):
-        return False
+        return [], False
     fresh = batch[report.stored - position :]
     now = timezone.now()
     cases = _cases_for(project, fresh, now)
@@ -155,7 +200,7 @@ def _store(
     report.stored = position + len(batch)
     report.finished_at = now if report.stored == total else None
     report.save()
-    return report.finished_at is not None
+    return rows, report.finished_at is not None
 
 
 def _cases_for(

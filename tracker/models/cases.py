@@ -73,6 +73,8 @@ class Result(models.Model):
         BLOCKED = "blocked"
         SKIPPED = "skipped"
 
+    RAN = (Status.PASSED, Status.FAILED)
+
     case = models.ForeignKey(Case, models.CASCADE, related_name="results", db_index=False)
     status = models.CharField(max_length=8, choices=Status)
     message = models.TextField(blank=True)

@@ -1,6 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
+from tracker.branches import branch_name
 from workspaces.models import Member, Workspace
 
 
@@ -39,8 +40,11 @@ class Project(models.Model):
 
     @property
     def default_branches(self) -> list[str]:
-        """The branches whose failures make tasks. A result that names no branch counts too."""
-        return ["", self.default_branch] if self.default_branch else ["", "main", "master"]
+        """The branches whose results speak for the project. One that names none counts too."""
+        if not self.default_branch:
+            return ["", "main", "master"]
+        # Stored projects and results may spell it "origin/main".
+        return ["", self.default_branch, branch_name(self.default_branch)]
 
 
 class Counter(models.Model):
