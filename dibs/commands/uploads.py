@@ -1,5 +1,6 @@
 """Files in: `import` for issues, `report` for test results."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import click
 from dibs.client import DibsError, Refused
 from dibs.commands.base import ERROR, Invocation, client_command, project_option
 from dibs.commands.output import count, explain_problem, say, table
+from dibs.commands.revision import find_revision
 from dibs.commands.sending import Sender
 
 COUNTS = ("tests", "passed", "failed", "skipped")
@@ -51,8 +53,8 @@ def import_file(this: Invocation, file: Path, cases: bool, **arguments: Any) -> 
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(allow_dash=True)
 )
 @project_option
-@click.option("--commit", metavar="SHA", help="The commit that was tested.")
-@click.option("--branch", help="Its branch. Failures off the default branch make no task.")
+@click.option("--commit", metavar="SHA", help="The commit tested; else CI's or the checkout's.")
+@click.option("--branch", help="Its branch, likewise. Only the default branch makes tasks.")
 @click.option("--run", metavar="ID", help="Tells this run from another with the same report.")
 @dry_run_option
 def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
@@ -61,6 +63,9 @@ def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
     A file that cannot be read is named, the others are still uploaded, and the status is 1.
     """
     files = list(dict.fromkeys(file for path in paths for file in _reports_at(Path(path))))
+    for name, found in find_revision(os.environ)._asdict().items():
+        if found and arguments.get(name) is None:
+            arguments[name] = found
     several = files != [Path(paths[0])]
     results = []
     with Sender(this.client, files, quiet=this.as_json) as sender:
@@ -110,6 +115,8 @@ def _describe_report(reply: Any) -> str:
     outcome = ", ".join(f"{reply[name]:,} {name}" for name in COUNTS[1:])
     remark = " Already uploaded, so nothing was added." if reply["duplicate"] else ""
     remark += f" {DRY_RUN}" if reply.get("dry_run") else ""
+    if learnt := reply.get("learnt_default_branch"):
+        remark += f" The project takes {learnt} as its default branch."
     return "\n".join([f"{count(reply['tests'], 'test')}: {outcome}.{remark}", *_warnings(reply)])
 
 

@@ -28,7 +28,8 @@ COMMIT, BRANCH = "a" * 40, "fix/till&more#2"
             "junit.xml",
             {
                 "GITHUB_SHA": COMMIT,
-                "GITHUB_REF_NAME": BRANCH,
+                "GITHUB_REF": f"refs/heads/{BRANCH}",
+                "DEFAULT_BRANCH": "develop",
                 "GITHUB_RUN_ID": "7",
                 "GITHUB_RUN_ATTEMPT": "2",
             },
@@ -38,7 +39,12 @@ COMMIT, BRANCH = "a" * 40, "fix/till&more#2"
         pytest.param(
             GITLAB["after_script"][0],
             "reports/unit.xml",
-            {"CI_COMMIT_SHA": COMMIT, "CI_COMMIT_REF_NAME": BRANCH, "CI_JOB_ID": "7"},
+            {
+                "CI_COMMIT_SHA": COMMIT,
+                "CI_COMMIT_REF_NAME": BRANCH,
+                "CI_DEFAULT_BRANCH": "develop",
+                "CI_JOB_ID": "7",
+            },
             "7",
             id="gitlab",
         ),
@@ -57,6 +63,7 @@ def test_a_step_uploads_its_report_once(machine, live_url, alpha, script, report
     (stored,) = alpha.list_reports(project="WEB")["items"]
     assert (stored["commit"], stored["branch"], stored["run"]) == (COMMIT, BRANCH, run)
     assert (stored["tests"], stored["failed"]) == (2, 1)
+    assert alpha.get_project(project="WEB")["default_branch"] == "develop"
 
 
 def has_a_recent_curl():
