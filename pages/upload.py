@@ -58,6 +58,10 @@ class IssuesForm(CasesForm):
     pool = forms.BooleanField(
         label="Put open, unassigned issues in the inbox for Any agent", required=False
     )
+    include_confidential = forms.BooleanField(
+        label="Include confidential issues, which every member and agent can then read",
+        required=False,
+    )
 
 
 class ReportForm(FileForm):

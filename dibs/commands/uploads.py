@@ -35,13 +35,17 @@ dry_run_option = click.option(
 @click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 03/04/26.")
 @click.option("--source", metavar="NAME", help="Keeps this list apart from one with the same ids.")
 @click.option("--link-prefix", metavar="URL", help="With an issue's id, makes its link back.")
+@click.option(
+    "--include-confidential", is_flag=True, default=None, help="Also issues that are restricted."
+)
 def import_file(this: Invocation, file: Path, cases: bool, **arguments: Any) -> None:
     """Import issues from GitHub, Jira, Linear, GitLab, Beads or a spreadsheet.
 
     The format is detected. A second import updates what changed at the source.
     """
-    for flag, name in (("--pool", "pool"), ("--link-prefix", "link_prefix")):
+    for name in ("pool", "link_prefix", "include_confidential"):
         if cases and arguments[name]:
+            flag = "--" + name.replace("_", "-")
             raise click.UsageError(f"{flag} is for issues, so it does not go with --cases.")
     with Sender(this.client, [file], quiet=this.as_json) as sender:
         reply = sender.send("import_cases" if cases else "import_issues", file, arguments)

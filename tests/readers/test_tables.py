@@ -60,7 +60,7 @@ def test_gitlab():
     assert [r.key for r in read.records] == ["git.example/a/web#1", "git.example/a/api#1"]
     assert read.values("priority") == ["high", ""]
     assert read.values("labels")[1] == ["confidential"]
-    assert "Line 3: This issue is confidential" in read.warnings[0]
+    assert [record.confidential for record in read.records] == [False, True]
 
 
 def test_a_spreadsheet_needs_only_titles():

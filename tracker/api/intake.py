@@ -49,6 +49,9 @@ class NewIssueImport(NewImport):
     pool = serializers.BooleanField(
         default=False, help_text="Put open issues that nobody is assigned to in the pool."
     )
+    include_confidential = serializers.BooleanField(
+        default=False, help_text="Also take issues that the source restricts. All can read them."
+    )
     link_prefix = Link(
         required=False,
         help_text="Where the file has no links, each is this and then the issue's id: "
@@ -113,7 +116,9 @@ class ImportReply(serializers.Serializer):
     created = serializers.IntegerField()
     updated = serializers.IntegerField()
     unchanged = serializers.IntegerField()
-    skipped = serializers.IntegerField(help_text="Pull requests, bad rows and deleted records.")
+    skipped = serializers.IntegerField(
+        help_text="Pull requests; bad, deleted or confidential rows."
+    )
     warnings = Strings()
     dry_run = serializers.BooleanField()
     preview = RecordPreview(many=True, help_text="The first 20 that are created or updated.")

@@ -19,6 +19,7 @@ from tracker.intake.issues import IssueImporter
 from tracker.intake.links import Graph, Linker, needs_linking
 from tracker.intake.plans import Plan, Summary
 from tracker.intake.progress import Meter
+from tracker.intake.screening import screened
 from tracker.intake.spool import Spool, refusing_unreadable_files
 from tracker.models import Project
 from tracker.readers import read_cases, read_issues
@@ -38,9 +39,11 @@ def import_issues(
     date_order: str | None = None,
     source: str = "",
     link_prefix: str = "",
+    include_confidential: bool = False,
 ) -> dict[str, Any]:
+    screen = partial(screened, pool=pool, include_confidential=include_confidential)
     with Spool[Any]() as spool:
-        summary = _check(lambda: read_issues(file, date_order), spool, meter, dry_run)
+        summary = _check(lambda: screen(read_issues(file, date_order)), spool, meter, dry_run)
         importer = IssueImporter(actor, project, summary.format, source, dry_run, pool, link_prefix)
         graph: Graph = {
             plan.record.key: plan.record.fields.get("blocked_by", [])

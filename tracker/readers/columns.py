@@ -119,6 +119,7 @@ ISSUE_COLUMNS = Columns(
     cancelled_at="canceled, cancelled",
     archived_at="archived",
     confidential="confidential",
+    security_level="security level",
     feature="feature",
     blocked_by="blocked by, inward issue link (blocks), lien du ticket entrant (blocks),"
     "eingehende vorgangsverknüpfung (blocks), inward issue link (blocker),"

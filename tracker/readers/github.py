@@ -61,7 +61,7 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         created_at=values.date(text_of(item.get("created_at") or item.get("createdAt"))),
         updated_at=values.date(text_of(item.get("updated_at") or item.get("updatedAt"))),
         closed_at=values.date(text_of(item.get("closed_at") or item.get("closedAt"))),
-        taken=bool(item.get("assignee") or list_of(item.get("assignees"))),
+        taken=_is_taken(item),
         inferred=() if stated_kind else ("kind",),
     )
     _set_status(record, item, values)
@@ -75,6 +75,12 @@ def _is_pull_request(item: dict[str, Any]) -> bool:
         or not _PULL_REQUEST_KEYS.isdisjoint(item)
         or item.get("state") == "MERGED"
     )
+
+
+def _is_taken(item: dict[str, Any]) -> bool | None:
+    if item.keys().isdisjoint(("assignee", "assignees")):
+        return None
+    return bool(item.get("assignee") or list_of(item.get("assignees")))
 
 
 def _key(item: dict[str, Any], located: re.Match[str] | None, values: Values) -> str:

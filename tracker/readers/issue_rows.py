@@ -13,6 +13,7 @@ from .records import IssueFields, IssueRecord
 from .text import fold, one_line
 from .values import Values
 
+_TRACKERS = ("jira", "linear", "gitlab")
 _JIRA_KEYS = set(map(fold, JIRA_KEY.split(",")))
 _GITLAB_PATH = re.compile(r"https?://(.+?)(?:/-)?/(?:issues|work_items)/(\d+)")
 _NOBODY = {"", "unassigned", "none", "nobody", "n a", "tbd", "no one"}
@@ -50,7 +51,8 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
         url=url,
         created_at=values.date(cell.get("created_at", "")),
         updated_at=values.date(cell.get("updated_at", "")),
-        taken=fold(cell.get("assignee", "")) not in _NOBODY,
+        taken=_is_taken(cell, format),
+        confidential=_is_confidential(cell, format),
     )
     fields = record.fields
     if "description" in cell:
@@ -74,13 +76,25 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     return record
 
 
+def _is_taken(cell: dict[str, str], format: str) -> bool | None:
+    if format in _TRACKERS and "assignee" not in cell:
+        return None
+    return fold(cell.get("assignee", "")) not in _NOBODY
+
+
+def _is_confidential(cell: dict[str, str], format: str) -> bool:
+    if format == "jira":
+        return fold(cell.get("security_level", "")) not in ("", "none", "public")
+    return fold(cell.get("confidential", "")) in _YES
+
+
 def _key(cell: dict[str, str], title: str, url: str, values: Values, format: str) -> str:
     if format == "gitlab" and (path := _GITLAB_PATH.match(url)):
         return values.key(f"{path[1].lower()}#{path[2]}")
     if key := values.own_id(cell.get("key", "")):
         return key
     # Only a tracker's link is the issue's own. A sheet's rows may share one, or gain one later.
-    if format in ("jira", "linear", "gitlab"):
+    if format in _TRACKERS:
         if url:
             return values.key(url)
         raise BadRecord("it has no issue key")
@@ -92,9 +106,8 @@ def _key(cell: dict[str, str], title: str, url: str, values: Values, format: str
 def _set_labels(record: IssueRecord, row: Row, values: Values) -> None:
     fields = record.fields
     names = cells.split(row["labels"]) if "labels" in row else None
-    if "confidential" in row and fold(row["confidential"][0]) in _YES:
+    if record.confidential:
         names = [*(names or []), "confidential"]
-        values.warn("This issue is confidential at its source. Here every member can read it.")
     if names is None:
         return
     fields["labels"] = labels = values.labels(names)

@@ -56,8 +56,9 @@ class IssueRecord:
     created_at: datetime | None = None
     updated_at: datetime | None = None
     closed_at: datetime | None = None
-    # Someone has it at the source, so it is not for the pool.
-    taken: bool = False
+    # Someone has it at the source, so it is not for the pool. None: the export left that out.
+    taken: bool | None = False
+    confidential: bool = False
     deleted: bool = False
     # The file says "closed" but not whether the work was done or dropped.
     outcome_unknown: bool = False
