@@ -22,7 +22,7 @@ lint: .venv/.dev
 	DIBS_HOME=.venv/home $(BIN)/python manage.py makemigrations --check --dry-run
 
 # Runs them all, and fails if any missed its target. `make bench BENCH=inbox` runs one.
-BENCH ?= inbox peers endurance intake startup waiting pages
+BENCH ?= inbox peers endurance intake crowding startup waiting pages
 bench: .venv/.dev
 	@status=0; for name in $(BENCH); do $(BIN)/python -m benchmarks.$$name $(ARGS) || status=1; done; exit $$status
 

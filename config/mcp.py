@@ -2,15 +2,14 @@
 
 from functools import partial
 
-from django.db import InterfaceError, OperationalError
-
 from config.operations import OPERATIONS
 from inbox.api.leases import claim_next_task
 from inbox.waiting import keep_trying
 from operations.mcp import calls
 from operations.mcp.endpoint import McpEndpoint
 from operations.operation import Arguments, Operation
-from operations.refusal import Refusal, busy
+from operations.outages import refusing_outages
+from operations.refusal import Refusal
 from operations.runner import Reply
 from operations.threads import in_thread
 from workspaces import keys, rate_limit
@@ -27,15 +26,14 @@ async def dispatch(op: Operation, actor: Actor, arguments: Arguments, authorizat
     def attempt() -> Reply:
         nonlocal is_first
         try:
-            if not is_first:
-                return calls.call(op, find_actor(), arguments)
-            is_first = False
-            rate_limit.count_request(actor)
-            return calls.call(op, actor, arguments)
+            with refusing_outages():
+                if not is_first:
+                    return calls.call(op, find_actor(), arguments)
+                is_first = False
+                rate_limit.count_request(actor)
+                return calls.call(op, actor, arguments)
         except Refusal as refusal:
             return calls.refused(refusal)
-        except (OperationalError, InterfaceError):
-            return calls.refused(busy())
 
     if op is not claim_next_task or not arguments.get("wait_seconds"):
         return await in_thread(attempt)

@@ -169,7 +169,7 @@ CELERY_WORKER_CONCURRENCY = DIBS_WEBHOOK_SENDERS + 4
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 # The schedule is kept in memory; every job also runs when beat starts.
-CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"
+CELERY_BEAT_SCHEDULER = "hosting.beat:Scheduler"
 CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "upkeep": {"task": "inbox.upkeep", "schedule": 10, "options": {"expires": 10}},
     "sweep": {"task": "claims.sweep", "schedule": crontab(minute=0)},

@@ -19,7 +19,6 @@ urlpatterns = [
     path("api/docs", api_docs, name="api-docs"),
     re_path("^api/", views.no_such_route),
     path("hooks/github/<slug:token>", github_webhook, name="github-webhook"),
-    path("healthz", views.healthz),
     path("admin/", admin.site.urls),
     path("", include("pages.urls")),
 ]

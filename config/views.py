@@ -1,17 +1,15 @@
 """Replies that belong to no operation and no page."""
 
+import sys
+
 from django.core.exceptions import DisallowedHost
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.views import defaults
 from django.views.decorators.csrf import csrf_exempt
 
+from hosting.outage import outage_response
 from operations.refusal import Refusal, invalid
 from operations.rest import problem_response
-
-
-def healthz(request: HttpRequest) -> HttpResponse:
-    """The process is alive. It says nothing of the database."""
-    return JsonResponse({"status": "ok"})
 
 
 @csrf_exempt
@@ -30,6 +28,9 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    # An outage that strikes in a middleware, while a session is saved for one, comes here.
+    if response := outage_response(request, sys.exception()):
+        return response
     if request.path.startswith("/api/"):
         return problem_response(Refusal("internal", "The server failed; its log has the cause."))
     return defaults.server_error(request)

@@ -5,13 +5,13 @@ import re
 import secrets
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
 from urllib.parse import quote
+
+from starlette.types import Message, Receive, Scope, Send
 
 from hosting import metrics
 from operations import trace
 
-Message = dict[str, Any]
 ID_HEADER = b"x-request-id"
 USABLE_ID = re.compile(rb"[\w.=-]{8,64}")
 HUNG_UP = 499
@@ -20,7 +20,7 @@ logger = logging.getLogger("dibs.requests")
 
 
 async def observed(
-    app: Callable[..., Awaitable[None]], scope: Message, receive: Any, send: Any
+    app: Callable[..., Awaitable[None]], scope: Scope, receive: Receive, send: Send
 ) -> None:
     given = dict(scope["headers"]).get(ID_HEADER, b"")
     request = trace.Trace(given.decode() if USABLE_ID.fullmatch(given) else secrets.token_hex(8))
@@ -45,7 +45,7 @@ async def observed(
         _record(scope, request, status, time.perf_counter() - started)
 
 
-def _record(scope: Message, request: trace.Trace, status: int, seconds: float) -> None:
+def _record(scope: Scope, request: trace.Trace, status: int, seconds: float) -> None:
     surface = _surface(scope["path"])
     metrics.REQUESTS.labels(surface, request.operation, status, request.refusal).inc()
     metrics.SECONDS.labels(surface, request.operation).observe(seconds)

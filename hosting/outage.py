@@ -1,33 +1,46 @@
-"""The answer of a page, or of any view outside the operations, while the database is away."""
+"""The answer to a request that no view could serve: in an outage, or turned away at the door."""
 
-import logging
-
-from django.db import InterfaceError, OperationalError
+from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django_htmx.http import HttpResponseClientRedirect
 
 from operations import trace
-from operations.refusal import busy
+from operations.outages import refusal_for
+from operations.refusal import Refusal, busy
 from operations.rest import problem_response
 
-FOR_PROGRAMS = ("/api/", "/hooks/")
+FOR_PROGRAMS = ("/api/", "/hooks/", "/mcp")
 RELOAD_SECONDS = 5
-
-logger = logging.getLogger(__name__)
 
 
 class OutageMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, OperationalError | InterfaceError):
-            return None
-        logger.warning("Could not use the database: %s", error)
-        if request.path.startswith(FOR_PROGRAMS):
-            return problem_response(busy())
-        trace.note(refusal="busy")
-        # Rendered without the request, whose user would be read from the database.
-        page = render_to_string("503.html", {"reloads": request.method == "GET"})
-        response = HttpResponse(page, status=503, headers={"Retry-After": RELOAD_SECONDS})
-        if request.method == "GET":
-            response["Refresh"] = RELOAD_SECONDS
-        return response
+        return outage_response(request, error)
+
+
+def outage_response(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    refusal = refusal_for(error)
+    return refusal_response(refusal, request.path, str(request.method)) if refusal else None
+
+
+def refusal_response(
+    refusal: Refusal, path: str, method: str, is_htmx: bool = False
+) -> HttpResponse:
+    if path.startswith(FOR_PROGRAMS):
+        return problem_response(refusal)
+    trace.note(refusal=refusal.code)
+    if refusal.code == "unauthenticated":
+        sign_in = redirect_to_login("/board")
+        return HttpResponseClientRedirect(sign_in.url) if is_htmx else sign_in
+    reloads = refusal.code == "busy" and method == "GET"
+    template = "503.html" if refusal.detail == busy().detail else "turned_away.html"
+    # Rendered without the request, whose user would be read from the database.
+    page = render_to_string(template, {"reloads": reloads, "refusal": refusal})
+    response = HttpResponse(page, status=refusal.status)
+    if refusal.code == "busy":
+        response["Retry-After"] = RELOAD_SECONDS
+    if reloads:
+        response["Refresh"] = RELOAD_SECONDS
+    return response

@@ -1,24 +1,53 @@
 """/readyz and /metrics. Balancers and scrapers call by IP address, so any Host is answered."""
 
+import logging
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 
-from django.db import InterfaceError, OperationalError
+from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from hosting.metrics import exposition
-from operations.refusal import Refusal, busy
+from operations.outages import CannotWrite, refusing_outages
+from operations.refusal import Refusal
 from operations.rest import problem_response
 from workspaces import keys, rate_limit
 from workspaces.models import Workspace
 
 View = Callable[[HttpRequest], HttpResponse]
+TRIAL_BYTES = 64 * 1024
+
+logger = logging.getLogger(__name__)
 
 
 def readyz(request: HttpRequest) -> HttpResponse:
     """Calls can be served. Redis is no condition: only background work needs it."""
     Workspace.objects.exists()
+    _try_to_write_in(Path(tempfile.gettempdir()))
+    if connection.vendor == "sqlite":
+        _try_to_write_in(Path(connection.settings_dict["NAME"]).parent)
+    _try_to_write_to_the_database()
     return JsonResponse({"status": "ready"})
+
+
+def _try_to_write_in(folder: Path) -> None:
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(TRIAL_BYTES))
+    except OSError as error:
+        logger.warning("Could not write in %s: %s", folder, error)
+        raise CannotWrite from error
+
+
+def _try_to_write_to_the_database() -> None:
+    """Neither statement changes anything, and neither waits for a row's lock."""
+    with transaction.atomic(), connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("PRAGMA user_version = 0")
+        else:
+            Workspace.objects.filter(pk=0).update(name="")
 
 
 def metrics(request: HttpRequest) -> HttpResponse:
@@ -41,10 +70,9 @@ def answer_probes(get_response: View) -> View:
         if request.path not in PROBES:
             return get_response(request)
         try:
-            return PROBES[request.path](request)
+            with refusing_outages():
+                return PROBES[request.path](request)
         except Refusal as refusal:
             return problem_response(refusal)
-        except (OperationalError, InterfaceError):
-            return problem_response(busy())
 
     return middleware

@@ -91,6 +91,8 @@ class Watcher:
             except DatabaseError as error:
                 logger.warning("Could not look for work for waiting callers: %s", error)
                 woke_any = False
+                for waiter in self.waiters:  # each one's own attempt tells it of the outage
+                    waiter.woken.set()
 
     async def _wake(self, waiters: list[Waiter]) -> bool:
         due = waiters if self.stopping else await in_thread(worth_waking, waiters)

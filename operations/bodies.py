@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,6 @@ MEGABYTE = 1024 * 1024
 MAX_JSON_BYTES = MEGABYTE
 MAX_JSON_DEPTH = 32
 MAX_UPLOAD_BYTES = 100 * MEGABYTE
-CHUNK_BYTES = 64 * 1024
 
 
 def too_large(limit: int) -> Refusal:
@@ -23,21 +23,9 @@ def too_large(limit: int) -> Refusal:
 
 
 def copy_body(request: HttpRequest, target: IO[bytes], limit: int) -> None:
-    length = str(request.META.get("CONTENT_LENGTH") or "")
-    declared = int(length) if length.isdecimal() else None
-    if declared is not None and declared > limit:
+    if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
         raise too_large(limit)
-    # Django reads nothing of a chunked body, which has no declared length.
-    chunked = "chunked" in request.headers.get("Transfer-Encoding", "").lower()
-    source = request.META["wsgi.input"] if chunked else request
-    size = 0
-    while chunk := source.read(CHUNK_BYTES):
-        size += len(chunk)
-        if size > limit:
-            raise too_large(limit)
-        target.write(chunk)
-    if declared is not None and size < declared:
-        raise invalid("body", f"The body ended after {size} of its {declared} bytes.")
+    shutil.copyfileobj(request, target)
 
 
 @contextmanager

@@ -1,12 +1,10 @@
 """The REST adapter: a DRF view for each route, made from its operations."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from django.core.exceptions import TooManyFieldsSent
-from django.db import InterfaceError, OperationalError
 from django.http import HttpResponseBase, JsonResponse
 from django.urls import URLPattern, path
 from rest_framework import exceptions, serializers
@@ -18,10 +16,9 @@ from rest_framework.views import APIView
 from operations import bodies, trace
 from operations.openapi import documented
 from operations.operation import Operation
-from operations.refusal import Refusal, busy, invalid
+from operations.outages import refusal_for
+from operations.refusal import Refusal, invalid
 from operations.runner import perform
-
-logger = logging.getLogger(__name__)
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -52,9 +49,8 @@ class OperationView(APIView):
             return problem_response(Refusal("method_not_allowed", f"This route takes {allowed}."))
         if isinstance(exc, TooManyFieldsSent):
             return problem_response(invalid("query", "The query has too many arguments."))
-        if isinstance(exc, OperationalError | InterfaceError):
-            logger.warning("Could not use the database: %s", exc)
-            return problem_response(busy())
+        if outage := refusal_for(exc):
+            return problem_response(outage)
         raise exc
 
 
@@ -81,6 +77,7 @@ def routes(operations: Iterable[Operation]) -> list[URLPattern]:
         path(
             route.lstrip("/").replace("{", "<").replace("}", ">"),
             type("RouteView", (OperationView,), handlers).as_view(),  # type: ignore[attr-defined]
+            name=handlers["operation_names"].get("POST"),
         )
         for route, handlers in ordered
     ]

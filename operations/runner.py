@@ -1,19 +1,17 @@
 """Runs an operation: authorise, validate, one transaction, one reply."""
 
-import logging
 from dataclasses import dataclass
 from typing import IO, Any
 
-from django.db import IntegrityError, InterfaceError, OperationalError
+from django.db import IntegrityError
 from rest_framework.exceptions import ValidationError
 from rest_framework.serializers import as_serializer_error
 
 from operations.operation import Arguments, Caller, Operation
+from operations.outages import refusing_outages
 from operations.receipts import Request
-from operations.refusal import Refusal, busy, invalid_fields
+from operations.refusal import Refusal, invalid_fields
 from operations.transactions import in_transaction
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ def perform(op: Operation, actor: Caller, given: Any, file: IO[bytes] | None = N
     arguments = validated(op, given)
     if op.upload:
         arguments["file"] = file
-    try:
+    with refusing_outages():
         if op.prepare:
             op.prepare(actor)
         if not op.writes:
@@ -49,9 +47,6 @@ def perform(op: Operation, actor: Caller, given: Any, file: IO[bytes] | None = N
         if request_id is None:
             return _write(op, actor, arguments, None)
         return _write_once(op, actor, arguments, Request.of(op, actor, request_id, arguments))
-    except (OperationalError, InterfaceError) as error:
-        logger.warning("%s could not use the database: %s", op.name, error)
-        raise busy() from error
 
 
 def validated(op: Operation, given: Any) -> Arguments:

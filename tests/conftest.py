@@ -90,10 +90,12 @@ def beta(boss):
 @pytest.fixture(scope="session")
 def _server_in_this_process(django_db_setup):
     from config.asgi import application
+    from hosting.http.connections import ImpatientProtocol
 
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    server = uvicorn.Server(uvicorn.Config(application, ws="none", log_config=None))
+    config = uvicorn.Config(application, http=ImpatientProtocol, ws="none", log_config=None)
+    server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
     thread.start()
     services.eventually(lambda: server.started, what="the test server")

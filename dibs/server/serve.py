@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 import tempfile
 from contextlib import nullcontext
 
@@ -13,6 +14,8 @@ from dibs.server.launcher import server
 
 ANY_ADDRESS = ("0.0.0.0", "::")
 GRACE_SECONDS = 10
+UNSENT_BYTES = 128 * 1024
+OPEN_FILES = 8192
 
 
 @click.command()
@@ -53,7 +56,21 @@ def listen(host: str, port: int) -> socket.socket:
         raise click.ClickException(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
     # Accepted connections inherit this. Without it each small reply waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_NOTSENT_LOWAT"):
+        # The kernel would take megabytes of an unread export, and hide a slow reader's progress.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
     return listener
+
+
+def allow_many_connections() -> None:
+    """A shell's usual limit of 256 or 1,024 open files is soon reached by stalled callers."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+        if 0 < soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def run(listener: socket.socket, workers: int) -> None:
@@ -61,9 +78,13 @@ def run(listener: socket.socket, workers: int) -> None:
     from django.conf import settings
     from uvicorn.supervisors import Multiprocess
 
+    from hosting.http.connections import ImpatientProtocol
+
+    allow_many_connections()
     config = uvicorn.Config(
         "config.asgi:application",
         workers=workers,
+        http=ImpatientProtocol,
         ws="none",
         log_config=None,  # Django's logging, which hides secrets
         forwarded_allow_ips=[str(network) for network in settings.DIBS_TRUSTED_PROXIES],

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 import anyio
 import mcp_types as types
 from django.conf import settings
-from django.db import InterfaceError, OperationalError
 from django.http.request import split_domain_port, validate_host
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
@@ -22,7 +21,8 @@ from operations import trace
 from operations.bodies import MEGABYTE, parse_object, too_large
 from operations.mcp.tools import as_tool
 from operations.operation import Arguments, Caller, Operation
-from operations.refusal import Refusal, busy, invalid
+from operations.outages import refusal_for
+from operations.refusal import Refusal, invalid
 from operations.rest import problem_response
 from operations.runner import Reply
 from operations.threads import in_thread
@@ -92,8 +92,10 @@ class McpEndpoint:
     def _find_actor(self, authorization: str) -> Caller | Refusal:
         try:
             return self._authenticate(authorization)
-        except (OperationalError, InterfaceError):
-            return busy()
+        except Exception as error:
+            if outage := refusal_for(error):
+                return outage
+            raise
 
     async def _list_tools(self, context: ServerRequestContext, _: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=self._tools)

@@ -14,6 +14,7 @@ from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
 
 from operations.postgresql.plans import Plans, commit
+from operations.postgresql.watchdog import watchdog
 
 PROBE_EVERY_SECONDS = 0.25
 WAIT_FOR_PROBE_SECONDS = 1
@@ -62,6 +63,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if not pool:
             return super().get_new_connection(conn_params)
         for _ in range(pool.max_size + 1):
+            if watchdog.is_frozen:
+                raise psycopg.OperationalError("the server does not answer")
             health.confirm(pool, conn_params)
             try:
                 connection = super().get_new_connection(conn_params)
@@ -92,7 +95,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _close(self) -> None:
         if self.connection is not None and self.connection.broken:
             health.in_doubt = True
+        elif self.connection is not None and _is_read_only(self.connection):
+            self.connection.close()  # it would stay so, when a new one may reach a new primary
         super()._close()  # type: ignore[misc]
+
+
+def _is_read_only(connection: psycopg.Connection) -> bool:
+    reported = ("default_transaction_read_only", "in_hot_standby")
+    return not connection.closed and "on" in map(connection.info.parameter_status, reported)
 
 
 def _was_hung_up_on(connection: psycopg.Connection) -> bool:

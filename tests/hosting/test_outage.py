@@ -1,8 +1,9 @@
-"""A real server whose PostgreSQL goes away and comes back."""
+"""A real server whose PostgreSQL goes away, freezes or turns read-only, and comes back."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from tests.agent.surfaces import mcp_over_http
@@ -66,3 +67,48 @@ def test_while_the_database_is_away_everyone_is_told_so_and_service_returns(site
     assert "couldn't get a connection after" not in site.log.read_text(), (
         "a caller was kept waiting"
     )
+
+
+def test_while_the_database_is_frozen_everyone_is_told_so_and_service_returns(site):
+    claim = "/api/v1/leases/next?session_id=s&wait_seconds=50"
+    with mcp_over_http(site.url, site.key) as mcp, ThreadPoolExecutor(4) as threads:
+        waiter = threads.submit(fetch, site.url, claim, site.key, "POST")
+        assert statuses(site) == {200}
+        with site.postgres.frozen():
+            tool = threads.submit(mcp.result, "list_agent_inbox")
+            page = threads.submit(fetch, site.url, "/board", Cookie=f"dibs_session={'a' * 32}")
+            calls = threads.submit(statuses, site, 100)
+            assert [fetch(site.url, path).status for path in ("/healthz", "/readyz")] == [200, 503]
+            assert calls.result() == {503}
+            assert tool.result().structured_content["code"] == "busy"
+            assert json.loads(waiter.result().text)["code"] == "busy"
+            assert "The database is away" in page.result().text
+        eventually(lambda: fetch(site.url, "/readyz").status == 200, 20, "readiness")
+        assert statuses(site) == {200}
+    assert "PostgreSQL does not answer" in site.log.read_text()
+
+
+def test_a_read_only_database_is_not_ready_and_refuses_writes_until_it_is_writable(site):
+    def set_read_only(value):
+        with psycopg.connect(site.postgres.url, autocommit=True) as connection:
+            connection.execute("SET default_transaction_read_only = off")
+            connection.execute(f"ALTER DATABASE postgres SET default_transaction_read_only={value}")
+
+    def create_project(key="NEW"):
+        return site.request("POST", "/api/v1/projects", site.key, {"key": key, "name": key})
+
+    create_project("WEB")
+    set_read_only("on")
+    try:
+        site.postgres.stop("fast")
+        site.postgres.start()
+        eventually(lambda: "read-only" in fetch(site.url, "/readyz").text, 10, "the refusal")
+        status, problem = create_project()
+        with mcp_over_http(site.url, site.key) as mcp:
+            tool = mcp.result("create_issue", project="WEB", title="A fault")
+    finally:
+        set_read_only("off")
+    assert (status, problem["code"]) == (503, "busy")
+    assert "read-only" in problem["detail"]
+    assert tool.structured_content == problem
+    eventually(lambda: create_project()[0] == 201, 10, "a write")

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -63,6 +65,26 @@ class Postgres:
 
     def stop(self, mode="immediate"):
         self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    @contextmanager
+    def frozen(self):
+        """Every connection stays open, new ones are accepted, and nothing answers."""
+        postmaster = int((self.folder / "data/postmaster.pid").read_text().split()[0])
+        pids = [postmaster]
+
+        def tell(number):
+            for pid in pids:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+        try:
+            with psycopg.connect(self.url) as connection:
+                tell(signal.SIGSTOP)
+                pids += [pid for (pid,) in connection.execute("SELECT pid FROM pg_stat_activity")]
+            tell(signal.SIGSTOP)
+            yield
+        finally:
+            tell(signal.SIGCONT)
 
     def remove(self):
         self.stop()

@@ -7,12 +7,11 @@ import json
 from typing import Any
 from urllib.parse import parse_qs
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 
 from operations import bodies
-from operations.refusal import Refusal, busy, invalid
+from operations.refusal import Refusal, invalid
 from operations.rest import problem_response
 from operations.transactions import in_transaction
 from tracker.github import deliveries
@@ -28,16 +27,18 @@ def github_webhook(request: HttpRequest, token: str) -> JsonResponse:
         return JsonResponse(_receive(request, token))
     except Refusal as refusal:
         return problem_response(refusal)
-    except (OperationalError, InterfaceError):
-        return problem_response(busy())
+
+
+def find_connection(token: str) -> GitHubConnection:
+    if connection := GitHubConnection.objects.filter(token=token).first():
+        return connection
+    raise Refusal("not_found", "No project has this webhook.")
 
 
 def _receive(request: HttpRequest, token: str) -> dict[str, Any]:
     if request.method != "POST":
         raise Refusal("method_not_allowed", "This route takes POST, from GitHub.")
-    connection = GitHubConnection.objects.filter(token=token).first()
-    if connection is None:
-        raise Refusal("not_found", "No project has this webhook.")
+    connection = find_connection(token)
     buffer = io.BytesIO()
     bodies.copy_body(request, buffer, MAX_BODY_BYTES)
     body = buffer.getvalue()

@@ -1,0 +1,67 @@
+"""For each route: who may send it a large body, how large, and which threads serve it."""
+
+from importlib import import_module
+
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.http import HttpRequest
+from django.urls import Resolver404, ResolverMatch, resolve
+from starlette.requests import Request
+
+from config.mcp import MCP_PATHS
+from config.operations import OPERATIONS
+from hosting.http import lanes
+from operations.bodies import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MEGABYTE
+from operations.mcp.endpoint import MAX_MESSAGE_BYTES
+from operations.refusal import Refusal
+from operations.threads import Lane
+from tracker.github import views as github
+from workspaces import keys
+
+MAX_FORM_BYTES = 3 * MEGABYTE
+UPLOAD_PAGE = "upload"
+UPLOADS = {op.name: op for op in OPERATIONS.values() if op.upload}
+
+
+def lane_for(request: Request, size: int) -> Lane:
+    """Exports need no entry here: whatever is streamed is made in the lane for downloads."""
+    if request.scope["path"] == "/readyz":
+        return lanes.READINESS
+    if request.scope["path"] == "/api/v1/openapi.json":
+        return lanes.DOWNLOADS
+    if size and (route := _route(request)) and route.url_name in (*UPLOADS, UPLOAD_PAGE):
+        return lanes.for_upload(size)
+    return lanes.CALLS
+
+
+def admit(request: Request) -> int:
+    """The most bytes that a known sender may send to this route. Anyone else is refused."""
+    path, route = request.scope["path"], _route(request)
+    name = route.url_name if route else None
+    if route and name == "github-webhook":
+        github.find_connection(route.kwargs["token"])
+        return github.MAX_BODY_BYTES
+    if path.startswith("/api/") or path in MCP_PATHS:
+        actor = keys.authenticate(request.headers.get("Authorization", ""))
+        if name in UPLOADS:
+            UPLOADS[name].permission(actor)
+            return MAX_UPLOAD_BYTES
+        return MAX_MESSAGE_BYTES if path in MCP_PATHS else MAX_JSON_BYTES
+    if not _is_signed_in(request):
+        raise Refusal("unauthenticated", "Sign in first.")
+    # The form around a file of the largest size is under a megabyte.
+    return MAX_UPLOAD_BYTES + MEGABYTE - 1 if name == UPLOAD_PAGE else MAX_FORM_BYTES
+
+
+def _route(request: Request) -> ResolverMatch | None:
+    try:
+        return resolve(request.scope["path"])
+    except Resolver404:
+        return None
+
+
+def _is_signed_in(request: Request) -> bool:
+    visitor = HttpRequest()
+    store = import_module(settings.SESSION_ENGINE).SessionStore
+    visitor.session = store(request.cookies.get(settings.SESSION_COOKIE_NAME))
+    return get_user(visitor).is_authenticated

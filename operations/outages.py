@@ -1,0 +1,56 @@
+"""Which errors mean that the database or a disk cannot be used just now, and are no bug."""
+
+import errno
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import InterfaceError, OperationalError
+from psycopg.errors import DiskFull, ReadOnlySqlTransaction
+
+from operations.refusal import Refusal, busy
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+SQLITE_CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR")
+
+logger = logging.getLogger(__name__)
+
+
+class CannotWrite(Refusal):
+    def __init__(self) -> None:
+        detail = "The server cannot write: its disk or its database is full or read-only."
+        advice = "Tell its operator. Repeat the call later, with the same request_id."
+        super().__init__("busy", detail, next=advice, retry_after=5)
+
+
+def refusal_for(error: BaseException | None) -> Refusal | None:
+    """Logs the cause, which the caller is not told. None for an error that is no outage."""
+    if error and _is_failure_to_write(error):
+        logger.warning("Could not write: %s", error)
+        return CannotWrite()
+    if isinstance(error, OperationalError | InterfaceError):
+        logger.warning("Could not use the database: %s", error)
+        return busy()
+    return None
+
+
+@contextmanager
+def refusing_outages() -> Iterator[None]:
+    try:
+        yield
+    except Refusal:
+        raise
+    except Exception as error:
+        if refusal := refusal_for(error):
+            raise refusal from error
+        raise
+
+
+def _is_failure_to_write(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in NO_ROOM
+    cause = error.__cause__  # the driver's own error
+    if isinstance(cause, sqlite3.Error):
+        return getattr(cause, "sqlite_errorname", "").startswith(SQLITE_CANNOT_WRITE)
+    return isinstance(cause, DiskFull | ReadOnlySqlTransaction)

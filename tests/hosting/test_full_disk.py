@@ -1,0 +1,70 @@
+"""A disk that takes no more. A limit on the size of one process's files stands in for it."""
+
+import json
+import resource
+import tempfile
+from contextlib import contextmanager
+
+import pytest
+from django.db import OperationalError, connection
+
+from tests.hosting.fetching import fetch
+
+pytestmark = pytest.mark.only_on("sqlite")
+
+
+@contextmanager
+def no_room_for(process):
+    before = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (4096, before[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_full_disk_is_not_ready_and_refuses_writes_until_there_is_room(installation):
+    key, url = installation.owner_key(), installation.url
+    server = installation.serve()
+    installation.request("POST", "/api/v1/projects", key, {"key": "WEB", "name": "Web"})
+    report = f'<testsuite><testcase name="a"/>{" " * 200_000}</testsuite>'
+
+    def replies():
+        return [
+            fetch(url, "/readyz"),
+            fetch(url, "/api/v1/projects/WEB/issues", key, "POST", '{"title": "A fault"}'),
+            fetch(url, "/api/v1/projects/WEB/reports", key, "POST", report),
+        ]
+
+    with no_room_for(server):
+        assert fetch(url, "/healthz").status == 200
+        for reply in replies():
+            assert (reply.status, json.loads(reply.text)["code"]) == (503, "busy")
+            assert "full or read-only" in reply.text
+    assert [reply.status for reply in replies()] == [200, 201, 200]
+
+
+def test_a_read_only_database_is_not_ready(transactional_db, client):
+    connection.cursor().execute("PRAGMA query_only = 1")
+    try:
+        response = client.get("/readyz")
+    finally:
+        connection.cursor().execute("PRAGMA query_only = 0")
+    assert (response.status_code, client.get("/readyz").status_code) == (503, 200)
+    assert "read-only" in response.json()["detail"]
+
+
+def test_without_a_folder_for_bodies_it_is_not_ready(db, client, monkeypatch, tmp_path, caplog):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    assert client.get("/readyz").status_code == 503
+    assert "gone" in caplog.text
+
+
+def test_an_outage_in_a_middleware_is_no_failure(db, client, monkeypatch):
+    def fail(*arguments):
+        raise OperationalError("gone")
+
+    monkeypatch.setattr("django.middleware.csrf.CsrfViewMiddleware.process_view", fail)
+    client.raise_request_exception = False
+    assert client.get("/login").status_code == 503
