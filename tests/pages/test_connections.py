@@ -38,6 +38,11 @@ def test_a_report_is_previewed_stored_and_stored_once(ana):
     assert Case.objects.count() == 2
 
 
+def test_a_report_from_another_branch_says_that_it_made_no_task(ana):
+    shown = text_of(send(ana, "report", REPORT, store=1, branch="topic"))
+    assert "make no task" in shown and "on topic" in shown
+
+
 def test_a_broken_or_huge_file_is_marked_and_stores_nothing(ana, monkeypatch):
     broken = send(ana, "report", REPORT[:-9], store=1, commit="abc123")
     assert "ine 2" in broken.context["form"].errors["file"][0] and "abc123" in broken.text
