@@ -26,6 +26,8 @@ class Handler(BaseHTTPRequestHandler):
             elif self.path != "/silent":
                 self.send_response(self.server.status)
                 self.send_header("Location", f"{self.server.url}/moved")
+                if self.server.retry_after:
+                    self.send_header("Retry-After", self.server.retry_after)
                 self.end_headers()
 
     do_GET = do_POST
@@ -36,6 +38,7 @@ class Handler(BaseHTTPRequestHandler):
 
 class Receiver(ThreadingHTTPServer):
     request_queue_size = 64
+    retry_after = None
 
     def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)

@@ -70,7 +70,9 @@ def update_webhook(actor: Actor, arguments: Arguments) -> Plus:
         arguments["secret"] = new_secret()
     if changed := {name: new for name, new in arguments.items() if new != getattr(webhook, name)}:
         vars(webhook).update(changed)
-        webhook.save(update_fields=list(changed))
+        if "url" in changed:
+            webhook.wait_until = None  # it was another receiver that asked
+        webhook.save(update_fields=[*changed, "wait_until"])
         _log(actor, "webhook.changed", webhook, changed=sorted(changed))
     return Plus(webhook, new_secret=changed.get("secret", ""))
 

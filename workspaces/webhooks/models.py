@@ -29,6 +29,9 @@ class Webhook(models.Model):
     busy_until = models.DateTimeField(
         default=timezone.now, help_text="Until then a sender has its turn, and no other starts."
     )
+    wait_until = models.DateTimeField(
+        null=True, blank=True, help_text="The receiver has asked for nothing before then."
+    )
 
     def __str__(self) -> str:
         return f"Webhook {self.pk} to {self.host}"

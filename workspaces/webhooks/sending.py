@@ -1,7 +1,8 @@
 """Sending what is due. Each webhook has one sender at a time, so a slow one delays only itself."""
 
 import time
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any
 
@@ -18,6 +19,8 @@ from workspaces.webhooks.models import Delivery, Webhook
 BACK_OFF = [
     timedelta(seconds=seconds) for seconds in (5, 30, 300, 1_800, 7_200, 18_000, 36_000, 36_000)
 ]
+LONGEST_WAIT = timedelta(days=1)
+SLACK_PAUSE_SECONDS = 1
 TURN_SECONDS = 5
 PRESUMED_DEAD_AFTER = timedelta(minutes=1)
 
@@ -25,7 +28,7 @@ PRESUMED_DEAD_AFTER = timedelta(minutes=1)
 def hand_out_turns() -> list[int]:
     """Reserve the webhooks that have something due, longest rested first, and return their ids."""
     now = timezone.now()
-    rested = Webhook.objects.filter(enabled=True, busy_until__lte=now)
+    rested = Webhook.objects.filter(enabled=True, busy_until__lte=now).exclude(wait_until__gt=now)
     ready = rested.filter(Exists(_due(now).filter(webhook=OuterRef("pk")))).order_by("busy_until")
     if not (ids := list(ready.values_list("pk", flat=True))):
         return []
@@ -40,7 +43,12 @@ def take_turn(webhook_id: int) -> None:
     deadline = time.monotonic() + TURN_SECONDS
     try:
         while time.monotonic() < deadline and (delivery := _take_next(webhook_id)):
-            if _attempt(delivery) in (None, HTTPStatus.TOO_MANY_REQUESTS):
+            status = _attempt(delivery)
+            if delivery.webhook.format == Webhook.Format.SLACK:
+                # Also after a turn's last message, since the next turn may start at once.
+                _return_connection()
+                time.sleep(SLACK_PAUSE_SECONDS)
+            if status is None:
                 break
     finally:
         with transaction.atomic():
@@ -55,6 +63,7 @@ def _take_next(webhook_id: int) -> Delivery | None:
     """Put the delivery off before trying it: if this process dies, it comes round again."""
     now = timezone.now()
     due = _due(now).filter(webhook=webhook_id, webhook__enabled=True)
+    due = due.exclude(webhook__wait_until__gt=now)
     delivery = (
         due.select_related("webhook", "entry__workspace").order_by("next_attempt_at", "pk").first()
     )
@@ -66,21 +75,50 @@ def _take_next(webhook_id: int) -> Delivery | None:
 def _attempt(delivery: Delivery) -> int | None:
     started = timezone.now()
     body, headers = messages.request_for(delivery, started)
-    if not connection.in_atomic_block:
-        close_old_connections()  # back to the pool while the receiver takes its time
+    _return_connection()
     try:
-        status = transport.post(delivery.webhook.url, body, headers)
-        error = _complaint(status)
+        answer = transport.post(delivery.webhook.url, body, headers)
+        status, error = answer.status, _complaint(answer.status)
+        wait = _wait_asked(answer) if error else timedelta()
     except transport.NotSent as failure:
-        status, error = None, str(failure)[:300]
+        status, error, wait = None, str(failure)[:300], timedelta()
+    now = timezone.now()
+    if wait:
+        _hold_back(delivery.webhook, now + wait)
+        error += f" Nothing is sent to it for {wait.total_seconds():,.0f} s."
     state, retry_at = Delivery.State.FAILED if error else Delivery.State.DELIVERED, None
     if error and status != HTTPStatus.GONE and delivery.attempts < len(BACK_OFF):
-        state, retry_at = Delivery.State.PENDING, timezone.now() + BACK_OFF[delivery.attempts]
+        state, retry_at = Delivery.State.PENDING, now + max(BACK_OFF[delivery.attempts], wait)
     outcome = {"state": state, "status": status, "error": error, "next_attempt_at": retry_at}
     _change(delivery, attempts=delivery.attempts + 1, last_attempt_at=started, **outcome)
     if status == HTTPStatus.GONE:
         _disable(delivery)
     return status
+
+
+def _return_connection() -> None:
+    """To the pool, before waiting."""
+    if not connection.in_atomic_block:
+        close_old_connections()
+
+
+def _wait_asked(answer: transport.Answer) -> timedelta:
+    """`Retry-After` is seconds or a date. A 429 with neither still asks for a pause."""
+    given = answer.retry_after
+    if given.isascii() and given.isdigit():
+        seconds = float(given)
+    else:
+        try:
+            date = parsedate_to_datetime(given)
+        except (ValueError, OverflowError):
+            return BACK_OFF[0] if answer.status == HTTPStatus.TOO_MANY_REQUESTS else timedelta()
+        seconds = (date.replace(tzinfo=date.tzinfo or UTC) - timezone.now()).total_seconds()
+    return timedelta(seconds=min(max(seconds, 0), LONGEST_WAIT.total_seconds()))
+
+
+@transaction.atomic
+def _hold_back(webhook: Webhook, until: datetime) -> None:
+    Webhook.objects.filter(pk=webhook.pk, url=webhook.url).update(wait_until=until)
 
 
 def _complaint(status: int) -> str:

@@ -12,6 +12,7 @@ from contextlib import closing, suppress
 from functools import cache
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from string import punctuation
+from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
 from workspaces.webhooks import addresses
@@ -24,8 +25,12 @@ class NotSent(Exception):
     """There was no HTTP answer. The message says why."""
 
 
-def post(url: str, body: bytes, headers: dict[str, str]) -> int:
-    """The status of the answer."""
+class Answer(NamedTuple):
+    status: int
+    retry_after: str
+
+
+def post(url: str, body: bytes, headers: dict[str, str]) -> Answer:
     deadline = time.monotonic() + TIMEOUT_SECONDS
     try:
         return _post(url, body, headers, deadline)
@@ -36,7 +41,7 @@ def post(url: str, body: bytes, headers: dict[str, str]) -> int:
     raise NotSent(TOO_SLOW if time.monotonic() >= deadline else problem)
 
 
-def _post(url: str, body: bytes, headers: dict[str, str], deadline: float) -> int:
+def _post(url: str, body: bytes, headers: dict[str, str], deadline: float) -> Answer:
     parts = urlsplit(url)
     host, secure = parts.hostname or "", parts.scheme == "https"
     port = parts.port or (443 if secure else 80)
@@ -49,7 +54,7 @@ def _post(url: str, body: bytes, headers: dict[str, str], deadline: float) -> in
             http.sock = _tls().wrap_socket(plain, server_hostname=host) if secure else plain
             http.request("POST", quote(path, safe=punctuation), body, headers)
             with http.getresponse() as response:
-                return response.status
+                return Answer(response.status, response.getheader("Retry-After", "").strip())
         finally:
             alarm.cancel()
 
