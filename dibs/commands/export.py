@@ -30,5 +30,6 @@ def export(
     if output is None or str(output) == "-":
         say_file(content)
     else:
+        output.touch(0o600)
         output.write_bytes(content)
         say(f"Wrote {output}.", err=True)

@@ -1,10 +1,11 @@
 """`dibs backup` and `dibs restore`."""
 
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -24,6 +25,7 @@ def backup(file: str) -> None:
 
         try:
             if file == "-":
+                _close_to_others(sys.stdout.buffer)
                 rows = write(sys.stdout.buffer)
             else:
                 with _replacing(Path(file).resolve()) as draft:
@@ -49,6 +51,13 @@ def restore(file: IO[bytes]) -> None:
             raise click.ClickException(f"Nothing was restored. {error}") from None
         migrate_database()
     click.echo(f"Restored {rows:,} rows.")
+
+
+def _close_to_others(output: IO[bytes]) -> None:
+    """The file that a shell makes for `>` is open to everyone."""
+    with suppress(OSError):  # another user's file
+        if os.chmod in os.supports_fd and stat.S_ISREG(os.fstat(output.fileno()).st_mode):
+            os.fchmod(output.fileno(), 0o600)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -17,6 +17,9 @@ def load_django() -> None:
     installed = PACKAGE / "_server"
     sys.path.insert(0, str(installed if installed.is_dir() else PACKAGE.parent))
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    # Celery would obey these, left by another project, rather than DIBS_REDIS_URL.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
 
     import django
     from django.core.exceptions import ImproperlyConfigured
@@ -79,6 +82,9 @@ def one_migrator() -> Iterator[None]:
             guard.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
             yield
     else:
-        with closing(sqlite3.connect(settings.DIBS_HOME / "migration.lock", timeout=600)) as lock:
+        path = settings.DIBS_HOME / "migration.lock"
+        with suppress(OSError):  # it exists, or connecting will say what is wrong
+            path.touch(0o600, exist_ok=False)
+        with closing(sqlite3.connect(path, timeout=600)) as lock:
             lock.execute("BEGIN EXCLUSIVE")
             yield

@@ -7,6 +7,9 @@ The tables are those that the listed migrations make, so no model needs to be na
 
 FORMAT = "dibs-backup"
 FORMAT_VERSION = 1
+LEFT_EMPTY = ("django_session", "axes_")
+"""Tables, by the start of their names, whose rows are neither written nor restored. A session's key
+is its cookie, and a failed sign-in may have a password in place of the name."""
 
 
 class BackupError(Exception):

@@ -12,7 +12,7 @@ from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 
-from hosting.backup import FORMAT, FORMAT_VERSION, BackupError, schema
+from hosting.backup import FORMAT, FORMAT_VERSION, LEFT_EMPTY, BackupError, schema
 
 ROWS_AT_ONCE = 500
 LONGEST_HEADER = 1024 * 1024
@@ -93,7 +93,11 @@ def _fill(tables: dict[str, schema.Table], lines: Iterator[Any]) -> int:
         heading = line
 
     while "table" in heading:
-        count += _fill_table(unfilled.pop(heading["table"]), heading, rows())
+        table = unfilled.pop(heading["table"])
+        if table._meta.db_table.startswith(LEFT_EMPTY):
+            count += sum(1 for _ in rows())
+        else:
+            count += _fill_table(table, heading, rows())
     # Reading to the end is also what makes gzip compare its checksum.
     if unfilled or heading != {"rows": count} or next(lines, None) is not None:
         raise ValueError("its tables and rows do not add up")

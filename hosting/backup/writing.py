@@ -13,7 +13,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 from django.utils.duration import duration_iso_string
 
-from hosting.backup import FORMAT, FORMAT_VERSION, BackupError, schema
+from hosting.backup import FORMAT, FORMAT_VERSION, LEFT_EMPTY, BackupError, schema
 
 ROWS_AT_ONCE = 500
 
@@ -33,7 +33,11 @@ def write(target: IO[bytes]) -> int:
         put({"format": FORMAT, "version": FORMAT_VERSION, **about})
         for name, table in schema.tables_of(migrations, "The database").items():
             columns = [field.attname for field in table._meta.concrete_fields]
-            put({"table": name, "columns": columns, "last_id": schema.last_id(table)})
+            is_kept = not name.startswith(LEFT_EMPTY)
+            last_id = schema.last_id(table) if is_kept else 0
+            put({"table": name, "columns": columns, "last_id": last_id})
+            if not is_kept:
+                continue
             for row in (
                 table._base_manager.order_by("pk").values_list(*columns).iterator(ROWS_AT_ONCE)
             ):

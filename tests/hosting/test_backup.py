@@ -143,3 +143,22 @@ def test_a_backup_replaces_no_other_file(installation, db):
     before = database.read_bytes()
     assert "not a backup" in installation.run("backup", database.name, check=False).stderr
     assert database.read_bytes() == before
+
+
+def test_no_sign_in_goes_into_a_backup_or_comes_out_of_an_old_one(
+    transactional_db, boss, client, installation, monkeypatch
+):
+    client.post("/login", {"username": "a password in the wrong box", "password": "x"})
+    client.force_login(boss.agent.member.user, "django.contrib.auth.backends.ModelBackend")
+    secrets = [client.cookies["dibs_session"].value.encode(), b"in the wrong box"]
+
+    def held_in(backup):
+        return [secret for secret in secrets if secret in gzip.decompress(backup)]
+
+    assert held_in(backup_of_this_database()) == []
+    monkeypatch.setattr(writing, "LEFT_EMPTY", ())
+    old = backup_of_this_database()
+    assert held_in(old) == secrets
+    restore(installation, old)
+    count = "print(Session.objects.count(), AccessAttempt.objects.count(), User.objects.count())"
+    assert installation.run("manage", "shell", "-v0", "-c", count).stdout.split() == ["0", "0", "1"]
