@@ -1,17 +1,18 @@
 from datetime import datetime
 from typing import Any
 
+from django.db.models import Q
 from django.utils import timezone
 from rest_framework import serializers
 
 from claims import activity, replies, starting, states, transitions
-from claims.attempts import AttemptReply, earlier_attempts, leases_on
+from claims.attempts import AttemptReply, earlier_attempts
 from claims.endings import END_REASONS, Ending
 from claims.models import Claim
 from claims.replies import ClaimReply
 from claims.targets import Target, find_claim, lock_claim, lock_target
 from leases import replies as lease_replies
-from operations.fields import MAX_INTEGER, Input, Items, Name, OrNull, Prose, Ref, Time
+from operations.fields import MAX_SERIAL, Input, Items, MachineText, Name, OrNull, Ref, Time
 from operations.operation import Arguments, operation
 from operations.refusal import Refusal
 from operations.transactions import pass_gate
@@ -32,7 +33,7 @@ ONLY_WITH_ACTIONS = {
 
 
 class ClaimId(Input):
-    claim_id = serializers.IntegerField(min_value=1, max_value=MAX_INTEGER)
+    claim_id = serializers.IntegerField(min_value=1, max_value=MAX_SERIAL)
 
 
 class StartInput(NewHoldInput):
@@ -50,7 +51,9 @@ class WorkUpdate(ClaimId, SessionInput):
     action = serializers.ChoiceField([*activity.ACTIONS, *END_REASONS])
     phases = Items(Name(), help_text="With plan: the phases, in order.")
     phase = Name(required=False, help_text="The phase to move to; the following one unless given.")
-    note = Prose(help_text="Shown to people and to the next holder. With failure, the reason.")
+    note = MachineText(
+        help_text="Shown to people and to the next holder. With failure, the reason."
+    )
     branch = branch_field()
     commit = commit_field(required=False)
     close = serializers.BooleanField(required=False, help_text="With merged: close the project.")
@@ -71,7 +74,7 @@ class WorkUpdate(ClaimId, SessionInput):
 
 
 class ReleaseRequest(ClaimId):
-    reason = Prose()
+    reason = MachineText()
 
 
 class OneClaimReply(serializers.Serializer):
@@ -122,7 +125,7 @@ def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     now = timezone.now()
     start = starting.start(actor, target, arguments, now)
     target.announce(actor, now)
-    leases = leases_on(actor.workspace.pk, f"bug:{target.ref}") if target.issue else ()
+    leases = Q(workspace=actor.workspace, task_id=f"bug:{target.ref}") if target.issue else None
     return {
         **vars(start),
         "resume_token": start.claim.resume_token,

@@ -39,6 +39,8 @@ def start(actor: Actor, target: Target, arguments: Arguments, now: datetime) -> 
         _take_over(actor, target, latest, lease, now)
     elif lease and not lease.is_held_by(holder):
         raise lease_replies.held_by(lease)
+    if target.issue:
+        lease_replies.check_not_revoked(holder, f"bug:{target.ref}", now)
     if latest:
         transitions.supersede(actor.workspace, latest, now)
     holder.lock_agent()

@@ -73,6 +73,7 @@ def complete_quoted_lease(
         holders = (leasing.present_holder(task, now) for task in by_id.values())
         raise standing.lost(f"a task for {ref}", next(filter(None, holders), None))
     task = by_id[lease.task_id]
+    lease = leasing.as_resumed(task, lease)
     already_done = leasing.is_already_done(task, lease, holder, standing.COMPLETE, now)
     if not already_done:
         leasing.complete(actor, task, lease, arguments, now)

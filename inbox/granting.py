@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -9,10 +10,10 @@ from django.utils import timezone
 from claims import replies as claim_replies
 from claims import transitions as claim_transitions
 from claims.models import Claim
-from inbox import leasing, pool, rows
-from inbox.models import Task
+from inbox import leasing, pool, rows, setbacks
+from inbox.models import GONE, Absence, ProjectAbsence, Task
 from leases import replies as lease_replies
-from leases import transitions
+from leases import standing, transitions
 from leases.models import Lease
 from operations.fields import stamp
 from operations.operation import Arguments
@@ -40,8 +41,32 @@ def claim(actor: Actor, task: Task, holder: Holder, ttl_seconds: int) -> Grant:
         raise lease_replies.held_by(lease)
     _check_in_pool(actor, task, holder, now)
     if task.generation:
-        _check_not_revoked(task, holder, now)
+        lease_replies.check_not_revoked(holder, task.slot, now)
     return _grant(actor, task, holder, ttl_seconds, lease, now)
+
+
+def resume(
+    actor: Actor, task: Task | None, lease: Lease, holder: Holder, ttl_seconds: int
+) -> Grant:
+    """Carry on an expired lease, as if its heartbeats had arrived. The task's row is locked.
+
+    So a pause, a snooze or a new blocker is no obstacle, and another holder in between is.
+    """
+    now = timezone.now()
+    leasing.check_not_lost(task, lease, holder, now)
+    if lease.state_at(now) not in (Lease.State.HELD, Lease.State.EXPIRED):
+        raise standing.ended(lease)
+    if task is None:
+        raise not_in_pool(lease.task_id, Absence.DELETED)
+    if lease.is_live(now):
+        return Grant(lease, task, now, already_yours=True)
+    _check_untouched(task, lease, holder, now)
+    if lease.ended_at:
+        setbacks.forgive_expiry(task)
+    else:
+        transitions.record_expiry(actor, lease, now)
+        rows.mirror_lease(task, None)
+    return _grant(actor, task, holder, ttl_seconds, None, now, resuming=lease)
 
 
 def claim_next(actor: Actor, holder: Holder, arguments: Arguments) -> Grant | None:
@@ -96,14 +121,31 @@ def _check_in_pool(actor: Actor, task: Task, holder: Holder, now: datetime) -> N
         raise not_in_pool(task.task_id, cause, until)
 
 
-def _check_not_revoked(task: Task, holder: Holder, now: datetime) -> None:
-    revoked = pool.passed_over(holder, now).filter(slot=task.slot, cause=Lease.Cause.REVOKED)
-    if (lease := revoked.order_by("pk").last()) and lease.ended_at:
-        raise not_in_pool(task.task_id, "revoked", lease.ended_at + pool.PASSED_OVER_FOR)
+def _check_untouched(task: Task, expired: Lease, holder: Holder, now: datetime) -> None:
+    """Nothing has happened since the expiry that would have ended a live lease."""
+    if task.absence in GONE:
+        raise not_in_pool(task.task_id, task.absence)
+    if task.project_absence == ProjectAbsence.CLOSED:
+        raise not_in_pool(task.task_id, task.project_absence)
+    if task.agent_id not in (None, holder.agent.pk):
+        raise not_in_pool(task.task_id, "assigned")
+    if task.group:
+        raise not_in_pool(task.task_id, "grouped", group=task.group.task_id)
+    claims = Claim.objects.filter(issue=task.issue_id or 0, started_at__gte=expired.expires_at)
+    others = claims.exclude(agent=holder.agent, session_id=holder.session_id)
+    came_back_as_new_work = task.since > expired.granted_at
+    if came_back_as_new_work or others.exists():
+        raise standing.lost(task.task_id, leasing.present_holder(task, now))
 
 
 def _grant(
-    actor: Actor, task: Task, holder: Holder, ttl_seconds: int, expired: Lease | None, now: datetime
+    actor: Actor,
+    task: Task,
+    holder: Holder,
+    ttl_seconds: int,
+    expired: Lease | None,
+    now: datetime,
+    resuming: Lease | None = None,
 ) -> Grant:
     if task.claimed_until:
         _pass_claim(actor, task, holder, now)
@@ -117,18 +159,25 @@ def _grant(
         now,
         task_id=task.task_id,
         slot=task.slot,
-        generation=task.generation + 1,
+        generation=max(task.generation, actor.workspace.serial_floor) + 1,
         project_key=task.project_key,
         issue_id=task.issue_id,
         case_id=task.case_id,
         title=task.title,
-        last_failure_id=task.last_failure_id,
+        **_carried_over(resuming) if resuming else {"last_failure_id": task.last_failure_id},
     )
     free = {**rows.same_work(task), "generation": task.generation, "held_until": None}
     if not update(Task, free, generation=lease.generation, held_until=lease.expires_at):
         raise Refusal("held", f"Another holder won {task.task_id}.", next="Call claim_next_task.")
     task.generation, task.held_until = lease.generation, lease.expires_at
+    if (wait := setbacks.wait_if_it_expires(task, lease)) != task.crash_wait_until:
+        rows.change(task, crash_wait_until=wait)
     return Grant(lease, task, now)
+
+
+def _carried_over(expired: Lease) -> dict[str, Any]:
+    kept = {name: getattr(expired, name) for name in ("last_failure_id", "branch", "links")}
+    return {**kept, "resumed_from": expired.resumed_from or expired.generation}
 
 
 def _pass_claim(actor: Actor, task: Task, holder: Holder, now: datetime) -> None:

@@ -1,35 +1,45 @@
 """A lease's life after its grant, and what each step does to the task. Callers hold its row."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from claims import replies as claim_replies
 from claims.models import Claim
-from inbox import groups, pool, rows
-from inbox.models import Parked, Task
+from inbox import groups, rows, setbacks
+from inbox.models import Task
 from leases import replies as lease_replies
 from leases import standing, transitions
 from leases.models import Lease
 from operations.operation import Arguments
-from workspaces import log
 from workspaces.actors import Actor
 from workspaces.holders import WITH_HOLDER, Holder
 
-FIRST_COOL_DOWN = timedelta(minutes=10)
-FAILURES_THAT_PARK = 3
+
+def as_resumed(task: Task, lease: Lease) -> Lease:
+    """The lease that carries this one on, if there is one. A running command knows no other."""
+    if lease.generation >= task.generation or lease.recorded_state != Lease.State.EXPIRED:
+        return lease
+    latest = Lease.objects.filter(
+        workspace=task.workspace_id, task_id=task.task_id, generation=task.generation
+    )
+    return latest.filter(resumed_from__lte=lease.generation).first() or lease
 
 
 def is_already_done(
     task: Task | None, lease: Lease, holder: Holder, action: str, now: datetime
 ) -> bool:
     """Judge a holder's call on a lease. `task` is None once its source is deleted."""
+    check_not_lost(task, lease, holder, now)
+    return standing.is_already_done(lease, action, now)
+
+
+def check_not_lost(task: Task | None, lease: Lease, holder: Holder, now: datetime) -> None:
     if not standing.is_own_and_latest(lease, holder, task.generation if task else 0):
         raise standing.lost(lease.task_id, present_holder(task, now) if task else None)
     if task and task.is_claimed(now) and lease.state_at(now) == Lease.State.EXPIRED:
         claim = _claim_on(task, now)
         if claim and not claim.is_held_by(holder):
             raise standing.lost(lease.task_id, claim_replies.holder_of(claim, now))
-    return standing.is_already_done(lease, action, now)
 
 
 def present_holder(task: Task, now: datetime) -> dict[str, Any] | None:
@@ -47,13 +57,7 @@ def heartbeat(task: Task, lease: Lease, update: Arguments, now: datetime) -> Non
 def release(actor: Actor, task: Task, lease: Lease, update: Arguments, now: datetime) -> None:
     transitions.release(actor, lease, update, now)
     rows.mirror_lease(task, None)
-    if lease.failed:
-        cooled_at = now + FIRST_COOL_DOWN * 2 ** min(task.failed_releases, FAILURES_THAT_PARK)
-        rows.change(task, failed_releases=task.failed_releases + 1, cooling_until=cooled_at)
-    if lease.question:
-        _park(actor, task, Parked.QUESTION, now, question=lease.question)
-    elif lease.failed and task.failed_releases >= FAILURES_THAT_PARK:
-        _park(actor, task, Parked.FAILURES, now)
+    setbacks.after_release(actor, task, lease, now)
     regroup(actor, task, now)
 
 
@@ -72,17 +76,9 @@ def withdraw(
 
 
 def record_expiry(actor: Actor, task: Task, lease: Lease, now: datetime) -> None:
-    parks = pool.expires_into_parking(task, actor.workspace, now)
     transitions.record_expiry(actor, lease, now)
+    setbacks.after_expiry(actor.workspace, task, lease, now)
     rows.mirror_lease(task, None)
-    rows.change(task, expiries=task.expiries + 1)
-    if parks:
-        _park(Actor.server(actor.workspace), task, Parked.EXPIRIES, lease.expires_at)
-
-
-def _park(actor: Actor, task: Task, cause: str, now: datetime, **details: Any) -> None:
-    rows.change(task, parked=cause, parked_at=now)
-    log.record(actor, "task.parked", task.task_id, now, cause=cause, title=task.title, **details)
 
 
 def regroup(actor: Actor, task: Task, now: datetime) -> None:

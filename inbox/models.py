@@ -97,11 +97,14 @@ class Task(models.Model):
     recheck_at = models.DateTimeField(null=True, help_text="It falls due, or a failure ages out.")
 
     # Its leases, and how they went.
-    generation = models.PositiveIntegerField(default=0)
+    generation = models.PositiveBigIntegerField(default=0)
     held_until = models.DateTimeField(null=True, help_text="Set until the lease's end is recorded.")
     failed_releases = models.PositiveSmallIntegerField(default=0)
     expiries = models.PositiveIntegerField(default=0)
     cooling_until = models.DateTimeField(null=True)
+    crash_wait_until = models.DateTimeField(
+        null=True, help_text="How long it cools down if its latest lease expires."
+    )
     parked = models.CharField(max_length=16, choices=Parked, blank=True)
     parked_at = models.DateTimeField(null=True)
 
@@ -126,6 +129,7 @@ class Task(models.Model):
             only_where_set("recheck_at", within="workspace"),
             only_where_set("parked_at", within="workspace"),
             only_where_set("cooling_until", within="workspace"),
+            only_where_set("crash_wait_until", within="workspace"),
             only_where_set("snoozed_until", within="workspace"),
             models.Index(
                 fields=["workspace", *RANK], condition=Q(absence="blocked"), name="task_blocked"
@@ -168,6 +172,10 @@ class Task(models.Model):
 
     def is_leased(self, now: datetime) -> bool:
         return self.held_until is not None and now < self.held_until
+
+    def has_expired_lease(self, now: datetime) -> bool:
+        """One whose expiry is not recorded yet."""
+        return self.held_until is not None and now >= self.held_until
 
     def is_claimed(self, now: datetime) -> bool:
         return self.claimed_until is not None and now < self.claimed_until

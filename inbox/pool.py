@@ -1,13 +1,13 @@
 """Which tasks are on offer, in order; and for one that is not, why."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from inbox.models import LISTED, RANK, Absence, ProjectAbsence, Task, TaskLabel
-from leases.models import Lease, LeaseQuerySet
+from inbox.models import GONE, LISTED, RANK, Absence, ProjectAbsence, Task, TaskLabel
+from leases.models import PASSED_OVER_FOR, Lease, LeaseQuerySet
 from operations.operation import Arguments
 from operations.prepared import prepared
 from tracker.lookups import find_project
@@ -15,7 +15,6 @@ from workspaces.actors import Actor
 from workspaces.holders import Holder
 from workspaces.models import Workspace
 
-PASSED_OVER_FOR = timedelta(minutes=10)
 LABEL_RANK = (
     "-label_rows__pinned",
     "-label_rows__score",
@@ -25,6 +24,7 @@ LABEL_RANK = (
 REASONS: dict[str, str] = {
     Absence.FINISHED: "its work is finished or closed",
     Absence.REASSIGNED: "it is not assigned to Any agent",
+    Absence.DELETED: "its work was deleted",
     Absence.BLOCKED: "it is blocked by unfinished work",
     Absence.STOOD_IN: "an assignment to write its spec stands in for it",
     ProjectAbsence.CLOSED: "its project is closed",
@@ -32,9 +32,8 @@ REASONS: dict[str, str] = {
     "assigned": "it is assigned to another agent",
     "grouped": "it is part of a group of failures with one cause",
     "parked": "it is parked until a person requeues it",
-    "cooling": "it is cooling down after a failed attempt",
+    "cooling": "it is cooling down after failed or expired attempts",
     "snoozed": "it is snoozed",
-    "revoked": "your lease on it was revoked",
 }
 
 
@@ -57,6 +56,7 @@ def free_at(now: datetime, *, include_held: bool = False) -> QuerySet[Task]:
     """The tasks in any inbox. Every deadline is in the filter, so none waits for a job."""
     conditions = [LISTED, _passed("cooling_until", now), _passed("snoozed_until", now)]
     conditions.append(Q(leaves_at=None) | Q(leaves_at__gt=now))
+    conditions.append(_passed("crash_wait_until", now) | _has_no_expired_lease(now))
     if not include_held:
         conditions += [_passed("held_until", now), _passed("claimed_until", now)]
     return Task.objects.filter(*conditions)
@@ -79,12 +79,25 @@ def lock_best(
 
 def passed_over(holder: Holder, now: datetime) -> LeaseQuerySet:
     """The leases whose tasks claim-next does not offer this holder again yet."""
-    return _passed_over(holder.agent.pk, holder.session_id, now - PASSED_OVER_FOR)
+    since = now - PASSED_OVER_FOR
+    revoked = Lease.objects.revoked_from(holder.agent.pk, since)
+    return _released(holder.agent.pk, holder.session_id, since) | revoked
+
+
+def parked(workspace: Workspace) -> QuerySet[Task]:
+    return _unfinished(workspace).filter(parked_at__isnull=False)
+
+
+def cooling_after_crashes(workspace: Workspace, now: datetime) -> QuerySet[Task]:
+    """The tasks that wait because their leases keep expiring, whether or not that is recorded."""
+    recorded = Q(held_until=None, cooling_until=F("crash_wait_until"))
+    waiting = _unfinished(workspace).filter(crash_wait_until__gt=now, parked="")
+    return waiting.filter(Q(held_until__lte=now) | recorded)
 
 
 def expires_into_parking(task: Task, workspace: Workspace, now: datetime) -> bool:
-    expired = task.held_until is not None and not task.is_leased(now)
-    return expired and task.expiries + 1 >= (workspace.max_expiries or float("inf"))
+    limit = workspace.max_expiries or float("inf")
+    return task.has_expired_lease(now) and task.expiries + 1 >= limit
 
 
 def absence_of(task: Task, workspace: Workspace, now: datetime) -> tuple[str, datetime | None]:
@@ -97,12 +110,18 @@ def absence_of(task: Task, workspace: Workspace, now: datetime) -> tuple[str, da
         return "parked", None
     if task.group_id:
         return "grouped", None
-    waits = {"cooling": task.cooling_until, "snoozed": task.snoozed_until}
+    cooling_until = task.crash_wait_until if task.has_expired_lease(now) else None
+    waits = {"cooling": cooling_until or task.cooling_until, "snoozed": task.snoozed_until}
     pending = [(until, cause) for cause, until in waits.items() if until and now < until]
     if pending:
         until, cause = max(pending)
         return cause, until
     return "", None
+
+
+def _unfinished(workspace: Workspace) -> QuerySet[Task]:
+    gone = Q(absence__in=GONE) | Q(project_absence=ProjectAbsence.CLOSED)
+    return Task.objects.filter(workspace=workspace).exclude(gone)
 
 
 def _scope(workspace: Workspace, wanted: Filter) -> tuple[Any, ...]:
@@ -122,9 +141,7 @@ def _ranked(
 ) -> QuerySet[Task]:
     conditions = []
     if expiries_spared is not None:
-        conditions.append(
-            Q(expiries__lt=expiries_spared) | Q(held_until=None) | Q(held_until__gt=now)
-        )
+        conditions.append(Q(expiries__lt=expiries_spared) | _has_no_expired_lease(now))
     if source:
         conditions.append(Q(source=source))
     # An agent's own tasks are few, so there the label is only checked, and does not lead the scan.
@@ -146,18 +163,23 @@ def _ranked(
 def _lock_best(
     skip_locked: bool, agent_id: int, session_id: str, since: datetime, now: datetime, *scope: Any
 ) -> QuerySet[Task]:
-    passed = _passed_over(agent_id, session_id, since).values("task_id")
-    tasks = _ranked(now, False, *scope).exclude(task_id__in=passed)
+    released = _released(agent_id, session_id, since).values("task_id")
+    revoked = Lease.objects.revoked_from(agent_id, since).values("slot")
+    tasks = _ranked(now, False, *scope).exclude(task_id__in=released).exclude(slot__in=revoked)
     return tasks.select_for_update(no_key=True, skip_locked=skip_locked, of=("self",))[:1]
 
 
-def _passed_over(agent_id: int, session_id: str, since: datetime) -> LeaseQuerySet:
+def _released(agent_id: int, session_id: str, since: datetime) -> LeaseQuerySet:
     return Lease.objects.filter(
-        Q(recorded_state=Lease.State.RELEASED) | Q(cause=Lease.Cause.REVOKED),
+        recorded_state=Lease.State.RELEASED,
         agent=agent_id,
         session_id=session_id,
         ended_at__gt=since,
     )
+
+
+def _has_no_expired_lease(now: datetime) -> Q:
+    return Q(held_until=None) | Q(held_until__gt=now)
 
 
 def _passed(column: str, now: datetime) -> Q:

@@ -8,12 +8,11 @@ from django.db.models import F, Q, QuerySet
 from rest_framework import serializers
 
 from claims import replies as claim_replies
-from claims.attempts import AttemptReply, earlier_attempts, leases_on
+from claims.attempts import AttemptReply, earlier_attempts
 from claims.models import Claim
 from inbox import pool, ranking, rows
 from inbox.models import Source, Task
 from leases import replies as lease_replies
-from leases.models import Lease
 from operations.fields import OrNull, Plus, Strings, Time
 from operations.prepared import prepared
 from tracker.api.cases import ResultReply
@@ -127,7 +126,7 @@ def whole(
     attempts = earlier_attempts(
         workspace.pk,
         now,
-        _leases(task) if leased_before else (),
+        rows.leases_on(task) if leased_before else None,
         # The mark is kept up only while an issue is in the pool.
         task.ref if task.was_claimed or (task.issue_id and task.absence) else "",
     )
@@ -143,13 +142,6 @@ def _claimed_projects(workspace_id: int) -> "QuerySet[Claim, Any]":
 @prepared
 def _issue_details(issue_id: int) -> "QuerySet[Issue, Any]":
     return Issue.objects.filter(pk=issue_id).values(*ISSUE_DETAILS, feature_name=F("feature__name"))
-
-
-def _leases(task: Task) -> Iterable[Lease]:
-    if not task.is_spec_work:
-        return leases_on(task.workspace_id, task.task_id)
-    shared = Lease.objects.filter(**rows.same_work(task))
-    return shared.select_related("agent").order_by("generation")
 
 
 def _details(task: Task) -> dict[str, Any]:

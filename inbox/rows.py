@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from inbox.models import GONE, Absence, Source, Task, TaskLabel
 from leases import transitions
@@ -18,6 +18,7 @@ FRESH_START: dict[str, Any] = {
     "failed_releases": 0,
     "expiries": 0,
     "cooling_until": None,
+    "crash_wait_until": None,
     "parked": "",
     "parked_at": None,
 }
@@ -50,6 +51,12 @@ def same_work(task: Task) -> dict[str, Any]:
     return {"case": task.case_id, "slot": task.slot} if task.is_spec_work else {"pk": task.pk}
 
 
+def leases_on(task: Task) -> Q:
+    """The filter for this row's leases, and those of any row that is the same work."""
+    own = {"workspace": task.workspace_id, "task_id": task.task_id}
+    return Q(**same_work(task) if task.is_spec_work else own)
+
+
 def change(task: Task, **columns: Any) -> None:
     update(Task, {"pk": task.pk}, **columns)
     vars(task).update(columns)
@@ -57,6 +64,8 @@ def change(task: Task, **columns: Any) -> None:
 
 def mirror_lease(task: Task, held_until: datetime | None) -> None:
     update(Task, same_work(task), held_until=held_until)
+    if held_until and task.held_until and task.crash_wait_until:
+        change(task, crash_wait_until=task.crash_wait_until + (held_until - task.held_until))
     task.held_until = held_until
 
 

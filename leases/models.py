@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.db.models import F, Q
@@ -7,10 +7,17 @@ from tracker.models import Case, Issue
 from workspaces.holders import Hold
 from workspaces.models import Workspace
 
+PASSED_OVER_FOR = timedelta(minutes=10)
+"""How long a session is not offered what it released, nor an agent what was revoked from it."""
+
 
 class LeaseQuerySet(models.QuerySet["Lease"]):
     def live(self, now: datetime) -> "LeaseQuerySet":
         return self.filter(ended_at=None, expires_at__gt=now)
+
+    def revoked_from(self, agent_id: int, since: datetime) -> "LeaseQuerySet":
+        """In any of the agent's sessions, since a session's name is whatever it says it is."""
+        return self.filter(agent=agent_id, cause=Lease.Cause.REVOKED, ended_at__gt=since)
 
 
 class Lease(Hold):
@@ -37,7 +44,10 @@ class Lease(Hold):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
     task_id = models.CharField(max_length=64)
     slot = models.CharField(max_length=64, help_text="Tasks that are the same work share a slot.")
-    generation = models.PositiveIntegerField()
+    generation = models.PositiveBigIntegerField()
+    resumed_from = models.PositiveBigIntegerField(
+        null=True, blank=True, help_text="The first of the expired generations that it carries on."
+    )
     issue = models.ForeignKey(Issue, models.SET_NULL, null=True, related_name="leases")
     case = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="leases")
     title = models.CharField(max_length=1000)
@@ -77,6 +87,9 @@ class Lease(Hold):
                 fields=["agent", "ended_at", "id"],
                 condition=Q(ended_at__isnull=False),
                 name="lease_ended_by_agent",
+            ),
+            models.Index(
+                fields=["agent", "ended_at"], condition=Q(cause="revoked"), name="lease_revoked"
             ),
             models.Index(
                 F("workspace"),

@@ -1,15 +1,16 @@
 """How a lease, and a refusal because of one, is shown."""
 
+from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from leases.models import Lease
+from leases.models import PASSED_OVER_FOR, Lease
 from operations.fields import OrNull, Strings, Time, stamp
 from operations.refusal import Refusal
-from workspaces.holders import HoldReply
+from workspaces.holders import Holder, HoldReply
 
 
 class LeaseReply(HoldReply):
@@ -50,3 +51,16 @@ def held_by(lease: Lease) -> Refusal:
         available_at=stamp(lease.expires_at),
         next="Leave it to its holder, and call claim_next_task for other work.",
     )
+
+
+def check_not_revoked(holder: Holder, slot: str, now: datetime) -> None:
+    """For any new hold on work, a claim included."""
+    revoked = Lease.objects.revoked_from(holder.agent.pk, now - PASSED_OVER_FOR).filter(slot=slot)
+    if (lease := revoked.order_by("ended_at").last()) and lease.ended_at:
+        raise Refusal(
+            "not_in_pool",
+            f"{lease.task_id} is not open to {holder.agent}: its lease on it was revoked.",
+            cause="revoked",
+            available_at=stamp(lease.ended_at + PASSED_OVER_FOR),
+            next="Call claim_next_task for other work.",
+        )

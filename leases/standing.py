@@ -33,6 +33,13 @@ def withdrawn(lease: Lease) -> Refusal:
     )
 
 
+def ended(lease: Lease) -> Refusal:
+    if lease.recorded_state == Lease.State.WITHDRAWN:
+        return withdrawn(lease)
+    detail = f"Your lease on {lease.task_id} is already {lease.recorded_state}."
+    return Refusal("lease_lost", detail, next=STOP)
+
+
 def is_already_done(lease: Lease, action: str, now: datetime) -> bool:
     """For the task's latest lease: False if the action may go ahead, True if it is needless."""
     state = lease.state_at(now)
@@ -44,11 +51,9 @@ def is_already_done(lease: Lease, action: str, now: datetime) -> bool:
         raise Refusal(
             "lease_expired",
             f"Your lease on {lease.task_id} expired at {stamp(lease.expires_at)}.",
-            next="Stop, and claim it again with claim_task before you carry on.",
+            next="Before you carry on, call claim_task with this generation as resume_generation.",
         )
-    if state == Lease.State.WITHDRAWN:
-        raise withdrawn(lease)
-    raise Refusal("lease_lost", f"Your lease on {lease.task_id} is already {state}.", next=STOP)
+    raise ended(lease)
 
 
 def is_own_and_latest(lease: Lease, holder: Holder, latest_generation: int) -> bool:

@@ -12,8 +12,7 @@ from leases.standing import lost
 from operations import prepared
 from operations.building import new_row
 from operations.operation import Arguments
-from operations.refusal import invalid
-from tracker.results import head_and_tail
+from operations.text import head_and_tail
 from workspaces import log
 from workspaces.actors import Actor
 from workspaces.holders import Holder
@@ -106,9 +105,7 @@ def _handoff(lease: Lease, update: Arguments) -> dict[str, Any]:
     if branch := update.get("branch"):
         columns["branch"] = branch
     if links := update.get("links"):
-        columns["links"] = list(dict.fromkeys([*lease.links, *links]))
-        if len(columns["links"]) > MAX_LINKS:
-            raise invalid("links", f"A lease holds at most {MAX_LINKS} links.")
+        columns["links"] = list(dict.fromkeys([*lease.links, *links]))[-MAX_LINKS:]
     return columns
 
 

@@ -8,10 +8,14 @@ from urllib.parse import urlsplit
 
 from rest_framework import serializers
 
+from operations.text import storable, within_length
+
 MAX_TITLE = 1_000
 MAX_DESCRIPTION = 256_000
 MAX_NOTE = 10_000
 MAX_INTEGER = 2**31 - 1
+MAX_SERIAL = 2**53 - 1
+"""Of a generation or a claim's id: the largest whole number that JavaScript holds exactly."""
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -46,6 +50,18 @@ class Prose(Text):
     def __init__(self, max_length: int = MAX_NOTE, **options: Any) -> None:
         options = {"required": False, "allow_blank": True, "trim_whitespace": False, **options}
         super().__init__(max_length=max_length, **options)
+
+
+class MachineText(Text):
+    """Optional text that a program wrote. It is cleaned and shortened, since a refusal would lose
+    it, and whatever came with it, with nobody there to try again."""
+
+    def __init__(self, keep: int = MAX_NOTE, **options: Any) -> None:
+        super().__init__(required=False, allow_blank=True, trim_whitespace=False, **options)
+        self.keep = keep
+
+    def to_internal_value(self, data: Any) -> str:
+        return within_length(storable(super().to_internal_value(data)), self.keep)
 
 
 class Name(Text):

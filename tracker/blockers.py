@@ -7,6 +7,8 @@ from django.db.models import Q, QuerySet
 from operations.refusal import Refusal
 from tracker.models import Block, Issue
 
+CYCLE_ENDS_SHOWN = 25
+
 
 def neighbours_of(issues: QuerySet[Issue] | Collection[int]) -> QuerySet[Issue]:
     """The issues that these wait for, and those that wait for these."""
@@ -22,7 +24,7 @@ def replace(issue: Issue, blockers: list[Issue]) -> set[int]:
     added = [blocker for blocker in blockers if blocker.pk not in before]
     if path := cycle_through(issue.pk, [blocker.pk for blocker in added]):
         # Not `invalid()`, which shortens a message in case it quotes bad input.
-        message = f"This would make a cycle: {' → '.join(path)}."
+        message = f"This would make a cycle: {_shown(path)}."
         raise Refusal("invalid", f"blocked_by: {message}", errors={"blocked_by": [message]})
     removed = before - {blocker.pk for blocker in blockers}
     issue.blocks.filter(blocker__in=removed).delete()
@@ -46,3 +48,9 @@ def cycle_through(issue_id: int, blocker_ids: Collection[int]) -> list[str] | No
         path.append(reached_from[path[-1]])
     refs = dict(Issue.objects.filter(pk__in=path).values_list("pk", "ref"))
     return [refs[pk] for pk in reversed(path)]
+
+
+def _shown(path: list[str]) -> str:
+    start, end = path[:CYCLE_ENDS_SHOWN], path[-CYCLE_ENDS_SHOWN:]
+    between = len(path) - len(start) - len(end)
+    return " → ".join([*start, f"({between:,} more)", *end] if between > 1 else path)

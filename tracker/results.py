@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.db.models import Q, QuerySet
 
 from operations.bulk import insert_rows
+from operations.text import head_and_tail
 from tracker import feed
 from tracker.branches import branch_name
 from tracker.locks import lock_issues
@@ -19,16 +20,6 @@ TRIAGE_WINDOW = timedelta(days=14)
 KIND_INHERITED_FOR = timedelta(days=7)
 MAX_OUTPUT_BYTES = 64 * 1024
 MAX_MESSAGE_BYTES = 8 * 1024
-CUT_MARK = "\n[… cut …]\n"
-
-
-def head_and_tail(text: str, limit: int) -> str:
-    """The text within `limit` bytes, with its middle cut out if need be."""
-    raw = text.encode()
-    if len(raw) <= limit:
-        return text
-    half = (limit - len(CUT_MARK.encode())) // 2
-    return raw[:half].decode(errors="ignore") + CUT_MARK + raw[-half:].decode(errors="ignore")
 
 
 def verifies(result: Result, project: Project) -> bool:

@@ -43,10 +43,19 @@ class Workspace(models.Model):
     max_expiries = models.PositiveIntegerField(
         null=True, blank=True, help_text="Park a task once this many of its leases have expired."
     )
+    restored_at = models.DateTimeField(null=True, editable=False, help_text="From a backup.")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
         return self.slug
+
+    @property
+    def serial_floor(self) -> int:
+        """Generations and claim ids start above this, so none that a restore lost comes again.
+
+        It counts milliseconds, and nothing is granted a thousand times a second.
+        """
+        return int(self.restored_at.timestamp() * 1000) if self.restored_at else 0
 
 
 class Member(models.Model):

@@ -13,7 +13,7 @@ from leases.models import Lease
 from leases.replies import LeaseReply, holder_of
 from leases.standing import COMPLETE, HEARTBEAT, RELEASE
 from leases.transitions import DEFAULT_TTL_SECONDS, MAX_TTL_SECONDS, MIN_TTL_SECONDS
-from operations.fields import MAX_INTEGER, Items, Link, Prose
+from operations.fields import MAX_SERIAL, Items, Link, MachineText
 from operations.operation import Arguments, operation
 from operations.prepared import prepared
 from operations.refusal import Refusal
@@ -39,13 +39,16 @@ def ttl_field(**options: Any) -> serializers.IntegerField:
 
 
 def generation_field(**options: Any) -> serializers.IntegerField:
-    return serializers.IntegerField(
-        min_value=0, max_value=MAX_INTEGER, help_text="The lease's generation.", **options
-    )
+    options.setdefault("help_text", "The lease's generation.")
+    return serializers.IntegerField(min_value=0, max_value=MAX_SERIAL, **options)
 
 
 class ClaimTaskInput(TaskId, NewHoldInput):
     ttl_seconds = ttl_field(default=DEFAULT_TTL_SECONDS)
+    resume_generation = generation_field(
+        required=False,
+        help_text="Your expired lease, to carry on only if nobody has held the task since.",
+    )
 
 
 class ClaimNextInput(NewHoldInput, TaskFilter):
@@ -67,13 +70,13 @@ class LeaseUpdate(TaskId, SessionInput):
     generation = generation_field()
     action = serializers.ChoiceField([HEARTBEAT, RELEASE, COMPLETE])
     ttl_seconds = ttl_field(required=False)
-    note = Prose(help_text="For the next holder and for people.")
+    note = MachineText(help_text="For the next holder and for people.")
     branch = branch_field()
     links = Items(Link(), help_text="Such as a pull request.")
     failed = serializers.BooleanField(
         required=False, help_text="With release: you tried and could not. The task cools down."
     )
-    question = Prose(help_text="With release: parks the task until a person answers.")
+    question = MachineText(help_text="With release: parks the task until a person answers.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         attrs["question"] = attrs.get("question", "").strip()
@@ -85,7 +88,7 @@ class LeaseUpdate(TaskId, SessionInput):
 
 class Revocation(TaskId):
     generation = generation_field()
-    reason = Prose(help_text="The holder is told this.")
+    reason = MachineText(help_text="The holder is told this.")
 
 
 class GrantReply(serializers.Serializer):
@@ -115,13 +118,16 @@ def claim_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
     Heartbeat with update_task_lease before it expires. On `held` or `not_in_pool`, pick another.
     """
-    task_id = arguments["task_id"]
+    task_id, ttl_seconds = arguments["task_id"], arguments["ttl_seconds"]
+    holder = Holder.of(actor, arguments)
+    if "resume_generation" in arguments:
+        task, lease = _lock_lease(actor, task_id, arguments["resume_generation"])
+        return _granted(actor, granting.resume(actor, task, lease, holder, ttl_seconds))
     task = rows.lock_task(actor.workspace.pk, task_id)
     if task is None:
         raise _never_pooled(actor, task_id)
     actor.check_project(task.project_key)
-    holder = Holder.of(actor, arguments)
-    return _granted(actor, granting.claim(actor, task, holder, arguments["ttl_seconds"]))
+    return _granted(actor, granting.claim(actor, task, holder, ttl_seconds))
 
 
 @operation(
@@ -152,8 +158,8 @@ def claim_next_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Extend your lease (heartbeat), give the task back (release), or finish an issue (complete).
 
-    Leave a note, branch and links for whoever comes next. On `lease_expired`, claim the task
-    again; on `lease_lost` or `lease_withdrawn`, stop working on it at once.
+    Leave a note, branch and links for whoever comes next. On `lease_expired`, call claim_task
+    with resume_generation; on `lease_lost` or `lease_withdrawn`, stop working on it at once.
     """
     action, task_id = arguments["action"], arguments["task_id"]
     issue = _lock_issue_of(actor, task_id) if action == COMPLETE else None
@@ -183,7 +189,7 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /leases/{task_id}/revoke", input=Revocation, output=OneLeaseReply, permission=may_work
 )
 def revoke_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Take a lease from its holder, who cannot have that task again for 10 minutes.
+    """Take a lease from its holder, whose agent cannot have that work again for 10 minutes.
 
     A lease that has already ended is returned as it is.
     """
@@ -219,6 +225,8 @@ def _granted(actor: Actor, grant: granting.Grant | None) -> dict[str, Any]:
 def _lock_lease(actor: Actor, task_id: str, generation: int) -> tuple[Task | None, Lease]:
     task = rows.lock_task(actor.workspace.pk, task_id)
     lease = next(iter(_grant_of(actor.workspace.pk, task_id, generation)), None)
+    if lease and task:
+        lease = leasing.as_resumed(task, lease)
     if lease and actor.agent and lease.agent_id == actor.agent.pk:
         lease.agent = actor.agent  # already loaded, with its member
     if known := task or lease:

@@ -4,7 +4,7 @@ from typing import Any
 from django.utils import timezone
 from rest_framework import serializers
 
-from inbox import leasing, pool, replies, rows
+from inbox import leasing, replies, rows
 from inbox.api.inbox import OneTaskReply
 from inbox.granting import not_in_pool
 from inbox.lookups import TaskId, TaskIdField, find_task
@@ -125,13 +125,13 @@ def _check_not_grouped(task: Task) -> None:
 def _requeue(actor: Actor, task: Task, answer: str, now: datetime) -> None:
     if task.group and task.group.parked:
         _check_not_grouped(task)
-    if pool.expires_into_parking(task, actor.workspace, now):
+    if task.has_expired_lease(now):
         leasing.record_expiry(actor, task, rows.open_leases([task])[task.slot], now)
     if task.parked == Parked.QUESTION and not answer:
         raise invalid("answer", f"{task.task_id} is parked on a question, so it needs an answer.")
     if not (task.parked or task.failed_releases or task.expiries):
         return
-    ended = Lease.objects.filter(workspace=actor.workspace, task_id=task.task_id)
+    ended = Lease.objects.filter(rows.leases_on(task))
     if answer and (lease := ended.exclude(ended_at=None).order_by("generation").last()):
         transitions.leave_answer(lease, answer)
     log.record(actor, "task.requeued", task.task_id, now, was=task.parked, answer=answer)

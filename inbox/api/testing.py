@@ -12,7 +12,7 @@ from inbox.lookups import find_task
 from inbox.models import Source, Task
 from leases.models import Lease
 from operations.bodies import MAX_JSON_BYTES
-from operations.fields import Items, Link, Name, Plus, Prose, Ref, Strings, Text
+from operations.fields import Items, Link, MachineText, Name, Plus, Ref, Strings, Text
 from operations.operation import Arguments, operation
 from operations.refusal import Refusal, invalid
 from tracker import cases, results
@@ -41,8 +41,8 @@ class FinishingInput(CaseRef):
 
 class NewResult(FinishingInput):
     status = serializers.ChoiceField(Result.Status.values)
-    message = Prose(MAX_JSON_BYTES)
-    trace = Prose(MAX_JSON_BYTES, help_text="Past 64 KB, its head and tail are kept.")
+    message = MachineText(MAX_JSON_BYTES)
+    trace = MachineText(MAX_JSON_BYTES, help_text="Past 64 KB, its head and tail are kept.")
     links = Items(Link(), help_text="Evidence.")
     commit = commit_field(required=False, allow_blank=True)
     branch = branch_field()
@@ -57,7 +57,7 @@ class Verdict(FinishingInput):
     ref = Ref(help_text="A case (WEB-T7) or a group of failures (WEB-G3).")
     failure_kind = serializers.ChoiceField(FailureKind.values, required=False)
     bug = Ref(required=False, help_text="The issue that explains the failure.")
-    note = Prose()
+    note = MachineText()
     cases = Items(Ref(), 1_000, help_text="Of a group: settle only these cases.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,8 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, 
 from django.db.models.functions import Coalesce, Concat, NullIf
 
 from claims.models import Claim, ClaimUpdate
-from inbox.models import GONE, Parked, ProjectAbsence, Task
+from inbox import pool
+from inbox.models import Parked
 from leases.models import Lease
 from tracker.models import Issue, Project
 from workspaces.models import Workspace
@@ -102,17 +103,16 @@ def _waiting(period: Period) -> list[QuerySet]:
     newest_first = Lease.objects.filter(workspace=workspace).order_by("-generation")
     on_task, on_issue = (newest_first.filter(task_id=OuterRef(n)) for n in ("task_id", "target_id"))
     said = Coalesce(NullIf("question", Value(""), output_field=TextField()), "note")
-    parked = (
-        Task.objects.filter(workspace=workspace, parked_at__isnull=False)
-        .exclude(Q(absence__in=GONE) | Q(project_absence=ProjectAbsence.CLOSED))
-        .annotate(
-            target_id=F("task_id"),
-            heading=F("title"),
-            agent_name=Subquery(on_task.values("agent__name")[:1]),
-            moment=F("parked_at"),
-            remark=Subquery(on_task.values(said=said)[:1]),
-            in_project=F("project_key"),
-        )
+    of_task = {
+        "target_id": F("task_id"),
+        "heading": F("title"),
+        "agent_name": Subquery(on_task.values("agent__name")[:1]),
+        "remark": Subquery(on_task.values(said=said)[:1]),
+        "in_project": F("project_key"),
+    }
+    parked = pool.parked(workspace).annotate(moment=F("parked_at"), **of_task)
+    crashing = pool.cooling_after_crashes(workspace, period.now).annotate(
+        how=Value("cooling"), moment=Subquery(on_task.values("expires_at")[:1]), **of_task
     )
     in_review = Issue.objects.filter(
         workspace=workspace, status=Issue.Status.IN_REVIEW, project__status=Project.Status.ACTIVE
@@ -132,6 +132,7 @@ def _waiting(period: Period) -> list[QuerySet]:
     return [
         parked.filter(parked=Parked.QUESTION).annotate(how=Value("question")),
         parked.exclude(parked=Parked.QUESTION).annotate(how=Value("parked")),
+        crashing,
         in_review,
         _claims(broken, "recovery_required", Subquery(reports.values("at")[:1]), F("failure")),
     ]

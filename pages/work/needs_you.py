@@ -1,14 +1,17 @@
-"""What waits for a person: questions, parked tasks, claims to recover, and work in review."""
+"""What waits for a person: questions, parked and crashing tasks, claims to recover, reviews."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import reduce
+from operator import or_
 from typing import Any
 
-from django.db.models import Max, OuterRef, QuerySet, Subquery
+from django.db.models import Q, QuerySet
 
 from claims.models import Claim
-from inbox.models import GONE, ProjectAbsence, Task
+from inbox import pool, rows
+from inbox.models import Task
 from leases.models import Lease
 from operations.fields import Plus
 from pages.frame.listing import count_up_to
@@ -24,19 +27,23 @@ SHOWN_OF_A_KIND = 4
 @dataclass(frozen=True)
 class NeedsYou:
     parked: list[Any]
+    crashing: list[Any]
     recoveries: FirstOf
     reviews: list[Any]
     parked_count: int
+    crashing_count: int
     review_count: int
 
     @property
     def count(self) -> int:
-        return self.parked_count + self.recoveries.total + self.review_count
+        return self.parked_count + self.crashing_count + self.recoveries.total + self.review_count
 
 
 def needs_you(actor: Actor, now: datetime) -> NeedsYou:
     """The longest waiting of each kind."""
     parked = parked_tasks(actor.workspace)
+    crashing = pool.cooling_after_crashes(actor.workspace, now)
+    crashing = crashing.order_by("crash_wait_until").prefetch_related("project")
     in_review = Issue.objects.filter(workspace=actor.workspace, status=Issue.Status.IN_REVIEW)
     in_review = in_review.exclude(project__in=_closed_projects(actor.workspace))
     oldest = in_review.order_by("updated_at").defer("description").prefetch_related("project")
@@ -44,40 +51,37 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
     failing = claims.filter(release_requested_at=None).exclude(failure="")
     return NeedsYou(
         parked=with_last_attempt(actor, list(parked[:SHOWN_OF_A_KIND])),
+        crashing=with_last_attempt(actor, list(crashing[:SHOWN_OF_A_KIND])),
         recoveries=drawn_claims(actor.workspace, now, pk__in=failing.values("pk")),
         reviews=_reviews(actor, list(oldest[:SHOWN_OF_A_KIND]), claims, now),
         parked_count=count_up_to(parked),
+        crashing_count=count_up_to(crashing),
         review_count=count_up_to(in_review),
     )
 
 
 def parked_tasks(workspace: Workspace) -> QuerySet[Task]:
-    tasks = Task.objects.filter(workspace=workspace, parked_at__isnull=False)
-    current = tasks.exclude(absence__in=GONE).exclude(project_absence=ProjectAbsence.CLOSED)
-    return current.order_by("parked_at").prefetch_related("project")
+    return pool.parked(workspace).order_by("parked_at").prefetch_related("project")
 
 
 def with_last_attempt(actor: Actor, tasks: Sequence[Task]) -> list[Any]:
-    attempts = last_leases(actor.workspace, [task.task_id for task in tasks])
+    attempts = _last_leases(tasks)
     return [
-        Plus(task, attempt=attempts.get(task.task_id), may_steer=manages(actor, task.project))
+        Plus(task, attempt=attempts.get(task.slot), may_steer=manages(actor, task.project))
         for task in tasks
     ]
 
 
-def last_leases(workspace: Workspace, task_ids: list[str]) -> dict[str, Lease]:
-    same_task = Lease.objects.filter(workspace=workspace, task_id=OuterRef("task_id"))
-    latest = same_task.values("task_id").annotate(last=Max("generation")).values("last")
-    leases = Lease.objects.filter(
-        workspace=workspace, task_id__in=task_ids, generation=Subquery(latest)
-    )
-    return {lease.task_id: lease for lease in leases.select_related("agent")}
+def _last_leases(tasks: Iterable[Task]) -> dict[str, Lease]:
+    latest = [rows.leases_on(task) & Q(generation=task.generation) for task in tasks]
+    leases = Lease.objects.filter(reduce(or_, latest, Q(pk__in=[])))
+    return {lease.slot: lease for lease in leases.select_related("agent")}
 
 
 def _reviews(
     actor: Actor, issues: list[Issue], claims: QuerySet[Claim], now: datetime
 ) -> list[Any]:
-    attempts = last_leases(actor.workspace, [f"bug:{issue.ref}" for issue in issues])
+    attempts = _last_leases(Task.objects.filter(issue__in=issues))
     claim_on = {
         claim.issue_id: claim for claim in claims.filter(issue__in=issues).select_related("agent")
     }

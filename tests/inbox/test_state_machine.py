@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from django.db import connection
 
@@ -44,6 +45,7 @@ class Issue:
     is_closed: bool = False
     since: int = 0
     updated: int = 0
+    forgotten: int = 0
     leases: list = field(default_factory=list)
     claims: list = field(default_factory=list)
     released: dict = field(default_factory=dict)
@@ -80,7 +82,17 @@ class Model:
 
     def inbox(self):
         free = [i for i in self.issues if i.is_open and not (self.lease(i) or self.claim(i))]
+        free = [issue for issue in free if not self.is_cooling(issue)]
         return sorted(free, key=lambda issue: (-self.score(issue), issue.updated, issue.ref))
+
+    def is_cooling(self, issue):
+        attempts = reversed(issue.leases[issue.forgotten :])
+        expired = list(takewhile(lambda x: not x.ending and x.expires <= self.now, attempts))
+        minutes = min(10 * 2 ** (len(expired) - 3), 240)
+        return len(expired) >= 3 and self.now < expired[0].expires + minutes * MINUTE
+
+    def was_revoked(self, issue, holder):
+        return self.recently(issue.revoked, holder.agent)
 
     def recently(self, times, holder):
         return self.now < times.get(holder, -DAY) + 10 * MINUTE
@@ -120,7 +132,7 @@ class Model:
         got = answer(holder.claim_task, task_id=issue.task_id, ttl_seconds=ttl)
         if lease:
             return got, "already_yours" if lease.holder is holder else "held"
-        if not issue.is_open or self.recently(issue.revoked, holder):
+        if not issue.is_open or self.is_cooling(issue) or self.was_revoked(issue, holder):
             return got, "not_in_pool"
         if claim and claim.holder is not holder:
             return got, "held"
@@ -130,7 +142,7 @@ class Model:
     def claim_next(self, issue, holder):
         lease = holder.claim_next_task(ttl_seconds=900)["lease"]
         for best in self.inbox():
-            if not (self.recently(best.released, holder) or self.recently(best.revoked, holder)):
+            if not (self.recently(best.released, holder) or self.was_revoked(best, holder)):
                 self.grant(best, holder, 900)
                 return lease and lease["task_id"], best.task_id
         return lease, None
@@ -166,7 +178,7 @@ class Model:
     def revoke(self, issue, holder):
         if lease := self.lease(issue):
             self.boss.revoke_lease(task_id=issue.task_id, generation=lease.generation)
-            lease.ending, issue.revoked[lease.holder] = "withdrawn", self.now
+            lease.ending, issue.revoked[lease.holder.agent] = "withdrawn", self.now
         return "ok", "ok"
 
     def close_or_reopen(self, issue, holder):
@@ -174,6 +186,7 @@ class Model:
             status = "done" if issue.is_open else "open"
             self.boss.update_issue(ref=issue.ref, status=status)
             self.set_status(issue, status)
+            issue.forgotten = len(issue.leases)
         return "ok", "ok"
 
     def start(self, issue, holder):
@@ -201,9 +214,12 @@ class Model:
                 return got, "forbidden"
             if self.now < claim.active + 15 * MINUTE:
                 return got, "takeover_too_early"
-            self.end_lease(issue, "withdrawn")
+            if not self.was_revoked(issue, holder):
+                self.end_lease(issue, "withdrawn")
         elif lease and lease.holder is not holder:
             return got, "held"
+        if self.was_revoked(issue, holder):
+            return got, "not_in_pool"
         for earlier in issue.claims:
             earlier.ended = earlier.superseded = True
         for reply in replies:

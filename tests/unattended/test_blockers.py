@@ -101,3 +101,11 @@ def test_a_long_cycle_is_named_in_full(boss):
         refs.append(boss.create_issue(project="WEB", title="x", blocked_by=refs[-1:])["ref"])
     problem = boss.refused("invalid").update_issue(ref=refs[0], blocked_by=refs[-1:])
     assert " → ".join([refs[0], *reversed(refs)]) in problem["detail"]
+
+
+def test_of_a_deep_cycle_only_the_ends_are_named(boss):
+    rows = "".join(f"{n},Step {n},{n - 1 or ''}\n" for n in range(1, 201))
+    boss.import_issues(project="WEB", file=f"id,title,blocked by\n{rows}".encode())
+    detail = boss.refused("invalid").update_issue(ref="WEB-1", blocked_by=["WEB-200"])["detail"]
+    assert "WEB-1 → WEB-200 → " in detail and "WEB-177 → (151 more) → WEB-25" in detail
+    assert len(detail) < 1_000

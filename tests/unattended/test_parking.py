@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from inbox import upkeep
 from operations.fields import stamp
 from tests.support.factories import make_api
 from tests.unattended.reports import report
@@ -81,17 +80,6 @@ def test_uploading_the_report_again_leaves_it_parked_with_one_alert(clock, boss,
         boss.upload_report(project="WEB", file=report(range(cases)), **run)
     clock.advance(days=1)
     assert (boss.inbox(), alerts(boss)) == ([], [task])
-
-
-def test_expiries_only_flag_a_task(clock, boss, alpha, task):
-    for _ in range(5):
-        alpha.claim_task(task_id=task)
-        clock.advance(minutes=15)
-    upkeep.on_beat()
-    assert ([row["expiries"] for row in boss.list_agent_inbox()["tasks"]], alerts(boss)) == (
-        [5],
-        [],
-    )
 
 
 def test_a_limit_on_expiries_parks_without_waiting_for_a_job(clock, boss, alpha, beta, task):

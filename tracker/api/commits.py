@@ -1,7 +1,7 @@
 from django.utils import timezone
 from rest_framework import serializers
 
-from operations.fields import MAX_DESCRIPTION, Name, OrNull, Prose, Time
+from operations.fields import MAX_DESCRIPTION, MachineText, Name, OrNull, Time
 from operations.operation import Arguments, operation
 from tracker import feed
 from tracker.api.common import InProject, branch_field, commit_field
@@ -29,7 +29,7 @@ class DeployReply(serializers.Serializer):
 
 class NewCommit(InProject):
     sha = commit_field()
-    message = Prose(MAX_DESCRIPTION)
+    message = MachineText(MAX_DESCRIPTION)
     branch = branch_field()
     author = Name(required=False, allow_blank=True)
 

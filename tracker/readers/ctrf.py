@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
+from operations.text import head_and_tail
+
 from . import limits, naming
 from .decoding import Source
 from .json_stream import JsonStream, dig, list_of, text_of
 from .problems import UnreadableFile, Warnings, quoted
 from .reasons import error_in
 from .records import Outcome, ResultRecord
-from .text import fold, head_and_tail, output
+from .text import fold, output
 
 _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("passed", "pass"), "passed"),

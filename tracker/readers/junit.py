@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from operations.text import head_and_tail
+
 from . import limits, naming, xml_stream
 from .decoding import Source
 from .junit_case import FAULTS, OUTPUT, Case
 from .problems import UnreadableFile, Warnings, quoted
 from .records import ResultRecord
-from .text import Capture, head_and_tail, output
+from .text import Capture, output
 
 _ROOTS = {"testsuites", "testsuite", "testrun"}
 _OTHER_ROOTS = {

@@ -3,11 +3,13 @@
 import math
 from dataclasses import dataclass, field
 
+from operations.text import head_and_tail
+
 from . import limits
 from .naming import Name
 from .reasons import error_in, only_names_the_test
 from .records import Outcome, ResultRecord
-from .text import Capture, head_and_tail, output
+from .text import Capture, output
 
 FAULTS = {"failure", "error"}
 _RETRIES = {"flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun"}

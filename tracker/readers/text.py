@@ -4,7 +4,8 @@ import hashlib
 import re
 import unicodedata
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+from operations.text import storable
+
 # ESC is illegal in XML, so pytest writes it as "#x1B" and Surefire as "&amp#27;".
 _TERMINAL_CODE = re.compile(
     r"(?:\x1b|#x1B|&(?:amp)?#27;)\[[0-9;:?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
@@ -13,13 +14,6 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]")
 _BREAK = re.compile(r" *[\t\r\n\u2028\u2029][\t\r\n\u2028\u2029 ]*")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_CUT = "\n[… shortened …]\n"
-
-
-def storable(text: str) -> str:
-    """The text as it is, but for what a database refuses."""
-    text = text.replace("\0", "")
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def paragraphs(text: str) -> str:
@@ -55,14 +49,6 @@ def digest(text: str) -> str:
 
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def head_and_tail(text: str, most_bytes: int) -> str:
-    """Long output says most at its two ends, so the middle goes."""
-    if len(text) * 4 <= most_bytes or len(data := text.encode()) <= most_bytes:
-        return text
-    half = (most_bytes - len(_CUT.encode())) // 2
-    return data[:half].decode(errors="ignore") + _CUT + data[-half:].decode(errors="ignore")
 
 
 class Capture:

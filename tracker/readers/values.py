@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 
+from operations.text import storable
+
 from . import limits, vocabulary
 from .dates import Dates
 from .problems import BadRecord, Warnings, quoted
 from .records import KEYED_BY_TITLE, IssueFields
-from .text import digest, fold, one_line, shorten, storable
+from .text import digest, fold, one_line, shorten
 
 _URL = re.compile(r"https?://[^\s\x00-\x1f]+", re.I)
 _NO_ID = re.compile(r"[-–—?]*|#?n/a|tbd|new|#[a-z/0]+[!?]", re.I)
