@@ -5,7 +5,7 @@ class Migration(migrations.Migration):
     dependencies = [
         ("inbox", "0001_initial"),
         ("tracker", "0001_initial"),
-        ("workspaces", "0003_resumed_leases"),
+        ("workspaces", "0002_rate_limit"),
     ]
 
     operations = [

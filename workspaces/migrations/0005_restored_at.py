@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("workspaces", "0002_rate_limit"),
+        ("workspaces", "0004_end_lapsed_rights"),
     ]
 
     operations = [
