@@ -61,7 +61,7 @@ async def _serve(scope: Scope, receive: Receive, send: Send) -> None:
         try:
             with refusing_outages():
                 await body.receive(request, partial(in_thread, traffic.admit, request))
-            reply = await _answer(request, body, send)
+                reply = await _answer(request, body, send)
         except ClientDisconnect:
             return
         except Refusal as refusal:
@@ -84,4 +84,5 @@ async def _answer(request: Request, body: Body, send: Send) -> Reply | None:
         return None
     if (request.method, scope["path"]) == ("POST", CLAIM_NEXT_PATH):
         return await claim_next_over_http(scope, body.file.read(), request.receive)
-    return await from_django(scope, body.file, body.size, traffic.lane_for(request, body.size))
+    lane = await traffic.lane_for(request, body.size)
+    return await from_django(scope, body.file, body.size, lane)

@@ -14,7 +14,7 @@ from hosting.http import lanes
 from operations.bodies import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MEGABYTE
 from operations.mcp.endpoint import MAX_MESSAGE_BYTES
 from operations.refusal import Refusal
-from operations.threads import Lane
+from operations.threads import Lane, in_thread
 from tracker.github import views as github
 from workspaces import keys
 
@@ -23,13 +23,15 @@ UPLOAD_PAGE = "upload"
 UPLOADS = {op.name: op for op in OPERATIONS.values() if op.upload}
 
 
-def lane_for(request: Request, size: int) -> Lane:
+async def lane_for(request: Request, size: int) -> Lane:
     """Exports need no entry here: whatever is streamed is made in the lane for downloads."""
     if request.scope["path"] == "/readyz":
         return lanes.READINESS
     if request.scope["path"] == "/api/v1/openapi.json":
         return lanes.DOWNLOADS
-    if size and (route := _route(request)) and route.url_name in (*UPLOADS, UPLOAD_PAGE):
+    route = _route(request) if request.method == "POST" else None
+    if route and route.url_name in (*UPLOADS, UPLOAD_PAGE):
+        await in_thread(admit, request)  # a stranger gets no place in the queue
         return lanes.for_upload(size)
     return lanes.CALLS
 

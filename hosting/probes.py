@@ -1,6 +1,5 @@
 """/readyz and /metrics. Balancers and scrapers call by IP address, so any Host is answered."""
 
-import logging
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from hosting.metrics import exposition
-from operations.outages import CannotWrite, refusing_outages
+from operations.outages import refusing_outages, writing_a_file
 from operations.refusal import Refusal
 from operations.rest import problem_response
 from workspaces import keys, rate_limit
@@ -19,26 +18,21 @@ from workspaces.models import Workspace
 View = Callable[[HttpRequest], HttpResponse]
 TRIAL_BYTES = 64 * 1024
 
-logger = logging.getLogger(__name__)
-
 
 def readyz(request: HttpRequest) -> HttpResponse:
     """Calls can be served. Redis is no condition: only background work needs it."""
     Workspace.objects.exists()
-    _try_to_write_in(Path(tempfile.gettempdir()))
+    _try_to_write_in(None)
     if connection.vendor == "sqlite":
         _try_to_write_in(Path(connection.settings_dict["NAME"]).parent)
     _try_to_write_to_the_database()
     return JsonResponse({"status": "ready"})
 
 
-def _try_to_write_in(folder: Path) -> None:
-    try:
-        with tempfile.TemporaryFile(dir=folder) as file:
-            file.write(bytes(TRIAL_BYTES))
-    except OSError as error:
-        logger.warning("Could not write in %s: %s", folder, error)
-        raise CannotWrite from error
+def _try_to_write_in(folder: Path | None) -> None:
+    """None is the folder for temporary files, where large bodies wait."""
+    with writing_a_file(), tempfile.TemporaryFile(dir=folder) as file:
+        file.write(bytes(TRIAL_BYTES))
 
 
 def _try_to_write_to_the_database() -> None:

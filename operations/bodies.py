@@ -30,7 +30,7 @@ def copy_body(request: HttpRequest, target: IO[bytes], limit: int) -> None:
 
 @contextmanager
 def uploaded_file(request: HttpRequest, limit: int = MAX_UPLOAD_BYTES) -> Iterator[IO[bytes]]:
-    with tempfile.TemporaryFile() as file:
+    with tempfile.SpooledTemporaryFile(MEGABYTE) as file:
         copy_body(request, file, limit)
         file.seek(0)
         yield file

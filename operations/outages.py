@@ -47,6 +47,16 @@ def refusing_outages() -> Iterator[None]:
         raise
 
 
+@contextmanager
+def writing_a_file() -> Iterator[None]:
+    """For a temporary file, where any failure is the disk's or the folder's."""
+    try:
+        yield
+    except OSError as error:
+        logger.warning("Could not write a file: %s", error)
+        raise CannotWrite from error
+
+
 def _is_failure_to_write(error: BaseException) -> bool:
     if isinstance(error, OSError):
         return error.errno in NO_ROOM

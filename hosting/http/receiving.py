@@ -9,6 +9,7 @@ from starlette.requests import Request
 
 from hosting.http.lanes import too_many_uploads
 from operations.bodies import MEGABYTE, too_large
+from operations.outages import writing_a_file
 
 ANYONE_MAY_SEND_BYTES = 64 * 1024
 MOST_SPOOLED_BYTES = 2048 * MEGABYTE
@@ -45,10 +46,15 @@ class Body:
             self.size += len(chunk)
             Body.spooled_by_all += len(chunk)
             if self.size > ANYONE_MAY_SEND_BYTES:
-                await asyncio.to_thread(self.file.write, chunk)
+                await asyncio.to_thread(self._write_to_disk, chunk)
             else:
                 self.file.write(chunk)
         self.file.seek(0)
+
+    def _write_to_disk(self, chunk: bytes) -> None:
+        with writing_a_file():
+            self.file.write(chunk)
+            self.file.flush()
 
     def close(self) -> None:
         Body.spooled_by_all -= self.size

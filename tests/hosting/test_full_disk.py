@@ -55,9 +55,10 @@ def test_a_read_only_database_is_not_ready(transactional_db, client):
     assert "read-only" in response.json()["detail"]
 
 
-def test_without_a_folder_for_bodies_it_is_not_ready(db, client, monkeypatch, tmp_path, caplog):
+def test_without_a_folder_for_bodies_it_is_not_ready(live_url, boss, monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
-    assert client.get("/readyz").status_code == 503
+    upload = fetch(live_url, "/api/v1/projects/WEB/reports", boss.key, "POST", " " * 200_000)
+    assert (upload.status, fetch(live_url, "/readyz").status) == (503, 503)
     assert "gone" in caplog.text
 
 

@@ -117,6 +117,8 @@ def test_uploads_wait_their_turn_and_leave_the_threads_to_others(live_url, boss,
             assert send(report("small")) == 200
             monkeypatch.setattr(lanes, "MOST_QUEUED_UPLOADS", 16)
             assert send(report("one too many", large)) == 503
+            monkeypatch.setattr(lanes, "MOST_QUEUED_UPLOADS", 0)
+            assert fetch(live_url, REPORTS, "", "POST", report()).status == 401
         finally:
             go.set()
     assert [shard.result() for shard in shards] == [200] * 16
