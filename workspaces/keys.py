@@ -62,7 +62,7 @@ def authenticate(authorization: str) -> Actor:
 
 def _note_use(key: Key) -> None:
     now = timezone.now()
-    if key.last_used_at is None or now - key.last_used_at >= LAST_USE_PRECISION:
+    if key.last_used_at is None or abs(now - key.last_used_at) >= LAST_USE_PRECISION:
         with transaction.atomic():
             Key.objects.filter(pk=key.pk).update(last_used_at=now)
 

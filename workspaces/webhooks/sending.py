@@ -8,7 +8,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import close_old_connections, connection, transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from workspaces import log
@@ -28,11 +28,13 @@ PRESUMED_DEAD_AFTER = timedelta(minutes=1)
 def hand_out_turns() -> list[int]:
     """Reserve the webhooks that have something due, longest rested first, and return their ids."""
     now = timezone.now()
-    rested = Webhook.objects.filter(enabled=True, busy_until__lte=now).exclude(wait_until__gt=now)
+    # A turn that ends further ahead was given before the clock was set back.
+    in_turn = Q(busy_until__gt=now, busy_until__lte=now + 2 * PRESUMED_DEAD_AFTER)
+    rested = Webhook.objects.filter(~in_turn, enabled=True).exclude(wait_until__gt=now)
     ready = rested.filter(Exists(_due(now).filter(webhook=OuterRef("pk")))).order_by("busy_until")
     if not (ids := list(ready.values_list("pk", flat=True))):
         return []
-    room = settings.DIBS_WEBHOOK_SENDERS - Webhook.objects.filter(busy_until__gt=now).count()
+    room = settings.DIBS_WEBHOOK_SENDERS - Webhook.objects.filter(in_turn).count()
     with transaction.atomic():
         reserved = {"busy_until": now + PRESUMED_DEAD_AFTER}
         return [pk for pk in ids[: max(room, 0)] if rested.filter(pk=pk).update(**reserved)]
