@@ -1,10 +1,10 @@
 """What happens to claims when their targets, their agents or the idle time change."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from claims import replies, transitions
@@ -13,9 +13,9 @@ from claims.targets import lock_claim
 from operations.refusal import Refusal
 from tracker.api.issues import IssueReply
 from tracker.api.projects import ProjectReply
+from tracker.holding import check_may_end_hold
 from tracker.models import Issue, Project
-from tracker.news import News, announce, changed
-from tracker.permissions import manages
+from tracker.news import News, announce, changed, finding_holds
 from workspaces.actors import Actor
 from workspaces.holders import WITH_HOLDER
 from workspaces.models import Agent
@@ -24,6 +24,7 @@ from workspaces.signals import agent_disabled, idle_time_changed
 
 def connect() -> None:
     changed.connect(end_claims_on_closed_work)
+    finding_holds.connect(find_claims)
     agent_disabled.connect(end_claims_of_agent)
     idle_time_changed.connect(apply_idle_time)
     for reply in (ProjectReply, IssueReply):
@@ -47,8 +48,9 @@ def end_claims_on_closed_work(news: News, **signal: Any) -> None:
         if not claim.is_in_force(news.now):
             transitions.dismiss(news.actor.workspace, claim, news.now)
             continue
-        if claim.issue and claim.project_key not in keys and not news.from_source:
-            _check_may_close(news.actor, claim, claim.issue.project, news.now)
+        if claim.issue and claim.project_key not in keys:
+            holder = replies.holder_of(claim, news.now)
+            check_may_end_hold(news.actor, claim.issue.project, claim.agent, holder)
         transitions.end(news.actor, claim, Claim.EndReason.CLOSED, news.now)
         if claim.issue_id and claim.issue_id not in news.issues:
             freed.append(claim.issue_id)
@@ -82,13 +84,6 @@ def _each_in_force(actor: Actor, claims: ClaimQuerySet) -> Iterator[tuple[Claim,
             target.announce(server, now)
 
 
-def _check_may_close(actor: Actor, claim: Claim, project: Project, now: datetime) -> None:
-    own = claim.agent == actor.agent if actor.agent else actor.owns(claim.agent)
-    if not (own or manages(actor, project)):
-        raise Refusal(
-            "forbidden",
-            f"{claim.target} is claimed by {claim.agent}. "
-            f"Closing it needs someone who manages {project.key}.",
-            holder=replies.holder_of(claim, now),
-            next="Leave it to its holder, or ask a manager.",
-        )
+def find_claims(issues: Collection[int], now: datetime | None, **signal: Any) -> QuerySet[Claim]:
+    claims = Claim.objects.in_force(now) if now else Claim.objects.all()
+    return claims.filter(issue__in=issues).annotate(work_id=F("issue"))

@@ -123,8 +123,9 @@ def _summarise(actor: Actor, group: Task, now: datetime) -> None:
 
 def _finish(actor: Actor, group: Task, now: datetime) -> None:
     for lease in rows.open_leases([group]).values():
+        rows.check_may_end_lease(actor, group, lease, now)
         rows.end_lease(actor, lease, Absence.FINISHED, now)
     rows.leave_pool(group, Absence.FINISHED)
-    group.held_until = None
+    vars(group).update(rows.NEW_WORK, held_until=None)
     ranking.rescore(group, now)
     group.save()

@@ -5,7 +5,7 @@ from typing import Any
 
 from claims import replies as claim_replies
 from claims.models import Claim
-from inbox import groups, rows, setbacks
+from inbox import groups, memory, rows, setbacks
 from inbox.models import Task
 from leases import replies as lease_replies
 from leases import standing, transitions
@@ -65,6 +65,8 @@ def complete(actor: Actor, task: Task, lease: Lease, update: Arguments, now: dat
     """The caller goes on to finish the work, in the same transaction."""
     transitions.complete(actor, lease, update, now)
     rows.mirror_lease(task, None)
+    if memory.remembers(task):
+        rows.change(task, **rows.NEW_WORK)
 
 
 def withdraw(

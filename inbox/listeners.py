@@ -1,15 +1,17 @@
 """How the inbox follows the tracked work and the agents."""
 
 from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from inbox import leasing, rows, sync
 from inbox.models import GONE, Task
 from leases.models import Lease
-from tracker.news import News, changed, locking
+from tracker.news import News, changed, finding_holds, locking
 from workspaces.actors import Actor
 from workspaces.models import Agent
 from workspaces.signals import agent_disabled
@@ -19,6 +21,7 @@ def connect() -> None:
     # `claims` is installed first, so its listener has run when this one reads the claims.
     changed.connect(follow_changes)
     locking.connect(lock_rows)
+    finding_holds.connect(find_leases)
     agent_disabled.connect(withdraw_leases_of_agent)
 
 
@@ -33,6 +36,14 @@ def lock_rows(
         Q(project__in=projects) & ~Q(absence__in=GONE) | Q(issue__in=issues) | Q(case__in=cases)
     )
     list(rows.locked(Task.objects.filter(wanted)).values_list("pk"))
+
+
+def find_leases(
+    issues: Collection[int], cases: Collection[int], now: datetime | None, **signal: Any
+) -> QuerySet[Lease]:
+    leases = Lease.objects.live(now) if now else Lease.objects.all()
+    on_these = leases.filter(Q(issue__in=issues) | Q(case__in=cases))
+    return on_these.annotate(work_id=Coalesce("issue", "case"))
 
 
 def withdraw_leases_of_agent(actor: Actor, agent: Agent, **signal: Any) -> None:

@@ -9,9 +9,11 @@ from django.db.models import Q, QuerySet
 from inbox.models import GONE, Absence, Source, Task, TaskLabel
 from leases import transitions
 from leases.models import Lease
+from leases.replies import holder_of
 from operations.building import new_row
 from operations.bulk import insert_rows
 from operations.prepared import prepared, update
+from tracker.holding import check_may_end_hold
 from workspaces.actors import Actor
 
 FRESH_START: dict[str, Any] = {
@@ -88,11 +90,23 @@ def end_lease(actor: Actor, lease: Lease, cause: str, now: datetime, reason: str
         transitions.record_expiry(actor, lease, now)
 
 
+def check_may_end_lease(actor: Actor, task: Task, lease: Lease, now: datetime) -> None:
+    aged_out = task.leaves_at is not None and now >= task.leaves_at
+    if lease.is_live(now) and not aged_out and not _a_person_did_the_work(actor, task):
+        check_may_end_hold(actor, task.project, lease.agent, holder_of(lease))
+
+
+def _a_person_did_the_work(actor: Actor, task: Task) -> bool:
+    """A person's verdict or spec never waits for an agent."""
+    if actor.agent or task.absence == Absence.DELETED:
+        return False
+    has_spec = task.is_spec_work and task.case is not None and bool(task.case.spec)
+    return has_spec or task.source == Source.FAILURE_TRIAGE
+
+
 def leave_pool(task: Task, absence: str) -> None:
     """Mark, without saving, a row whose source has left the pool."""
     task.absence, task.group_id = absence, None
-    if absence != Absence.REASSIGNED:
-        vars(task).update(NEW_WORK)
 
 
 def copy_ranks_to_labels(tasks: Sequence[Task], *, new: bool = False) -> None:

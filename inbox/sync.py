@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Q
 
-from inbox import derive, groups, ranking, rows
+from inbox import derive, groups, memory, ranking, rows
 from inbox.models import GONE, Absence, Source, Task
 from leases.models import Lease
 from operations.bulk import insert_rows, update_rows
@@ -68,15 +68,28 @@ def _with_neighbours(ids: Collection[int]) -> set[int]:
 
 def _store(news: News, stored: list[Task], wanted: list[Task]) -> None:
     before = {row.pk: _values(row) for row in stored}
+    by_case: dict[int | None, list[Task]] = defaultdict(list)
+    for row in stored:
+        by_case[row.case_id].append(row)
     fresh = {task.task_id: task for task in wanted}
     left = [row for row in stored if row.task_id not in fresh and row.absence != Absence.FINISHED]
     reassigned = set() if news.deleting else derive.reassigned_among(left)
     for row in left:
         absence = Absence.REASSIGNED if row.pk in reassigned else Absence.FINISHED
         rows.leave_pool(row, Absence.DELETED if news.deleting else absence)
+        if row.absence == Absence.FINISHED:
+            memory.after_finishing(news.actor, row)
+    entering = []
     for row in stored:
         if task := fresh.pop(row.task_id, None):
+            if row.absence == Absence.FINISHED:
+                memory.after_reopening(news.actor, row)
+            if row.absence and not task.absence:
+                entering.append(row)
             _take_over_facts(row, task)
+    for task in (*entering, *fresh.values()):
+        if task.case_id and not task.absence:
+            memory.inherit(news.actor, task, by_case[task.case_id], news.now)
     _end_lost_leases(news.actor, stored, news.now)
     _save_changed(stored, before, news.now)
     _create(list(fresh.values()), stored, news.now)
@@ -96,10 +109,10 @@ def _end_lost_leases(actor: Actor, stored: list[Task], now: datetime) -> None:
         lease = leases.get(row.slot)
         if lease is None or lease.task_id != row.task_id:
             continue
-        if row.absence in GONE:
-            rows.end_lease(actor, lease, row.absence, now)
-        elif row.agent_id not in (None, lease.agent_id):
-            rows.end_lease(actor, lease, Lease.Cause.REASSIGNED, now)
+        if row.absence in GONE or row.agent_id not in (None, lease.agent_id):
+            rows.check_may_end_lease(actor, row, lease, now)
+            cause = row.absence if row.absence in GONE else Lease.Cause.REASSIGNED
+            rows.end_lease(actor, lease, cause, now)
     for row in stored:
         lease = leases.get(row.slot)
         row.held_until = lease.expires_at if lease and not lease.ended_at else None

@@ -18,6 +18,7 @@ from pages.work.holds import live_leases, may_close
 from pages.work.standing import standing_of
 from pages.work.timeline import timeline
 from tracker.api.issues import delete_issue, update_issue
+from tracker.holding import may_delete
 from tracker.lookups import find
 from tracker.models import Issue, Priority
 
@@ -32,14 +33,17 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
     prefetch_related_objects([issue], with_drawn_claim())
     claim, leases = drawn_claim(issue), live_leases(actor, now, issue=issue)
     claimant = claim.agent if claim and claim.is_in_force(now) else None
-    closable = may_close(actor, issue.project, claim, now)
+    holder = leases[0].agent if leases else claimant
+    closable = may_close(actor, issue.project, holder)
+    without_ending = [issue.status] if leases else Issue.UNFINISHED
     others = Issue.objects.only("ref", "title", "status").order_by("pk")
     context = {
         "issue": issue,
         "claim": claim,
         "leases": leases,
-        "holder": leases[0].agent if leases else claimant,
+        "holder": holder,
         "may_close": closable,
+        "may_delete": may_delete(actor, issue),
         "standing": standing_of(actor, Task.objects.filter(issue=issue).first(), now),
         "blockers": others.filter(blocking__issue=issue),
         "blocked": others.filter(blocks__blocker=issue)[:BLOCKED_SHOWN],
@@ -48,7 +52,7 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
             request, task_id=f"bug:{issue.ref}", target=issue.ref, claims=issue.claims.all()
         ),
         "is_overdue": issue.due_at and issue.due_at <= now and not issue.is_closed,
-        "statuses": [c for c in Issue.Status.choices if closable or c[0] in Issue.UNFINISHED],
+        "statuses": [c for c in Issue.Status.choices if closable or c[0] in without_ending],
         "priorities": Priority.choices,
         "assignees": Filter("assignee", "Assignee", assignee_choices(request.workspace)).groups,
     }

@@ -1,11 +1,13 @@
 """Blocked-by: which issues wait for which. Callers hold the links gate."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import Any
 
 from django.db.models import Q, QuerySet
 
 from operations.refusal import Refusal
 from tracker.models import Block, Issue
+from workspaces.actors import Actor
 
 CYCLE_ENDS_SHOWN = 25
 
@@ -18,7 +20,7 @@ def neighbours_of(issues: QuerySet[Issue] | Collection[int]) -> QuerySet[Issue]:
     )
 
 
-def replace(issue: Issue, blockers: list[Issue]) -> set[int]:
+def replace(actor: Actor, issue: Issue, blockers: list[Issue]) -> set[int]:
     """Make these the issue's blockers, and return the ids of those added or removed."""
     before = set(issue.blocks.values_list("blocker", flat=True))
     added = [blocker for blocker in blockers if blocker.pk not in before]
@@ -27,9 +29,24 @@ def replace(issue: Issue, blockers: list[Issue]) -> set[int]:
         message = f"This would make a cycle: {_shown(path)}."
         raise Refusal("invalid", f"blocked_by: {message}", errors={"blocked_by": [message]})
     removed = before - {blocker.pk for blocker in blockers}
+    check_may_unlink(actor, removed)
     issue.blocks.filter(blocker__in=removed).delete()
     Block.objects.bulk_create(Block(issue=issue, blocker=blocker) for blocker in added)
     return removed | {blocker.pk for blocker in added}
+
+
+def check_may_unlink(actor: Actor, other_ends: Iterable[Any]) -> None:
+    """A key that is limited to one project can neither make nor break a link to another."""
+    if not actor.project_key:
+        return
+    outside = Issue.objects.filter(pk__in=other_ends).exclude(project__key=actor.project_key)
+    if issue := outside.first():
+        raise Refusal(
+            "forbidden",
+            f"This would remove the link with {issue.ref}, and this key is limited to the "
+            f"project {actor.project_key}.",
+            next=f"Leave the link with {issue.ref} as it is.",
+        )
 
 
 def cycle_through(issue_id: int, blocker_ids: Collection[int]) -> list[str] | None:

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from operations.refusal import Refusal
 from tracker import feed
 from tracker.editing import save_changes
+from tracker.holding import check_may_delete
 from tracker.models import Assignment, Case, Change, Counter, Project, Result
 from tracker.news import announce
 from tracker.numbering import take_refs
@@ -43,6 +44,7 @@ def update(actor: Actor, case: Case, columns: dict[str, Any], now: datetime) -> 
 
 
 def delete(actor: Actor, case: Case, now: datetime) -> None:
+    check_may_delete(actor, case)
     bugs = set(case.results.exclude(bug=None).values_list("bug", flat=True))
     announce(actor, now, cases=[case.pk], deleting=True)
     log.record(actor, "case.deleted", case.ref, now, title=case.title)

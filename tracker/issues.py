@@ -6,6 +6,7 @@ from typing import Any
 
 from tracker import blockers, feed
 from tracker.editing import save_changes
+from tracker.holding import check_may_delete
 from tracker.models import Case, Change, Counter, Issue, Project, Result
 from tracker.news import announce
 from tracker.numbering import take_refs
@@ -25,7 +26,7 @@ def create(
         **columns,
     )
     if blocked_by:
-        blockers.replace(issue, blocked_by)
+        blockers.replace(actor, issue, blocked_by)
     if issue.status == Issue.Status.IN_REVIEW:  # it needs a person, like one that moves there
         _log_status(actor, issue, None, now)
     announce(actor, now, issues=[issue.pk])
@@ -40,17 +41,15 @@ def update(
     columns: dict[str, Any],
     now: datetime,
     blocked_by: list[Issue] | None = None,
-    *,
-    from_source: bool = False,
 ) -> None:
-    relinked = blockers.replace(issue, blocked_by) if blocked_by is not None else set()
+    relinked = blockers.replace(actor, issue, blocked_by) if blocked_by is not None else set()
     old = save_changes(issue, columns | {"updated_at": now} if relinked else columns, now)
     if "status" in old:
         _log_status(actor, issue, old["status"], now)
         if issue.status == Issue.Status.DONE:
             flag_cases_of_fixed_bugs([issue.pk])
     if old or relinked:
-        announce(actor, now, issues=[issue.pk, *relinked], from_source=from_source)
+        announce(actor, now, issues=[issue.pk, *relinked])
 
 
 def flag_cases_of_fixed_bugs(bug_ids: Collection[int]) -> None:
@@ -59,7 +58,9 @@ def flag_cases_of_fixed_bugs(bug_ids: Collection[int]) -> None:
 
 
 def delete(actor: Actor, issue: Issue, now: datetime) -> None:
+    check_may_delete(actor, issue)
     neighbours = set(blockers.neighbours_of([issue.pk]).values_list("pk", flat=True))
+    blockers.check_may_unlink(actor, issue.blocking.values("issue"))
     cases = set(issue.failures.values_list("case", flat=True))
     announce(actor, now, issues=[issue.pk], deleting=True)
     log.record(actor, "issue.deleted", issue.ref, now, title=issue.title)

@@ -14,6 +14,10 @@ changed = Signal()
 locking = Signal()
 """With `projects`, `issues` and `cases`, as ids: listeners lock the rows they keep about them."""
 
+finding_holds = Signal()
+"""With `issues` and `cases`, as ids, and `now`, or None for ended holds too. Listeners answer with
+a queryset of holds, each annotated with its `work_id`."""
+
 
 @dataclass(frozen=True)
 class News:
@@ -24,8 +28,6 @@ class News:
     cases: Collection[int] = ()
     deleting: bool = False
     """They are about to be deleted."""
-    from_source: bool = False
-    """The change mirrors another tracker, so it may close work whoever holds it."""
 
 
 def announce(
@@ -36,7 +38,6 @@ def announce(
     issues: Collection[int] = (),
     cases: Collection[int] = (),
     deleting: bool = False,
-    from_source: bool = False,
 ) -> None:
     """Say that these changed. Every write path does, while it holds their locks."""
-    changed.send(None, news=News(actor, now, projects, issues, cases, deleting, from_source))
+    changed.send(None, news=News(actor, now, projects, issues, cases, deleting))

@@ -42,7 +42,7 @@ def backup(file: str) -> None:
 def restore(file: IO[bytes]) -> None:
     """Put a backup into an empty database of either kind. FILE may be -."""
     with server(migrate=False):
-        from hosting.backup import BackupError, restoring
+        from hosting.backup import BackupError, restoring, serials
 
         try:
             with one_migrator():
@@ -50,6 +50,7 @@ def restore(file: IO[bytes]) -> None:
         except BackupError as error:
             raise click.ClickException(f"Nothing was restored. {error}") from None
         migrate_database()
+        serials.skip_lost_numbers()
     click.echo(f"Restored {rows:,} rows.")
 
 

@@ -16,9 +16,10 @@ from tracker.lookups import find_project
 from tracker.models import Change, Counter, FeedCursor, Project
 from tracker.numbering import counter
 from workspaces.actors import Actor, may_read
+from workspaces.models import Workspace
 
 FIRST_READ_GOES_BACK = timedelta(days=7)
-CURSOR = re.compile(r"([A-Z0-9]+\.\d{1,18})\.(\d{1,18})", re.ASCII)
+CURSOR = re.compile(r"([A-Z0-9]+\.\d{1,18})\.(\d{1,18})(?:\.(\d{1,18}))?", re.ASCII)
 
 
 class ChangesQuery(InProject, Limited):
@@ -61,7 +62,7 @@ def whats_changed_since(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     changes = project.changes.filter(number__lte=newest).order_by("number")
     reader = {"project": project, "agent": actor.agent, "consumer": arguments.get("consumer", "")}
     if "cursor" in arguments:
-        after = _position(project, arguments["cursor"], newest)
+        after = _position(actor.workspace, project, arguments["cursor"], newest)
     elif stored := FeedCursor.objects.filter(**reader).first():
         after = stored.number
     else:
@@ -71,27 +72,37 @@ def whats_changed_since(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     # Numbers have no gaps, so one here means that the changes were pruned.
     first = found[0].number if found else newest + 1
     if first != after + 1:
-        raise Refusal(
-            "cursor_expired",
-            "The changes that follow this cursor are no longer stored.",
-            oldest_cursor=_cursor(project, first - 1),
-            next="Look over the project afresh, then pass oldest_cursor as your cursor.",
-        )
+        detail = "The changes that follow this cursor are no longer stored."
+        raise _expired(detail, _cursor(actor.workspace, project, first - 1))
     if "cursor" in arguments and actor.agent:
         FeedCursor.objects.get_or_create(**reader, defaults={"number": after})
         FeedCursor.objects.filter(**reader, number__lt=after).update(number=after)
     last = after + len(found)
-    return {"changes": found, "next_cursor": _cursor(project, last), "has_more": last < newest}
+    next_cursor = _cursor(actor.workspace, project, last)
+    return {"changes": found, "next_cursor": next_cursor, "has_more": last < newest}
 
 
-def _cursor(project: Project, number: int) -> str:
-    return f"{project.key}.{project.pk}.{number}"
+def _cursor(workspace: Workspace, project: Project, number: int) -> str:
+    """A restore gives the lost changes' numbers to new ones, so a cursor says when it is from."""
+    era = f".{workspace.serial_floor}" if workspace.restored_at else ""
+    return f"{project.key}.{project.pk}.{number}{era}"
 
 
-def _position(project: Project, cursor: str, newest: int) -> int:
+def _expired(detail: str, oldest_cursor: str) -> Refusal:
+    advice = "Look over the project afresh, then pass oldest_cursor as your cursor."
+    return Refusal("cursor_expired", detail, oldest_cursor=oldest_cursor, next=advice)
+
+
+def _position(workspace: Workspace, project: Project, cursor: str, newest: int) -> int:
     match = CURSOR.fullmatch(cursor)
     if not match or match[1] != f"{project.key}.{project.pk}":
         raise invalid("cursor", f"This is not a cursor of {project.key}'s changes.")
+    if workspace.restored_at and int(match[3] or 0) != workspace.serial_floor:
+        new = project.changes.filter(at__gte=workspace.restored_at)
+        last_restored = (new.aggregate(first=Min("number"))["first"] or newest + 1) - 1
+        if int(match[2]) > last_restored:
+            detail = "The changes up to this cursor were lost when a backup was restored."
+            raise _expired(detail, _cursor(workspace, project, last_restored))
     if int(match[2]) > newest:
         raise invalid("cursor", "This cursor lies beyond the newest change.")
     return int(match[2])

@@ -101,7 +101,9 @@ def _expired(period: Period) -> list[QuerySet]:
 def _waiting(period: Period) -> list[QuerySet]:
     workspace = period.workspace
     newest_first = Lease.objects.filter(workspace=workspace).order_by("-generation")
-    on_task, on_issue = (newest_first.filter(task_id=OuterRef(n)) for n in ("task_id", "target_id"))
+    on_twin = Q(case=OuterRef("case"), slot=OuterRef("slot"))
+    on_task = newest_first.filter(Q(task_id=OuterRef("task_id")) | on_twin)
+    on_issue = newest_first.filter(task_id=OuterRef("target_id"))
     said = Coalesce(NullIf("question", Value(""), output_field=TextField()), "note")
     of_task = {
         "target_id": F("task_id"),

@@ -10,6 +10,7 @@ from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import assignee_choices
 from pages.frame.listing import Filter, Listing
+from tracker.holding import may_delete
 from tracker.lookups import find
 from tracker.models import Assignment, Case, Priority, Result
 from tracker.models.common import WITH_ASSIGNEE
@@ -84,6 +85,7 @@ def case(request: PageRequest, ref: str) -> HttpResponse:
     untriaged = Task.objects.filter(case=case, source=Source.FAILURE_TRIAGE, absence="")
     context = {
         "case": case,
+        "may_delete": may_delete(request.actor, case),
         "listing": listing,
         "strip": list(results.values_list("status", flat=True)[:RESULTS_IN_THE_STRIP])[::-1],
         "assignments": assignments[:ASSIGNMENTS_SHOWN],

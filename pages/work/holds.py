@@ -13,11 +13,12 @@ from claims.models import Claim
 from leases.models import Lease
 from operations.fields import Plus
 from pages.work.outcomes import Outcome, of_claim, of_lease
+from tracker.holding import may_end_hold
 from tracker.models import Project
-from tracker.permissions import manages, may_steer
+from tracker.permissions import may_steer
 from workspaces.actors import Actor
 from workspaces.holders import WITH_HOLDER, Hold
-from workspaces.models import Workspace
+from workspaces.models import Agent, Workspace
 
 HOLDS_SHOWN = 25
 RECENT = timedelta(hours=24)
@@ -95,11 +96,8 @@ def title_of(claim: Claim) -> str:
     return claim.issue.title if claim.issue else project_of(claim).name
 
 
-def may_close(actor: Actor, project: Project, claim: Claim | None, now: datetime) -> bool:
-    """An issue that another person's agent has claimed is closed only by a manager."""
-    if claim is None or not claim.is_in_force(now):
-        return True
-    return actor.owns(claim.agent) or manages(actor, project)
+def may_close(actor: Actor, project: Project, holder: Agent | None) -> bool:
+    return holder is None or may_end_hold(actor, project, holder)
 
 
 def just_ended(workspace: Workspace, now: datetime, most: int) -> list[Ending]:

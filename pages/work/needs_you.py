@@ -53,7 +53,7 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
         parked=with_last_attempt(actor, list(parked[:SHOWN_OF_A_KIND])),
         crashing=with_last_attempt(actor, list(crashing[:SHOWN_OF_A_KIND])),
         recoveries=drawn_claims(actor.workspace, now, pk__in=failing.values("pk")),
-        reviews=_reviews(actor, list(oldest[:SHOWN_OF_A_KIND]), claims, now),
+        reviews=_reviews(actor, list(oldest[:SHOWN_OF_A_KIND]), claims),
         parked_count=count_up_to(parked),
         crashing_count=count_up_to(crashing),
         review_count=count_up_to(in_review),
@@ -78,18 +78,17 @@ def _last_leases(tasks: Iterable[Task]) -> dict[str, Lease]:
     return {lease.slot: lease for lease in leases.select_related("agent")}
 
 
-def _reviews(
-    actor: Actor, issues: list[Issue], claims: QuerySet[Claim], now: datetime
-) -> list[Any]:
+def _reviews(actor: Actor, issues: list[Issue], claims: QuerySet[Claim]) -> list[Any]:
     attempts = _last_leases(Task.objects.filter(issue__in=issues))
-    claim_on = {
-        claim.issue_id: claim for claim in claims.filter(issue__in=issues).select_related("agent")
+    holders = {
+        claim.issue_id: claim.agent
+        for claim in claims.filter(issue__in=issues).select_related("agent")
     }
     return [
         Plus(
             issue,
             attempt=attempts.get(f"bug:{issue.ref}"),
-            may_close=may_close(actor, issue.project, claim_on.get(issue.pk), now),
+            may_close=may_close(actor, issue.project, holders.get(issue.pk)),
         )
         for issue in issues
     ]

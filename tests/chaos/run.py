@@ -106,6 +106,7 @@ class Run:
         deadline = time.time() + self.plan.ttl_seconds
         while time.time() < deadline and self.call("list_holds").reply["leases"]:
             time.sleep(0.25)
+        self._requeue_what_crashed_three_holders()
         for _ in range(2 * len(self.history.of("create_issue"))):
             if not self.agents[0].finish_the_next_task():
                 break
@@ -120,6 +121,14 @@ class Run:
             history.attempts[issue["ref"]] = task["attempts"]
         for caller in self.callers:
             caller.close()
+
+    def _requeue_what_crashed_three_holders(self):
+        """The promise lets these, and only these, wait for longer than a run lasts."""
+        for issue in self._all("list_issues", "items", status="open"):
+            task = self.call("get_task", task_id=f"bug:{issue['ref']}").reply["task"]
+            leases = [past["state"] for past in task["attempts"] if past["kind"] == "lease"]
+            if leases[-3:] == ["expired"] * 3:
+                self.call("requeue_task", task_id=task["task_id"])
 
     def _all(self, operation, rows, **arguments):
         found = []

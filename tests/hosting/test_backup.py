@@ -26,6 +26,20 @@ def packed(values):
     return gzip.compress("".join(f"{json.dumps(value)}\n" for value in values).encode())
 
 
+def restored(content):
+    """A backup's tables, without the two marks that a restore leaves so as to reuse no number."""
+    values, skipped = lines(content)[1:], None
+    for line in values:
+        if isinstance(line, dict):
+            columns = line.get("columns", [])
+            skipped = columns.index("restored_at") if "restored_at" in columns else None
+            if line.get("table") == "claims_claim":
+                del line["last_id"]
+        elif skipped is not None:
+            del line[skipped]
+    return values
+
+
 def backup_of_this_database():
     file = io.BytesIO()
     writing.write(file)
@@ -69,7 +83,7 @@ def test_everything_returns_exactly_from_postgresql_through_sqlite(
     on_sqlite = Installation(tmp_path_factory.mktemp("sqlite"))
     restore(on_sqlite, original)
     restore(installation, backup_of(on_sqlite))
-    assert lines(backup_of(installation))[1:] == lines(original)[1:]
+    assert restored(backup_of(installation)) == restored(original)
     assert stat.S_IMODE((installation.folder / "copy.gz").stat().st_mode) == 0o600
 
     installation.serve()

@@ -100,3 +100,12 @@ def test_a_verdict_that_swept_up_a_branchs_failure_does_not_hide_it_once_merged(
     alpha.triage_failure(ref="WEB-T1", failure_kind="flaky")
     upload(alpha, regression, branch="main")
     assert alpha.inbox() == [TRIAGE]
+
+
+def test_learning_waits_while_it_would_end_another_agents_triage(alpha, beta):
+    upload(alpha, branch="main")
+    beta.claim_next_task()
+    reply = upload(alpha, junit(("b", "")), branch="develop", default_branch="develop")
+    assert (reply["passed"], reply["learnt_default_branch"]) == (1, None)
+    assert "left unset" in reply["warnings"][0] and default_branch(alpha) is None
+    assert len(beta.list_holds()["leases"]) == 1

@@ -149,7 +149,7 @@ def update_case(actor: Actor, arguments: Arguments) -> Case:
 
 @operation("DELETE /cases/{ref}", input=CaseRef, output=Deleted, permission=may_work)
 def delete_case(actor: Actor, arguments: Arguments) -> dict[str, str]:
-    """Delete a test case with its results and assignments."""
+    """Delete a test case with its results. One that others have worked on needs a manager."""
     case = lock_case(find(actor, Case, arguments["ref"]))
     cases.delete(actor, case, timezone.now())
     return {"deleted": case.ref}

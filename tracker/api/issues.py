@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Prefetch
@@ -151,9 +152,13 @@ def get_issue(actor: Actor, arguments: Arguments) -> Issue:
     "PATCH /issues/{ref}", input=IssueEdit, output=IssueReply, permission=may_work, tool=True
 )
 def update_issue(actor: Actor, arguments: Arguments) -> Issue:
-    """Change the given fields of an issue. Closing or reassigning it ends its lease."""
-    blocked_by = _blockers(actor, arguments)
-    issue = lock_issue(find(actor, Issue, arguments.pop("ref")), blocked_by)
+    """Change the given fields of an issue.
+
+    Closing or reassigning it ends its lease, so while another agent holds it that needs a manager.
+    """
+    issue = find(actor, Issue, arguments.pop("ref"))
+    blocked_by = _blockers(actor, arguments, Issue.objects.filter(blocking__issue=issue))
+    issue = lock_issue(issue, blocked_by)
     columns = to_columns(actor, issue.project, arguments)
     issues.update(actor, issue, columns, timezone.now(), blocked_by)
     return _shown(issue)
@@ -161,15 +166,21 @@ def update_issue(actor: Actor, arguments: Arguments) -> Issue:
 
 @operation("DELETE /issues/{ref}", input=IssueRef, output=Deleted, permission=may_work)
 def delete_issue(actor: Actor, arguments: Arguments) -> dict[str, str]:
-    """Delete an issue, which ends any hold on it. Its number is never used again."""
+    """Delete an issue for good. One that others have worked on needs a manager."""
     issue = lock_issue(find(actor, Issue, arguments["ref"]))
     issues.delete(actor, issue, timezone.now())
     return {"deleted": issue.ref}
 
 
-def _blockers(actor: Actor, arguments: Arguments) -> list[Issue] | None:
+def _blockers(
+    actor: Actor, arguments: Arguments, present: Iterable[Issue] = ()
+) -> list[Issue] | None:
+    """Those that are `present` may be named again even if they lie outside the key's project."""
     refs = arguments.pop("blocked_by", None)
-    return None if refs is None else [find(actor, Issue, ref) for ref in refs]
+    if refs is None:
+        return None
+    known = {issue.ref: issue for issue in present}
+    return [known.get(ref) or find(actor, Issue, ref) for ref in refs]
 
 
 def _shown(issue: Issue) -> Issue:

@@ -4,6 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from django.utils import timezone
+
+from tracker.holding import held_by_others
 from tracker.intake import merging, own_exports
 from tracker.intake.plans import Plan
 from tracker.intake.writers import Writer
@@ -34,6 +37,7 @@ class Importer:
         plans = self.match(records)
         for plan in plans:
             self.decide(plan)
+        self.leave_held_work([plan for plan in plans if plan.row and self.may_end_a_hold(plan)])
         if not self.dry_run:
             self.writer.write(plans)
         return plans
@@ -84,6 +88,21 @@ class Importer:
         self.amend(plan)
         if plan.changes and plan.action == "unchanged":
             plan.action = "updated"
+
+    def may_end_a_hold(self, plan: Plan) -> bool:
+        return bool(plan.changes.keys() & {"status", "automation", "spec"})
+
+    def leave_held_work(self, plans: list[Plan]) -> None:
+        """Nothing of such a record is remembered, so that the next import brings its changes."""
+        ids = [plan.row.pk for plan in plans]
+        held = held_by_others(self.actor, self.project, self.writer.model, ids, timezone.now())
+        for plan in plans:
+            if agent := held.get(plan.row.pk):
+                plan.action, plan.changes, plan.said = "skipped", {}, dict(plan.before)
+                plan.warnings.append(
+                    f"{plan.row.ref} was left as it is, because {agent} holds it. Import this "
+                    f"again once it is free, or as someone who manages {self.project.key}."
+                )
 
     def is_stale(self, plan: Plan) -> bool:
         """Whether the source has since been heard to say something newer."""

@@ -88,6 +88,10 @@ class IssueImporter(Importer):
         if plan.changes.get("assignee") and needs_linking(plan) and not self.dry_run:
             plan.said["assignee_once_linked"] = plan.changes.pop("assignee")
 
+    def may_end_a_hold(self, plan: Plan) -> bool:
+        assignee = plan.changes.get("assignee", plan.said.get("assignee_once_linked", ANY_AGENT))
+        return "status" in plan.changes or assignee != ANY_AGENT
+
     def add_to_pool(self, plan: Plan, mark: str) -> None:
         """The mark keeps an issue that someone takes out of the pool from being put back."""
         fields = (self.fields_of(plan.row) if plan.row else self.defaults) | plan.changes

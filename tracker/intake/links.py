@@ -69,8 +69,10 @@ class Linker:
         self._touched: set[int] = set()
         for plan in plans:
             self._link(plan, ids)
+        # An agent may have taken one since its other fields were stored.
+        importer.leave_held_work([p for p in plans if p.row and importer.may_end_a_hold(p)])
         if not importer.dry_run:
-            self._save([plan for plan in plans if plan.row])
+            self._save([plan for plan in plans if plan.row and plan.action != "skipped"])
         return plans
 
     def _find(self, plans: list[Plan]) -> dict[str, int]:
@@ -145,4 +147,4 @@ class Linker:
                 nobodys.update(**assignee_fields(writer.actor, assignee))
             self._touched.update(ids)
         writer.remember(plans)
-        announce(writer.actor, timezone.now(), issues=self._touched, from_source=True)
+        announce(writer.actor, timezone.now(), issues=self._touched)

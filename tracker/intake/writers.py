@@ -148,7 +148,7 @@ class IssueWriter(Writer):
         issues.flag_cases_of_fixed_bugs([p.row.pk for p in moved if p.row.status == "done"])
         # A new issue that is not for agents has no task and no claim, so nobody needs to hear.
         news = [plan for plan in created if plan.row.is_for_agents] + updated
-        announce(self.actor, now, issues=[plan.row.pk for plan in news], from_source=True)
+        announce(self.actor, now, issues=[plan.row.pk for plan in news])
         bugs = [plan.row for plan in created if plan.row.kind == "bug" and not plan.row.is_closed]
         entries = [feed.Entry(Change.Kind.NEW_BUG, bug.ref, bug.title) for bug in bugs]
         feed.publish(self.actor, self.project, entries, now)

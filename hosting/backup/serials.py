@@ -1,0 +1,16 @@
+"""After a restore, nothing is numbered as something that was lost could have been."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from claims.models import Claim
+from hosting.backup import schema
+from workspaces.models import Workspace
+
+
+@transaction.atomic
+def skip_lost_numbers() -> None:
+    """Call it once the restored database is migrated."""
+    Workspace.objects.update(restored_at=timezone.now())
+    floors = [workspace.serial_floor for workspace in Workspace.objects.all()]
+    schema.set_last_id(Claim, max(schema.last_id(Claim), 1, *floors))

@@ -1,0 +1,70 @@
+"""A task's parking, counts and steering outlast any change to its work but a manager's.
+
+Otherwise closing and reopening it, or asking for it under another id, would be a requeue.
+These change rows without saving them.
+"""
+
+from datetime import datetime
+
+from inbox import rows
+from inbox.models import GONE, Source, Task
+from operations.refusal import Refusal
+from tracker.permissions import manages
+from workspaces.actors import Actor
+
+
+def remembers(task: Task) -> bool:
+    return any(getattr(task, name) != fresh for name, fresh in rows.NEW_WORK.items())
+
+
+def after_finishing(actor: Actor, task: Task) -> None:
+    if remembers(task) and (_cannot_be_undone(task) or manages(actor, task.project)):
+        _forget(task)
+
+
+def after_reopening(actor: Actor, task: Task) -> None:
+    if remembers(task) and manages(actor, task.project):
+        _forget(task)
+
+
+def inherit(actor: Actor, task: Task, of_its_case: list[Task], now: datetime) -> None:
+    """For a task that enters the inbox while another row is about the same work."""
+    for other in of_its_case:
+        if other is task or not remembers(other) or not _is_same_work(task, other):
+            continue
+        if manages(actor, task.project):
+            if other.absence in GONE:
+                _forget(other)
+        elif task.is_spec_work and not task.parked:
+            vars(task).update({name: getattr(other, name) for name in rows.NEW_WORK})
+            if other.absence:
+                _forget(other)
+        elif task.pk is None and _is_kept_back(other, now):
+            raise Refusal(
+                "forbidden",
+                f"{other.task_id} asks for the same run, and is parked, cooling down or snoozed. "
+                f"Another needs someone who manages {task.project_key}.",
+                next=f"Leave it, or reopen {other.ref} if it is closed.",
+            )
+
+
+def _is_same_work(task: Task, other: Task) -> bool:
+    return task.slot == other.slot or (_is_run(task) and _is_run(other))
+
+
+def _is_run(task: Task) -> bool:
+    return task.source == Source.ASSIGNMENT and not task.is_spec_work
+
+
+def _is_kept_back(task: Task, now: datetime) -> bool:
+    waits = (task.cooling_until, task.snoozed_until)
+    return bool(task.parked) or any(until and now < until for until in waits)
+
+
+def _cannot_be_undone(task: Task) -> bool:
+    has_result = task.assignment is not None and task.assignment.result_id is not None
+    return has_result or task.source == Source.FAILURE_TRIAGE
+
+
+def _forget(task: Task) -> None:
+    vars(task).update(rows.NEW_WORK)
