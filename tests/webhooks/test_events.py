@@ -25,6 +25,11 @@ def test_every_event_is_sent_in_order(clock, boss, alpha, receiver, hook):
 
     alpha.update(lease("lease.released", "task.question"), "release", question="Which?")
     boss.requeue_task(task_id=task, answer="That one")
+    for _ in range(3):
+        lease("lease.expired")
+        clock.advance(minutes=15)
+    expected.append("task.cooling")
+    boss.requeue_task(task_id=task)
     boss.update_settings(max_expiries=1)
     alpha.update(lease("lease.expired", "task.parked"), "heartbeat")
     clock.advance(hours=1)

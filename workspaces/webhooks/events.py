@@ -5,6 +5,7 @@ from workspaces.models import LogEntry
 NEEDS_A_PERSON = {
     "task.parked": "is parked",
     "task.question": "has a question",
+    "task.cooling": "is cooling down: its leases keep expiring",
     "issue.in_review": "is ready for review",
     "claim.recovery_required": "needs recovery",
 }
