@@ -44,9 +44,9 @@ def update(actor: Actor, case: Case, columns: dict[str, Any], now: datetime) -> 
 
 
 def delete(actor: Actor, case: Case, now: datetime) -> None:
-    check_may_delete(actor, case)
     bugs = set(case.results.exclude(bug=None).values_list("bug", flat=True))
     announce(actor, now, cases=[case.pk], deleting=True)
+    check_may_delete(actor, case)
     log.record(actor, "case.deleted", case.ref, now, title=case.title)
     case.delete()
     announce(actor, now, issues=bugs)

@@ -58,11 +58,11 @@ def flag_cases_of_fixed_bugs(bug_ids: Collection[int]) -> None:
 
 
 def delete(actor: Actor, issue: Issue, now: datetime) -> None:
-    check_may_delete(actor, issue)
     neighbours = set(blockers.neighbours_of([issue.pk]).values_list("pk", flat=True))
     blockers.check_may_unlink(actor, issue.blocking.values("issue"))
     cases = set(issue.failures.values_list("case", flat=True))
     announce(actor, now, issues=[issue.pk], deleting=True)
+    check_may_delete(actor, issue)
     log.record(actor, "issue.deleted", issue.ref, now, title=issue.title)
     issue.delete()
     announce(actor, now, issues=neighbours, cases=cases)

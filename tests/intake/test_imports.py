@@ -85,10 +85,10 @@ def test_closing_and_reopening_at_the_source(alpha):
     assert alpha.inbox() == ["bug:WEB-1"]
 
 
-def test_closing_at_the_source_ends_a_lease(alpha, beta):
-    one(alpha, pool=True)
+def test_closing_at_the_source_ends_a_lease(boss, beta):
+    one(boss, pool=True)
     lease = beta.claim_task(task_id="bug:WEB-1")["lease"]
-    one(alpha, state="closed")
+    one(boss, state="closed")
     beta.refused("lease_withdrawn").update(lease, "heartbeat")
 
 
