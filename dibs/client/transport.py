@@ -78,7 +78,7 @@ class Transport:
             headers["Content-Length"] = str(body.file.seek(0, os.SEEK_END))
         elif body is not None:
             headers["Content-Type"] = "application/json"
-            body = json.dumps(body).encode()
+            body = _as_json(body)
 
         for attempt in range(self.retries + 1):
             pause = FIRST_PAUSE * 2**attempt
@@ -145,9 +145,25 @@ class Transport:
         if response.status < 400:
             moved_to = response.headers.get("Location", "another address")
             return DibsError(f"{self.url} redirects to {moved_to}. Log in at the final address.")
+        if response.status == 413:
+            return DibsError(
+                f"The request is too large for a proxy in front of Dibs at {self.url} (HTTP 413). "
+                "Raise the proxy's limit on a request's body, such as nginx's client_max_body_size."
+            )
+        if response.status in (408, 429):
+            return Unreachable(
+                f"A proxy in front of Dibs at {self.url} answered HTTP {response.status}: the "
+                f"request was {'too slow' if response.status == 408 else 'over its rate limit'}."
+            )
         if response.status >= 500:
             return Unreachable(f"{self.url} failed with HTTP {response.status}.")
         return DibsError(
             f"{self.url} answered HTTP {response.status}, and not as Dibs does. "
             "Check the URL, and DIBS_PUBLIC_URL on the server."
         )
+
+
+def _as_json(body: Any) -> bytes:
+    """UTF-8, since escapes can triple the size. Only half an emoji has to be escaped."""
+    text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace")

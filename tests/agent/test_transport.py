@@ -1,4 +1,5 @@
 import io
+import json
 import subprocess
 import sys
 
@@ -69,6 +70,19 @@ def test_the_key_does_not_follow_a_redirect():
 def test_another_kind_of_server_is_named_as_such(answer):
     with StubServer(answer) as server, pytest.raises(DibsError, match="not as Dibs does"):
         Client(server.url, "key").call("whoami")
+
+
+@pytest.mark.parametrize(("status", "cause"), [(413, "too large"), (408, "slow"), (429, "rate")])
+def test_a_proxys_refusal_is_not_blamed_on_the_url(status, cause):
+    with StubServer((status, b"<html>")) as server, pytest.raises(DibsError, match=cause) as caught:
+        Client(server.url, "key").upload("upload_report", io.BytesIO(b"x"), project="WEB")
+    assert "proxy" in str(caught.value) and "Check the URL" not in str(caught.value)
+
+
+def test_half_an_emoji_is_sent_as_valid_json():
+    with StubServer((200, {})) as server:
+        Client(server.url, "key").create_issue("WEB", "é \\\ud83d")
+    assert json.loads(server.requests[0].body.decode()) == {"title": "é \\\ud83d"}
 
 
 def test_text_in_a_path_or_query_stays_text():
