@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from dibs.client.base import BaseClient, given
 from dibs.client.errors import DibsError
 from dibs.client.held_lease import HeldLease
+from dibs.client.resuming import through_expiry
 
 if TYPE_CHECKING:
     from dibs.client import types
@@ -39,6 +41,17 @@ class Client(BaseClient):
     def claim_task(self, task_id: str, *, ttl_seconds: int | None = None) -> types.Grant:
         return self._take("claim_task", task_id=task_id, ttl_seconds=ttl_seconds)
 
+    def resume_lease(self, lease: types.Lease) -> types.Grant:
+        """Hold an expired lease's task again. It is refused if anyone has held it since."""
+        arguments = given(
+            task_id=lease["task_id"],
+            session_id=lease["session_id"],
+            client=self.client,
+            ttl_seconds=lease.get("ttl_seconds"),
+            resume_generation=lease["generation"],
+        )
+        return self.call("claim_task", **arguments)
+
     def claim_next_task(
         self,
         *,
@@ -56,7 +69,7 @@ class Client(BaseClient):
         self, lease: types.Lease, action: types.LeaseAction, **update: Unpack[types.LeaseUpdate]
     ) -> types.LeaseReply:
         arguments = given(task_id=lease["task_id"], action=action, **update)
-        return self.call("update_task_lease", **_quoting(lease), **arguments)
+        return self._call_on(lease, "update_task_lease", arguments)
 
     @contextmanager
     def lease(self, task_id: str, *, ttl_seconds: int | None = None) -> Iterator[HeldLease]:
@@ -132,10 +145,10 @@ class Client(BaseClient):
         self, ref: str, status: types.ResultStatus, lease: types.Lease | None = None, **fields: Any
     ) -> types.Record:
         """Store a result. Given the lease of a run assignment, this also completes it."""
-        return self.call("record_test_result", ref=ref, status=status, **_quoting(lease), **fields)
+        return self._finish(lease, "record_test_result", {"ref": ref, "status": status, **fields})
 
     def attach_spec(self, ref: str, spec: str, lease: types.Lease | None = None) -> types.Record:
-        return self.call("attach_spec", ref=ref, spec=spec, **_quoting(lease))
+        return self._finish(lease, "attach_spec", {"ref": ref, "spec": spec})
 
     def triage_failure(
         self,
@@ -145,12 +158,23 @@ class Client(BaseClient):
         **fields: Any,
     ) -> types.Record:
         arguments = given(ref=ref, failure_kind=failure_kind, **fields)
-        return self.call("triage_failure", **_quoting(lease), **arguments)
+        return self._finish(lease, "triage_failure", arguments)
 
     def _take(self, operation: str, **arguments: Any) -> Any:
         holder = {"session_id": self.session_id, "client": self.client}
         return self.call(operation, **holder, **given(**arguments))
 
+    def _finish(self, lease: types.Lease | None, operation: str, arguments: dict[str, Any]) -> Any:
+        if not lease:
+            return self.call(operation, **arguments)
+        call = partial(self._call_on, lease, operation, arguments)
+        held = self.held.get(lease["task_id"])
+        return held.end_with(call) if held else call()
 
-def _quoting(lease: types.Lease | None) -> dict[str, Any]:
-    return {"session_id": lease["session_id"], "generation": lease["generation"]} if lease else {}
+    def _call_on(self, lease: types.Lease, operation: str, arguments: dict[str, Any]) -> Any:
+        quoted = {"session_id": lease["session_id"], "generation": lease["generation"]}
+        return through_expiry(
+            lambda arguments: self.call(operation, **arguments),
+            arguments | quoted,
+            lambda: self.resume_lease(lease),
+        )

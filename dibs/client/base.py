@@ -12,9 +12,13 @@ from dibs.client.routes import API, READ_BY_POST, ROUTES, Route
 from dibs.client.transport import Progress, Transport, Upload
 
 if TYPE_CHECKING:
+    from dibs.client.held_lease import HeldLease
     from dibs.client.schema import Described
 
 UPLOAD_TIME = 900
+# The server shortens these itself, but only in a request that is within its limit of 1 MB.
+MACHINE_TEXTS = ("note", "question", "message", "trace")
+KEPT_AT_EACH_END = 40_000
 
 
 class BaseClient:
@@ -37,6 +41,8 @@ class BaseClient:
         self.session_id = session_id or setting("DIBS_SESSION") or f"py-{os.urandom(6).hex()}"
         self.client = client
         self.transport = Transport(self.login.url, self.login.key, timeout, retries)
+        self.held: dict[str, HeldLease] = {}
+        """The leases of the `with` blocks that are running, by task."""
 
     def __enter__(self) -> Self:
         return self
@@ -59,10 +65,10 @@ class BaseClient:
         )
 
     def call(self, operation: str, /, **arguments: Any) -> Any:
-        """Call any operation with exactly these arguments. A retried write has no second effect."""
+        """Call any operation with these arguments alone. A retried write has no second effect."""
         route = self.route(operation)
         in_query = route.method in ("GET", "DELETE")
-        path, body = route.locate(arguments, in_query=in_query)
+        path, body = route.locate(shortened(arguments), in_query=in_query)
         headers = {}
         if route.method != "GET" and operation != READ_BY_POST and "request_id" not in arguments:
             headers["Idempotency-Key"] = new_request_id()
@@ -122,6 +128,15 @@ def waiting_time(arguments: dict[str, Any]) -> float:
     """How long the server was asked to wait for work before it answers."""
     seconds = arguments.get("wait_seconds")
     return min(max(seconds, 0), 60) if isinstance(seconds, int | float) else 0
+
+
+def shortened(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments, with the middle of any huge note or trace left out."""
+    return arguments | {
+        name: f"{text[:KEPT_AT_EACH_END]}\n…\n{text[-KEPT_AT_EACH_END:]}"
+        for name in MACHINE_TEXTS
+        if isinstance(text := arguments.get(name), str) and len(text) > 2 * KEPT_AT_EACH_END
+    }
 
 
 def given(**arguments: Any) -> dict[str, Any]:

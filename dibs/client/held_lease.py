@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from dibs.client.errors import DibsError, Refused
+from dibs.client.redaction import known_secrets, redact
+from dibs.client.resuming import through_outage
+from dibs.plugin.checkout import Checkout
 
 if TYPE_CHECKING:
     from dibs.client import types
@@ -15,6 +19,10 @@ if TYPE_CHECKING:
 
 # A heartbeat is also how a holder learns of a revocation, so long leases beat oftener than needed.
 LONGEST_INTERVAL = 15
+# How soon a change of branch, or the end of the machine's sleep, is noticed.
+TICK_SECONDS = 0.5
+PATIENCE_SECONDS = 2 * 3600
+NOTE_CHARACTERS = 1000
 
 
 def heartbeat_interval(ttl_seconds: float) -> float:
@@ -27,40 +35,62 @@ def ends_hold(error: DibsError) -> bool:
 
 
 class HeldLease:
-    """Heartbeats in the background until the block ends.
+    """Heartbeats in the background until the block ends, through outages and past an expiry.
 
     Call `complete` when the work is done. A block that ends without it releases the task, as
     failed if it raised. When the lease is lost, `lost` is set and `check` raises.
     """
 
-    def __init__(self, client: Client, grant: types.Grant) -> None:
+    def __init__(
+        self, client: Client, grant: types.Grant, branch: Callable[[], str | None] | None = None
+    ) -> None:
+        """`branch` tells heartbeats where the work is: by default, on this checkout's branch."""
         self.task = grant["task"]
         self.lease = grant["lease"]
         self.lost = threading.Event()
         self.error: DibsError | None = None
+        self.patience: float = PATIENCE_SECONDS
+        """For how many seconds a call that ends the lease waits for a server that is away."""
         self._client = client
+        self._branch = branch or Checkout().branch
+        self._branch_sent: str | None = None
+        # The wall clock, because the monotonic one stands still while the machine sleeps.
+        self._renewed_at = time.time()
         self._ended = False
         self._stop = threading.Event()
 
     def __enter__(self) -> HeldLease:
+        self._client.held[self.lease["task_id"]] = self
         threading.Thread(target=self._beat, name="dibs-heartbeat", daemon=True).start()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._stop.set()
+        self._client.held.pop(self.lease["task_id"], None)
         if self._ended or self.lost.is_set():
             return
         # If this fails the lease expires by itself, and the block's own error matters more.
+        self.patience = 0
         with suppress(DibsError):
             if isinstance(error, Exception):
-                self.release(failed=True, note=_as_note(error))
+                self.release(failed=True, note=self._as_note(error))
             else:
                 self.release()
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether it has gone unrenewed for so long that another may hold the task."""
+        return time.time() - self._renewed_at >= self.lease["ttl_seconds"]
 
     def check(self) -> None:
         """Raise if the lease is lost. Call it between steps of long work."""
         if self.error:
             raise self.error
+
+    def renew(self) -> None:
+        """Heartbeat at once. If the lease turns out to be lost, `lost` is set."""
+        with self._quick_client(self._client.transport.retries) as client:
+            self._renew(client)
 
     def complete(self, **handoff: Unpack[types.Handoff]) -> types.LeaseReply:
         return self._end("complete", **handoff)
@@ -68,40 +98,60 @@ class HeldLease:
     def release(self, **update: Unpack[types.LeaseUpdate]) -> types.LeaseReply:
         return self._end("release", **update)
 
+    def end_with(self, call: Callable[[], Any]) -> Any:
+        """Make a call that ends the lease, waiting for the server if it is away."""
+        deadline = time.monotonic() + self.patience
+        reply = through_outage(call, lambda: time.monotonic() >= deadline)
+        self._ended = True
+        self._stop.set()
+        return reply
+
     def _end(
         self, action: types.LeaseAction, **update: Unpack[types.LeaseUpdate]
     ) -> types.LeaseReply:
-        reply = self._client.update_task_lease(self.lease, action, **update)
-        self._ended = True
-        self._stop.set()
+        reply = self.end_with(lambda: self._client.update_task_lease(self.lease, action, **update))
         self.lease = reply["lease"]
         return reply
 
     def _beat(self) -> None:
-        ttl = self.lease["ttl_seconds"]
-        interval = heartbeat_interval(ttl)
-        deadline = time.monotonic() + ttl
-        with self._client.with_limits(timeout=interval, retries=0) as client:
-            while not self._stop.wait(min(interval, max(deadline - time.monotonic(), 0))):
-                sent_at = time.monotonic()
-                try:
-                    reply = client.update_task_lease(self.lease, "heartbeat")
-                except DibsError as error:
-                    # An outage is survived for as long as the lease itself would survive it.
-                    if ends_hold(error) or time.monotonic() >= deadline:
-                        self._lose(error)
-                        return
-                else:
-                    if reply["lease"]["state"] != "held":  # A finishing call completed it.
-                        return
-                    deadline = sent_at + ttl
+        interval = heartbeat_interval(self.lease["ttl_seconds"])
+        tried_at, branch_seen = time.time(), self._branch_sent
+        with self._quick_client(retries=0) as client:
+            while not self._stop.wait(min(interval, TICK_SECONDS)) and not self.lost.is_set():
+                branch = self._branch()
+                if branch != branch_seen or abs(time.time() - tried_at) >= interval:
+                    tried_at, branch_seen = time.time(), branch
+                    with suppress(DibsError):
+                        self._renew(client)
 
-    def _lose(self, error: DibsError) -> None:
-        if not self._stop.is_set():
-            self.error = error
-            self.lost.set()
+    def _quick_client(self, retries: int) -> Client:
+        timeout = max(heartbeat_interval(self.lease["ttl_seconds"]), 1)
+        return self._client.with_limits(timeout=timeout, retries=retries)
 
+    def _renew(self, client: Client) -> None:
+        sent_at = time.time()
+        try:
+            lease = client.update_task_lease(self.lease, "heartbeat")["lease"]
+        except DibsError as error:
+            if not ends_hold(error):
+                raise
+            if not self._stop.is_set():
+                self.error = error
+                self.lost.set()
+            return
+        self._renewed_at = sent_at
+        self.lease["generation"] = lease["generation"]
+        self._send_branch(client, lease["branch"])
 
-def _as_note(error: Exception) -> str:
-    text = f"{type(error).__name__}: {error}"[:1000]
-    return "".join(c if c.isprintable() or c == "\n" else "\ufffd" for c in text)
+    def _send_branch(self, client: Client, recorded: str | None) -> None:
+        """A call of its own: only a heartbeat's reply shows that the holder has named no other."""
+        branch = self._branch()
+        if branch and recorded in (None, self._branch_sent, branch):
+            if branch != recorded:
+                with suppress(Refused):
+                    client.update_task_lease(self.lease, "heartbeat", branch=branch)
+            self._branch_sent = branch
+
+    def _as_note(self, error: Exception) -> str:
+        text = redact(f"{type(error).__name__}: {error}", known_secrets(self._client.login.key))
+        return text[:NOTE_CHARACTERS]

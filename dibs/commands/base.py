@@ -10,9 +10,11 @@ import click
 from dibs.client import Client, DibsError, Refused
 from dibs.client.base import given
 from dibs.client.logins import setting
+from dibs.client.resuming import through_outage
 from dibs.commands.output import explain_problem, say, say_json
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.holder import Holder
+from dibs.plugin.ledger import FINISHING_CALLS
 from dibs.plugin.session import Session
 
 ERROR, REFUSED, NO_WORK = 1, 3, 4
@@ -42,10 +44,18 @@ class Invocation:
     def call(self, operation: str, /, **arguments: Any) -> Any:
         """Call an operation as this session, leaving out the options that were not given."""
         try:
-            return self.holder.call(operation, given(**arguments))
+            return self.send(operation, given(**arguments))
         finally:
             while self.holder.remarks:
                 say(self.holder.remarks.pop(0), err=self.as_json)
+
+    def send(self, operation: str, arguments: dict[str, Any]) -> Any:
+        """Under `dibs run` finished work waits for the server, until the runner's time-out."""
+        finishes = operation in FINISHING_CALLS or (
+            operation == "update_task_lease" and arguments.get("action") != "heartbeat"
+        )
+        waits = finishes and setting("DIBS_TASK_ID") and setting("DIBS_GENERATION")
+        return through_outage(lambda: self.holder.call(operation, arguments), lambda: not waits)
 
     def show(self, reply: Any, for_people: Callable[[Any], str]) -> None:
         if self.as_json:

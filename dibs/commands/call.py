@@ -48,7 +48,7 @@ def call(this: Invocation, operation: str | None, pairs: tuple[str, ...], descri
     elif described.gives_file:
         say_file(this.client.download(operation, **arguments))
     else:
-        say_json(this.holder.call(operation, arguments))
+        say_json(this.send(operation, arguments))
         for remark in this.holder.remarks:
             say(remark, err=True)
 

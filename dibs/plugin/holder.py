@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from dibs.client import Client, Refused
-from dibs.client.base import given
+from dibs.client.base import given, shortened
+from dibs.client.resuming import through_expiry
 from dibs.plugin import handover, ledger
 from dibs.plugin.session import Session
 
@@ -64,12 +65,28 @@ class Holder:
         known = self._known(operation, arguments)
         arguments = arguments | {name: known[name] for name in known if arguments.get(name) is None}
         try:
-            reply = self._send(operation, arguments)
+            reply = self._send_on_lease(operation, shortened(arguments))
         except Refused as refusal:
             ledger.record_refusal(self.session, operation, arguments, refusal)
             raise
         ledger.record_reply(self.session, operation, arguments, reply)
         return reply
+
+    def _send_on_lease(self, operation: str, arguments: dict[str, Any]) -> Any:
+        """Commands typed in a shell renew nothing by themselves, so they are told of an expiry."""
+        send = partial(self._send, operation)
+        on_lease = operation == "update_task_lease" or operation in ledger.FINISHING_CALLS
+        if not on_lease or self.session.kind == "shell":
+            return send(arguments)
+        return through_expiry(send, arguments, lambda: self._resume(operation, arguments))
+
+    def _resume(self, operation: str, arguments: dict[str, Any]) -> None:
+        """Where the lease is not known here, the call that is repeated meets its expiry again."""
+        record = self.session.read()
+        hold = ledger.hold_addressed(record, operation, arguments)
+        for task_id, each in record["leases"].items():
+            if each is hold:
+                self.client.resume_lease(ledger.lease_of(task_id, each))
 
     def _known(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         known: dict[str, Any] = {}

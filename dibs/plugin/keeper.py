@@ -4,7 +4,7 @@ import threading
 import time
 from contextlib import suppress
 
-from dibs.client import DibsError
+from dibs.client import DibsError, Refused
 from dibs.client.held_lease import ends_hold
 from dibs.plugin import handover, ledger
 from dibs.plugin.holder import Holder
@@ -45,21 +45,21 @@ class Keeper:
                 self._renew(task_id, hold)
 
     def _renew(self, task_id: str, hold: Hold) -> None:
-        session = self.holder.session
-        arguments = {
-            "task_id": task_id,
-            "session_id": hold["session_id"],
-            "generation": hold["generation"],
-            "action": "heartbeat",
-        }
+        client, session = self.holder.client, self.holder.session
+        lease = ledger.lease_of(task_id, hold)
         try:
-            reply = self.holder.client.call("update_task_lease", **arguments)
+            reply = client.update_task_lease(lease, "heartbeat")
         except DibsError as error:
             if not ends_hold(error):
                 raise
             ledger.lose(session, "leases", task_id, hold, error.code)
-        else:
-            ledger.record_reply(session, "update_task_lease", arguments, reply)
+            return
+        ledger.record_reply(session, "update_task_lease", lease, reply)
+        branch = session.checkout.branch()
+        named = session.read()["leases"].get(task_id, {}).get("branch_named")
+        if branch and not named and branch != reply["lease"]["branch"]:
+            with suppress(Refused):  # Apart, so that a name that is refused costs no renewal.
+                client.update_task_lease(lease, "heartbeat", branch=branch)
 
     def _run(self) -> None:
         while True:

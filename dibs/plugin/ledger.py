@@ -41,11 +41,16 @@ def add_lease(session: Session, lease: types.Lease, task: types.Task, *, fresh: 
     """Of a lease that is not fresh the time left is unknown, so its renewal is due at once."""
     now = time.time()
     with session.change() as record:
+        earlier = record["leases"].get(lease["task_id"], {})
+        if fresh or earlier.get("state") != "held":
+            earlier = {}
         record["leases"][lease["task_id"]] = {
             "session_id": lease["session_id"],
             "state": "held",
             "started_at": now,
             "generation": lease["generation"],
+            "first_generation": _first_generation(earlier) or lease["generation"],
+            "branch_named": earlier.get("branch_named", False),
             "ttl_seconds": lease["ttl_seconds"],
             "renewed_at": now if fresh else 0,
             "finished_by": [task["finished_by"], task.get("case", task["ref"])],
@@ -95,9 +100,15 @@ def hold_addressed(record: SessionRecord, operation: str, arguments: dict[str, A
         for hold in candidates
         if hold
         and arguments.get("session_id") in (None, hold["session_id"])
-        and arguments.get("generation") in (None, hold.get("generation"))
+        and _answers_to(hold, arguments.get("generation"))
     ]
     return max(matching, key=lambda hold: hold["started_at"], default=None)
+
+
+def lease_of(task_id: str, hold: Hold) -> Any:
+    """As much of a lease as the client needs for a call on it."""
+    known = {"session_id": hold["session_id"], "generation": hold["generation"]}
+    return {"task_id": task_id, "ttl_seconds": hold["ttl_seconds"], **known}
 
 
 def end(hold: Hold, state: Any = "ended") -> None:
@@ -124,6 +135,16 @@ def lose(session: Session, kind: HoldKind, name: str, seen: Hold, cause: str) ->
             notices.post(hold, notices.lost(name, hold, cause))
 
 
+def _first_generation(hold: Hold) -> int:
+    return hold.get("first_generation", hold.get("generation", 0))
+
+
+def _answers_to(hold: Hold, generation: object) -> bool:
+    if not isinstance(generation, int):
+        return generation is None
+    return _first_generation(hold) <= generation <= hold.get("generation", -1)
+
+
 def _concerns_a_hold(operation: str, arguments: dict[str, Any]) -> bool:
     if operation in FINISHING_CALLS:
         return arguments.get("generation") is not None
@@ -139,5 +160,9 @@ def _update(record: SessionRecord, operation: str, arguments: dict[str, Any], re
             end_claim(record, reply["claim"])
     elif operation == "update_task_lease" and reply["lease"]["state"] == "held":
         hold["renewed_at"] = time.time()
+        hold["first_generation"] = _first_generation(hold)
+        hold["generation"] = reply["lease"]["generation"]
+        if arguments.get("branch"):
+            hold["branch_named"] = True
     else:
         end(hold)

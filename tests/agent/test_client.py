@@ -5,10 +5,11 @@ import typing
 import pytest
 
 from config.operations import OPERATIONS
-from dibs import Client, HeldLease, Refused, Unreachable
+from dibs import Client, Refused
 from dibs.client import held_lease, types
 from dibs.client.routes import ROUTES
-from tests.agent.stub_server import HANG_UP, StubServer
+from dibs.plugin import upstream
+from operations.fields import MAX_DESCRIPTION, MAX_TITLE
 from tests.support.services import eventually
 
 pytestmark = pytest.mark.only_on("sqlite")
@@ -114,16 +115,25 @@ def test_a_block_learns_that_its_lease_is_lost(client, boss):
             held.check()
 
 
-def test_an_outage_is_survived_until_the_lease_would_have_expired(machine, monkeypatch):
-    monkeypatch.setattr(held_lease, "LONGEST_INTERVAL", 0.05)
-    lease = {"task_id": "bug:WEB-1", "session_id": "s", "generation": 1, "state": "held"}
+def test_an_exceptions_note_has_no_secrets(client, boss, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "open sesame")
+    task_id = boss.pool_issue()
+    with pytest.raises(ValueError, match="sesame"), client.lease(task_id):
+        raise ValueError(f"Tried open sesame and {client.login.key}.")
+    assert endings(boss, task_id)[0][2] == "ValueError: Tried [secret] and [secret]."
 
-    def holding(server, seconds):
-        grant = {"task": {}, "lease": lease | {"ttl_seconds": seconds}}
-        return HeldLease(Client(server.url, "key", retries=0), grant)
 
-    with StubServer(HANG_UP) as server, holding(server, 600) as held:
-        eventually(lambda: len(server.requests) > 3)
-        held.check()
-    with StubServer(HANG_UP) as server, holding(server, 0.2) as held:
-        assert held.lost.wait(30) and isinstance(held.error, Unreachable)
+def test_a_note_past_the_size_of_a_request_keeps_its_head_and_tail(client, boss):
+    task_id = boss.pool_issue()
+    with client.lease(task_id) as held:
+        held.release(note=f"First{'😀' * 400_000}last")
+    note = endings(boss, task_id)[0][2]
+    assert note.startswith("First") and note.endswith("last")
+
+
+@pytest.mark.parametrize("letter", ["漢", "😀"])
+def test_the_longest_description_fits_in_any_script(client, letter):
+    description = letter * MAX_DESCRIPTION
+    ref = client.create_issue("WEB", letter * MAX_TITLE, description=description)["ref"]
+    assert client.call("get_issue", ref=ref)["description"] == description
+    assert upstream.call_tool(client, "update_issue", {"ref": ref, "description": description})

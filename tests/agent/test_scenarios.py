@@ -75,11 +75,17 @@ def test_a_task_passes_between_holders_with_what_each_left(call, boss, beta, clo
     quoted = quoting(grant["lease"])
     call("update_task_lease", **quoted, action="heartbeat", links=["https://example.com/pr/1"])
     clock.advance(seconds=600)
-    refusal(call, "lease_expired", "update_task_lease", **quoted, action="complete")
 
     attempts = beta.claim_task(task_id=task_id)["task"]["attempts"]
     assert attempts[-1]["links"] == ["https://example.com/pr/1"]
     refusal(call, "lease_lost", "update_task_lease", **quoted, action="release")
+
+
+@pytest.mark.parametrize("call", ["rest", "mcp-http", LOCAL[1]], indirect=True)
+def test_a_holder_that_renews_for_itself_is_told_of_an_expiry(call, boss, clock):
+    lease = call("claim_task", **ME, task_id=boss.pool_issue(), ttl_seconds=600)["lease"]
+    clock.advance(seconds=600)
+    refusal(call, "lease_expired", "update_task_lease", **quoting(lease), action="complete")
 
 
 def test_a_tester_goes_from_the_delta_to_a_recorded_result(call, boss):
