@@ -68,6 +68,14 @@ class FileLock:
         os.close(self._descriptor)
 
 
+def is_locked(path: str) -> bool:
+    try:
+        with FileLock(path, wait=0):
+            return False
+    except OSError:
+        return True
+
+
 def _try_lock(descriptor: int) -> bool:
     try:
         if sys.platform == "win32":

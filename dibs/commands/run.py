@@ -27,7 +27,8 @@ from dibs.commands.times import duration
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.holder import Holder
 from dibs.plugin.session import Session
-from dibs.runner.attempt import Attempt
+from dibs.runner.attempt import Attempt, Job
+from dibs.runner.process import suspend
 from dibs.runner.settling import Outcome
 
 FAILURES_IN_A_ROW = 3
@@ -55,12 +56,15 @@ def run(
     """Lease the next task and run COMMAND on it, renewing the lease while it lives.
 
     COMMAND gets the task as JSON on standard input, and DIBS_TASK_ID, DIBS_GENERATION and
-    DIBS_SESSION in its environment. Exit status 0 completes the task; any other releases it as
-    failed. A loop ends after three failures in a row.
+    DIBS_SESSION in its environment. Exit status 0 completes the task, unless it is an issue and
+    the git checkout is unchanged. Otherwise the task is released as failed, and the edits are put
+    aside on a branch. A loop ends after three failures in a row.
     """
     if not shutil.which(command[0]):
         raise DibsError(f"Cannot run {command[0]}: there is no such program.")
-    runner = Runner(this, command, timeout, given(**filters))
+    # With --json, standard output has one line for each task and nothing else.
+    stdout = (sys.stderr if this.as_json else sys.stdout).fileno()
+    runner = Runner(this, Job(command, timeout, stdout, loop or until_empty), given(**filters))
     with runner.holder.session.living():
         if loop or until_empty:
             status = runner.work_on(backoff, wait=not until_empty)
@@ -70,16 +74,13 @@ def run(
 
 
 class Runner:
-    def __init__(
-        self, this: Invocation, command: tuple[str, ...], timeout: float, filters: dict[str, Any]
-    ) -> None:
+    def __init__(self, this: Invocation, job: Job, filters: dict[str, Any]) -> None:
         client = this.client
         session = Session.for_process(Checkout(), client.login.identity, this.session_name, "run")
         client.session_id, client.client = session.id, "dibs-run"
         self.holder = Holder(client, session)
         self.as_json = this.as_json
-        self.command = command
-        self.timeout = timeout
+        self.job = job
         self.filters = filters
         self.signal = 0
         self._interrupted = threading.Event()
@@ -88,6 +89,8 @@ class Runner:
             number = getattr(signal, name, None)
             if number and signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                 signal.signal(number, self._interrupt)
+        if sys.platform != "win32" and signal.getsignal(signal.SIGTSTP) != signal.SIG_IGN:
+            signal.signal(signal.SIGTSTP, suspend)
 
     def work_once(self) -> int:
         if outcome := self._attempt(wait=False):
@@ -134,14 +137,13 @@ class Runner:
             return None
         task_id = grant["lease"]["task_id"]
         say(f"dibs: working on {task_id}: {one_line(grant['task']['title'])}", err=True)
-        # With --json, standard output has one line for each task and nothing else.
-        output = sys.stderr.fileno() if self.as_json else None
-        outcome = Attempt(
-            self.holder, grant, self.command, self.timeout, self._interrupted, output
-        ).run()
+        attempt = Attempt(self.holder, grant, self.job, self._interrupted)
+        outcome = attempt.run()
         say(f"dibs: {task_id} {outcome.result}. {outcome.reason}".rstrip(), err=True)
         if self.as_json:
             click.echo(json.dumps({"task_id": task_id, **outcome._asdict()}))
+        if self.job.in_loop and not attempt.clearance.is_clear:
+            raise DibsError("Stopping, so that no other task starts on those changes.")
         return outcome
 
     def _interrupt(self, number: int, frame: object) -> None:

@@ -92,7 +92,7 @@ class Session:
             stack.callback(files.remove, mark)
             with suppress(OSError), self.checkout.lock():
                 for other in _marks(self.checkout.folder, ""):
-                    if not _is_locked(other):  # Left by a process that was killed.
+                    if not files.is_locked(other):  # Left by a process that was killed.
                         files.remove(other)
                 stack.enter_context(files.FileLock(mark))
             try:
@@ -111,19 +111,11 @@ class Session:
 
 def is_alive(path: str) -> bool:
     """Whether a process holds one of the session's marks. Unlike a pid, a lock is never reused."""
-    return any(map(_is_locked, _marks(*os.path.split(path))))
+    return any(map(files.is_locked, _marks(*os.path.split(path))))
 
 
 def is_orphan(path: str, record: SessionRecord) -> bool:
     return record["kind"] == "process" and not is_alive(path)
-
-
-def _is_locked(mark: str) -> bool:
-    try:
-        with files.FileLock(mark, wait=0):
-            return False
-    except OSError:
-        return True
 
 
 def _marks(folder: str, prefix: str) -> list[str]:

@@ -2,85 +2,169 @@
 
 import json
 import os
-import subprocess
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
-from dibs.client import DibsError, HeldLease, Refused, Unreachable, types
+from dibs.client import DibsError, HeldLease, types
 from dibs.client.errors import is_passing
+from dibs.client.redaction import known_secrets, redact
+from dibs.client.resuming import through_outage
 from dibs.plugin import ledger
 from dibs.plugin.holder import Holder
-from dibs.runner.process import running
+from dibs.runner.git import GitError
+from dibs.runner.output import Output
+from dibs.runner.process import Command, running
 from dibs.runner.settling import Outcome, settle
+from dibs.runner.workplace import Clearance, Workplace, workplace
 
 POLL_SECONDS = 0.1
+STDERR = 2
+UNCHANGED = "The command exited with 0, but made no commit and changed no file."
 
 
-@dataclass
-class Attempt:
-    holder: Holder
-    grant: types.Grant
+@dataclass(frozen=True)
+class Job:
+    """What is the same for each of a runner's attempts."""
+
     command: Sequence[str]
     timeout: float
-    interrupted: threading.Event
-    output: int | None = None
+    stdout: int
+    in_loop: bool
+
+
+class Attempt:
+    def __init__(
+        self, holder: Holder, grant: types.Grant, job: Job, interrupted: threading.Event
+    ) -> None:
+        self.holder = holder
+        self.grant = grant
+        self.job = job
+        self.interrupted = interrupted
+        self.task_id = grant["lease"]["task_id"]
+        self.clearance = Clearance()
+        self._cleared_as: set[bool] = set()
+        self._held = HeldLease(holder.client, grant, self._branch)
+        self._held.patience = 0  # The waiting is done here, where a signal can end it.
+        self._deadline = time.monotonic() + job.timeout
+        self._workplace = Workplace()
+        self._last_output = ""
+        self._secrets = known_secrets(holder.client.login.key)
 
     def run(self) -> Outcome:
         session = self.holder.session
         # A named session may have had claims before the command, and those are not its to lose.
         earlier_claims = self._claim_ids() if session.kind == "named" else set()
-        with HeldLease(self.holder.client, self.grant) as held:
+        with self._held, ExitStack() as stack:
             try:
-                return self._settle_through_outages(held, self._work(held))
+                return self._work_and_settle(stack)
             finally:
                 self._release_claims(self._claim_ids() - earlier_claims)
                 with session.change() as record:
-                    if hold := record["leases"].get(held.lease["task_id"]):
+                    if hold := record["leases"].get(self.task_id):
                         ledger.end(hold)
 
-    def _work(self, held: HeldLease) -> Outcome:
-        """Run the command to its end, or until there is a reason to stop it."""
-        task = json.dumps({**held.task, "lease": held.lease}) + "\n"
-        deadline = time.monotonic() + self.timeout
+    def _work_and_settle(self, stack: ExitStack) -> Outcome:
         try:
-            with running(self.command, task, self._environment(), self.output) as process:
-                while True:
-                    with suppress(subprocess.TimeoutExpired):
-                        return _outcome_of(process.wait(POLL_SECONDS))
-                    if self.interrupted.is_set():
-                        return Outcome("interrupted", "The runner was stopped.")
-                    if held.lost.is_set() and not self._ended_by_command(held):
-                        return Outcome("lost", str(held.error))
-                    if time.monotonic() >= deadline:
-                        return Outcome("failed", f"The command ran over {self.timeout:g} s.")
-        except OSError as error:
-            # The fault is this runner's, so the task is not marked as failed.
-            held.release()
-            raise DibsError(f"Cannot run {self.command[0]}: {error.strerror}.") from None
+            self._workplace = stack.enter_context(workplace(self.holder.session.checkout))
+            outcome = self._work()
+        except DibsError:
+            with suppress(DibsError):  # The fault is this runner's, so the task has not failed.
+                self._held.release()
+            raise
+        try:
+            outcome = self._settle(outcome)
+        finally:
+            self._clear(outcome)
+        return outcome._replace(reason=f"{outcome.reason} {self.clearance.remark}".strip())
 
-    def _ended_by_command(self, held: HeldLease) -> bool:
+    def _work(self) -> Outcome:
+        with suppress(DibsError):  # The grant may have waited for a runner that was stopped.
+            self._held.renew()
+        if self._held.lost.is_set():
+            return Outcome("lost", str(self._held.error))
+        task = json.dumps({**self._held.task, "lease": self._held.lease}) + "\n"
+        output = Output(self.job.stdout, STDERR)
+        try:
+            with running(self.job.command, task, self._environment(), output) as command:
+                outcome = self._watch(command)
+        except OSError as error:
+            raise DibsError(f"Cannot run {self.job.command[0]}: {error.strerror}.") from None
+        finally:
+            output.drain(self._must_end)
+        self._last_output = output.ending(self._secrets)
+        if outcome.result == "completed" and self.grant["task"]["source"] == "bug":
+            try:
+                if self._workplace.is_untouched():
+                    return Outcome("failed", UNCHANGED)
+            except GitError as error:
+                return Outcome("failed", f"The command exited with 0. {error}")
+        return outcome
+
+    def _watch(self, command: Command) -> Outcome:
+        """Let the command run to its end, or until there is a reason to stop it."""
+        held, deadline = self._held, self._deadline
+        while (status := command.wait(POLL_SECONDS)) is None:
+            self._deadline = deadline + command.suspended_seconds
+            if command.paused:
+                with suppress(DibsError):
+                    held.renew()
+            if held.lost.is_set() and not self._ended_by_command():
+                return Outcome("lost", str(held.error))
+            if command.paused and (held.lost.is_set() or not held.is_overdue):
+                command.go_on()
+            if self.interrupted.is_set():
+                return Outcome("interrupted", "The runner was stopped.")
+            if time.monotonic() >= self._deadline:
+                return Outcome("failed", f"The command ran over {self.job.timeout:g} s.")
+        return _outcome_of(status)
+
+    def _ended_by_command(self) -> bool:
         """Whether the heartbeat was refused because the command itself finished or let go."""
-        if not isinstance(held.error, Refused):
-            return False
+        held = self._held
         if held.lease["state"] == "held":
             with suppress(DibsError):
                 held.release()  # It is over, so this only answers how it ended.
         return held.lease["state"] in ("completed", "released")
 
-    def _settle_through_outages(self, held: HeldLease, outcome: Outcome) -> Outcome:
-        """Finished work is not given up for as long as its lease might still be in force."""
-        while not isinstance(held.error, Unreachable) or outcome.result != "lost":
-            try:
-                return settle(held, self.holder, outcome)
-            except DibsError as error:
-                if not is_passing(error):
-                    raise
-                if held.lost.is_set() or self.interrupted.wait(1):
-                    return Outcome("lost", str(error))
-        return outcome
+    def _settle(self, outcome: Outcome) -> Outcome:
+        try:
+            return through_outage(
+                lambda: settle(self._held, self.holder.client, outcome, self._handoff),
+                self._must_end,
+            )
+        except DibsError as error:
+            if not is_passing(error):
+                raise
+            return Outcome("lost", f"{outcome.reason} {error}".strip())
+
+    def _must_end(self) -> bool:
+        return self.interrupted.is_set() or time.monotonic() >= self._deadline
+
+    def _handoff(self, outcome: Outcome) -> types.Handoff:
+        self._clear(outcome)
+        note = redact(f"{outcome.reason} {self.clearance.remark}".strip(), self._secrets)
+        if outcome.result == "failed" and self._last_output:
+            note += f"\n\nIts output ended with:\n{self._last_output}"
+        return {"note": note or None, "branch": self.clearance.branch}
+
+    def _clear(self, outcome: Outcome) -> None:
+        """Once, and once more if work that seemed finished is then refused."""
+        finished = outcome.result == "completed"
+        if self._cleared_as & {finished, False} or (finished and not self.job.in_loop):
+            return
+        self._cleared_as.add(finished)
+        clearance = self._workplace.clear(self.task_id, finished=finished)
+        remark = f"{self.clearance.remark} {clearance.remark}".strip()
+        self.clearance = clearance._replace(remark=remark)
+
+    def _branch(self) -> str | None:
+        """The checkout's branch, unless the command has named one or the checkout is put back."""
+        session = self.holder.session
+        named = session.read()["leases"].get(self.task_id, {}).get("branch_named")
+        return None if named or self._cleared_as else session.checkout.branch()
 
     def _claim_ids(self) -> set[int]:
         with suppress(DibsError), self.holder.client.with_limits(timeout=10, retries=2) as client:
@@ -100,7 +184,7 @@ class Attempt:
         environment = os.environ | {
             "DIBS_URL": login.url,
             "DIBS_SESSION": self.holder.session.id,
-            "DIBS_TASK_ID": self.grant["lease"]["task_id"],
+            "DIBS_TASK_ID": self.task_id,
             "DIBS_GENERATION": str(self.grant["lease"]["generation"]),
         }
         if login.agent and environment.get("DIBS_KEY") != login.key:

@@ -7,72 +7,107 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
-GRACE_SECONDS = 10
+from dibs.runner import groups, watchdog
+from dibs.runner.output import Output
 
-# Waits for a pipe that only the runner holds open. If the runner is killed outright its lease
-# will expire, so the command must not go on editing.
-WATCHDOG = f"""
-import os, signal, sys, time
-os.read(0, 1)
-os.killpg(int(sys.argv[1]), signal.SIGTERM)
-for _ in range({GRACE_SECONDS * 10}):
-    time.sleep(0.1)
-    os.killpg(int(sys.argv[1]), 0)
-os.killpg(int(sys.argv[1]), signal.SIGKILL)
-"""
+_running: set["Command"] = set()
+
+
+class Command:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self.process = process
+        self.paused = False
+        self.pulse: int | None = None
+        self.suspended_seconds = 0.0
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit status, if there is one by then. The watchdog expects frequent calls."""
+        self._tell_watchdog()
+        with suppress(subprocess.TimeoutExpired):
+            return self.process.wait(seconds)
+        return None
+
+    def pause(self) -> None:
+        # Not SIGTSTP, which the system discards for a group that has no terminal.
+        groups.send(groups.groups_of(self.process.pid), signal.SIGSTOP)
+        self.paused = True
+        self._tell_watchdog()
+
+    def go_on(self) -> None:
+        self.paused = False
+        groups.send(groups.groups_of(self.process.pid), signal.SIGCONT)
+
+    def stop(self) -> None:
+        if sys.platform == "win32":
+            self.process.kill()
+        elif self.paused:  # Woken to tidy up, it could go on working.
+            groups.send(groups.groups_of(self.process.pid), signal.SIGKILL)
+        else:
+            groups.stop(self.process.pid, lambda: self.process.poll() is not None)
+        self.process.wait()
+
+    def _tell_watchdog(self) -> None:
+        if self.pulse is not None:
+            with suppress(OSError):
+                os.write(self.pulse, watchdog.PAUSED if self.paused else watchdog.RUNNING)
 
 
 @contextmanager
 def running(
-    command: Sequence[str], text: str, environment: Mapping[str, str], output: int | None
-) -> Iterator[subprocess.Popen[bytes]]:
+    words: Sequence[str], text: str, environment: Mapping[str, str], output: Output
+) -> Iterator[Command]:
     """Start a command, without a shell, with `text` as its input. Nothing outlives the block."""
     # A file, not a pipe: a command that never reads its input must not block the runner.
     with tempfile.TemporaryFile() as stdin:
         stdin.write(text.encode())
         stdin.seek(0)
         process = subprocess.Popen(
-            command, stdin=stdin, stdout=output, env=environment, start_new_session=True
+            words,
+            stdin=stdin,
+            stdout=output.stdout.inlet,
+            stderr=output.stderr.inlet,
+            env=environment,
+            start_new_session=True,
         )
-    with _watched(process):
+    command = Command(process)
+    _running.add(command)
+    with ExitStack() as stack:
         try:
-            yield process
+            if sys.platform != "win32":
+                stack.enter_context(_watched(command, environment))
+            yield command
         finally:
-            _stop(process)
+            command.stop()
+            _running.discard(command)
+
+
+def suspend(number: int, frame: object) -> None:
+    """Handles Ctrl-Z. Each command stays paused until its attempt has seen to its lease."""
+    for command in list(_running):
+        command.pause()
+    since = time.monotonic()
+    os.kill(os.getpid(), signal.SIGSTOP)
+    for command in list(_running):
+        command.suspended_seconds += time.monotonic() - since
 
 
 @contextmanager
-def _watched(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    if sys.platform == "win32":
-        yield
-        return
+def _watched(command: Command, environment: Mapping[str, str]) -> Iterator[None]:
     with subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", WATCHDOG, str(process.pid)],
+        [sys.executable, "-P", "-m", watchdog.__name__, str(command.process.pid)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
+        env=environment,
         start_new_session=True,
-    ) as watchdog:
+    ) as process:
+        assert process.stdin
+        command.pulse = process.stdin.fileno()
+        os.set_blocking(command.pulse, False)
         try:
             yield
         finally:
-            watchdog.kill()
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        process.kill()
-    else:
-        deadline = time.monotonic() + GRACE_SECONDS
-        # These errors mean that the group is gone, which is the aim.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGTERM)
-            while time.monotonic() < deadline:
-                if process.poll() is not None:  # Only what it left behind is still there.
-                    deadline = min(deadline, time.monotonic() + 1)
-                os.killpg(process.pid, 0)
-                time.sleep(0.02)
-            os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+            command.pulse = None
+            process.kill()

@@ -1,9 +1,9 @@
 """Ends a lease as its command's ending deserves, unless something else has ended it first."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from dibs.client import HeldLease, Refused
-from dibs.plugin.holder import Holder
+from dibs.client import Client, HeldLease, Refused, types
 
 
 class Outcome(NamedTuple):
@@ -11,33 +11,40 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
-def settle(held: HeldLease, holder: Holder, outcome: Outcome) -> Outcome:
-    """What became of the task, given how the command ended."""
+def settle(
+    held: HeldLease, client: Client, outcome: Outcome, handoff: Callable[[Outcome], types.Handoff]
+) -> Outcome:
+    """What became of the task, given how the command ended. It may be repeated after an outage.
+
+    `handoff` gives what to leave with the task, and is asked only while the lease is held.
+    """
     try:
-        branch = _branch_to_record(held, holder)
-        if outcome.result == "completed":
-            outcome = _complete(held, branch)
-        if outcome.result == "completed":
-            return outcome
-        failed = outcome.result == "failed"
-        reply = held.release(failed=failed or None, note=outcome.reason, branch=branch)
+        held.renew()  # It also records the branch on which the command ended.
+        if not held.lost.is_set() and outcome.result == "completed":
+            outcome = _complete(held, handoff(outcome))
+            if outcome.result == "completed":
+                return outcome
+        if held.lost.is_set():
+            reply = held.release()  # It is over, so this only answers how it ended.
+        else:
+            reply = held.release(failed=outcome.result == "failed" or None, **handoff(outcome))
     except Refused as refusal:
         if refusal.status not in (404, 409):
             raise
-        return Outcome("lost", str(refusal))
+        return Outcome("lost", str(held.error or refusal))
     if not reply["already_done"]:
         return outcome
     match reply["lease"]["state"]:
         case "completed":
             return Outcome("completed")
         case "released":
-            return _released_by_command(held, holder)
-    return Outcome("lost", "Its lease had expired.")
+            return _released_earlier(reply["lease"], client)
+    return Outcome("lost", str(held.error or "Its lease had expired."))
 
 
-def _complete(held: HeldLease, branch: str | None) -> Outcome:
+def _complete(held: HeldLease, handoff: types.Handoff) -> Outcome:
     try:
-        held.complete(branch=branch)
+        held.complete(**handoff)
     except Refused as refusal:
         if refusal.status != 409:
             raise
@@ -46,15 +53,8 @@ def _complete(held: HeldLease, branch: str | None) -> Outcome:
     return Outcome("completed")
 
 
-def _released_by_command(held: HeldLease, holder: Holder) -> Outcome:
-    attempts = holder.client.get_task(held.lease["task_id"])["attempts"]
-    if any(each["generation"] == held.lease["generation"] and each["failed"] for each in attempts):
+def _released_earlier(lease: types.Lease, client: Client) -> Outcome:
+    attempts = client.get_task(lease["task_id"])["attempts"]
+    if any(each["generation"] == lease["generation"] and each["failed"] for each in attempts):
         return Outcome("failed", "The command released it as failed.")
     return Outcome("released", "The command released it.")
-
-
-def _branch_to_record(held: HeldLease, holder: Holder) -> str | None:
-    """The checkout's branch, unless the command has named one itself."""
-    leases = holder.client.list_holds(session_id=holder.session.id)["leases"]
-    named = any(each["branch"] for each in leases if each["task_id"] == held.lease["task_id"])
-    return None if named else holder.session.checkout.branch()

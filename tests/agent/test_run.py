@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import sys
 import time
@@ -9,13 +10,15 @@ from pathlib import Path
 import pytest
 
 from inbox.waiting import watcher
+from tests.agent.machine import GIT
 from tests.support.services import eventually
 
 pytestmark = pytest.mark.only_on("sqlite")
 
 DIBS_IN_SHELL = f"{sys.executable} -P -m dibs"
 # Starts a grandchild, says which, and then keeps silent.
-SLEEPER = ["sh", "-c", "sleep 600 & echo $! > pid.tmp; mv pid.tmp pid; wait"]
+SLEEPER = ["sh", "-c", "date > work; sleep 600 & echo $! > ../pid.tmp; mv ../pid.tmp ../pid; wait"]
+EDIT = "echo $DIBS_TASK_ID >> work"
 
 
 def attempts(api, task_id):
@@ -23,7 +26,7 @@ def attempts(api, task_id):
 
 
 def grandchild(machine):
-    return int(eventually(lambda: next(machine.repo.glob("pid"), None)).read_text())
+    return int(eventually(lambda: next(machine.folder.glob("pid"), None)).read_text())
 
 
 def is_gone(pid):
@@ -40,6 +43,7 @@ def test_the_command_gets_the_task_as_data_and_exit_0_completes_it(laptop, boss)
     title = "$(touch pwned) `touch pwned`; é"
     task_id = boss.pool_issue(title=title, description="x" * 200_000)
     script = "import json, os, sys; print(json.dumps([json.load(sys.stdin), dict(os.environ)]))"
+    script += "; open('work', 'w')"
     task, env = json.loads(laptop.dibs("run", "--", sys.executable, "-c", script).stdout)
 
     assert (task["task_id"], task["title"], len(task["description"])) == (task_id, title, 200_000)
@@ -87,11 +91,52 @@ def test_a_command_that_finishes_its_own_task_may_run_on(laptop, boss):
     assert (laptop.repo / "tidied").exists()
 
 
+def test_doing_nothing_completes_no_issue_and_ends_a_loop(laptop, boss):
+    tasks = [boss.pool_issue() for _ in range(4)]
+    with (laptop.repo / "run.log").open("w") as log:
+        arguments = ("run", "--until-empty", "--backoff=0.01", "echo", "No tool is allowed.")
+        assert laptop.spawn(*arguments, stdout=log, stderr=log).wait(60) == 1
+    for task_id in tasks[:3]:
+        (attempt,) = attempts(boss, task_id)
+        assert attempt["failed"] and "changed no file" in attempt["note"]
+        assert attempt["note"].endswith("No tool is allowed.")
+    assert boss.inbox() == tasks[3:]
+    laptop.dibs("run", "true", cwd=laptop.home)
+
+
+def test_a_failure_keeps_its_reason_without_secrets(laptop, boss, alpha):
+    task_id = boss.pool_issue()
+    script = 'seq 200000; cat ~/.config/dibs/logins.json; echo "$A_TOKEN: bad comma" >&2; exit 1'
+    done = laptop.dibs("run", "sh", "-c", script, env={"A_TOKEN": "open sesame"}, status=1)
+    assert done.stdout.count("\n") == 200_000 and "open sesame: bad comma" in done.stderr
+    note = attempts(boss, task_id)[0]["note"]
+    assert "200000" in note and note.endswith("[secret]: bad comma")
+    assert alpha.key not in note and len(note) < 5000
+
+
+def test_a_failed_attempts_edits_are_not_committed_under_the_next_task(laptop, boss):
+    failing, _ = boss.pool_issue(), boss.pool_issue()
+    commit = f"git add -A; {' '.join(GIT)} commit -qm Fix"
+    script = f"touch ${{DIBS_TASK_ID#*:}}; test $DIBS_TASK_ID != {failing}; {commit}"
+    laptop.dibs("run", "--until-empty", "--backoff=0.01", "sh", "-ec", script)
+    assert laptop.git("ls-tree", "--name-only", "HEAD") == "WEB-2"
+    branch = re.search(r"dibs-aside/[\w-]+", attempts(boss, failing)[0]["note"])[0]
+    assert laptop.git("ls-tree", "--name-only", branch) == "WEB-1"
+
+
+def test_a_loop_stops_on_leftovers_that_it_cannot_put_aside(laptop, boss):
+    first, second = boss.pool_issue(), boss.pool_issue()
+    script = "touch work; git add work; touch .git/index.lock; exit 1"
+    laptop.dibs("run", "--loop", "sh", "-c", script, status=1)
+    assert "could not be put aside" in attempts(boss, first)[0]["note"]
+    assert boss.inbox() == [second]
+
+
 def test_claims_left_open_are_released(laptop, boss):
     boss.pool_issue()
     boss.create_project(key="OLD", name="Claimed before the run")
     laptop.dibs("start", "OLD", "--session=mine")
-    laptop.dibs("run", "--session=mine", "--", "sh", "-ec", f"{DIBS_IN_SHELL} start WEB")
+    laptop.dibs("run", "--session=mine", "--", "sh", "-ec", f"{EDIT}; {DIBS_IN_SHELL} start WEB")
     assert [claim["target"] for claim in boss.list_holds()["claims"]] == ["OLD"]
 
 
@@ -101,6 +146,8 @@ def test_a_program_that_cannot_start_costs_the_task_nothing(laptop, boss):
     (laptop.repo / "broken").write_text("#!/no/such/interpreter\n")
     (laptop.repo / "broken").chmod(0o755)
     assert "Cannot run ./broken" in laptop.dibs("run", "--loop", "./broken", status=1).stderr
+    (laptop.repo / ".git/index").write_text("Damaged.")
+    assert "`git status` failed" in laptop.dibs("run", "true", status=1).stderr
     assert boss.inbox() == [task_id]
 
 
@@ -110,7 +157,7 @@ def test_a_lost_lease_stops_the_command_and_its_children(laptop, boss):
     pid = grandchild(laptop)
     boss.revoke_lease(task_id=task_id, generation=1)
     assert runner.wait(60) == 3
-    assert "withdrawn" in runner.stderr.read()
+    assert "withdrawn" in runner.stderr.read() and laptop.git("status", "-s") == ""
     eventually(lambda: is_gone(pid))
 
 
@@ -122,6 +169,7 @@ def test_a_stopped_runner_gives_the_task_back_unharmed(laptop, boss):
     assert runner.wait(60) == 128 + signal.SIGTERM
     eventually(lambda: is_gone(pid))
     assert boss.inbox() == [task_id]
+    assert "dibs-aside/WEB-1-" in attempts(boss, task_id)[0]["note"]
 
 
 def test_a_silent_command_holds_for_three_lease_lengths_and_a_killed_one_for_one(laptop, boss):
@@ -144,7 +192,7 @@ def test_a_silent_command_holds_for_three_lease_lengths_and_a_killed_one_for_one
 
 def test_a_loop_exits_after_three_failures_in_a_row(laptop, boss):
     tasks = [boss.pool_issue() for _ in range(7)]
-    only_the_third = ["sh", "-c", f"test $DIBS_TASK_ID = {tasks[2]}"]
+    only_the_third = ["sh", "-c", f"{EDIT}; test $DIBS_TASK_ID = {tasks[2]}"]
     done = laptop.dibs("run", "--loop", "--backoff=0.01", "--json", *only_the_third, status=1)
     results = [json.loads(line)["result"] for line in done.stdout.splitlines()]
     assert results == ["failed", "failed", "completed", "failed", "failed", "failed"]
@@ -152,7 +200,7 @@ def test_a_loop_exits_after_three_failures_in_a_row(laptop, boss):
 
 
 def test_a_loop_waits_for_work_on_the_server(laptop, boss):
-    runner = laptop.spawn("run", "--loop", "--json", "--", "true")
+    runner = laptop.spawn("run", "--loop", "--json", "--", "sh", "-c", EDIT)
     eventually(lambda: watcher.waiters)
     task_id = boss.pool_issue()
     assert json.loads(runner.stdout.readline())["task_id"] == task_id
@@ -163,9 +211,9 @@ def test_a_loop_waits_for_work_on_the_server(laptop, boss):
 
 def test_runners_in_their_own_worktrees_do_each_task_once(laptop, boss):
     tasks = [boss.pool_issue() for _ in range(9)]
+    command = ["sh", "-c", f"{EDIT}; echo $DIBS_TASK_ID"]
     runners = [
-        laptop.spawn("run", "--until-empty", "printenv", "DIBS_TASK_ID", cwd=laptop.worktree(name))
-        for name in "abc"
+        laptop.spawn("run", "--until-empty", *command, cwd=laptop.worktree(n)) for n in "abc"
     ]
     assert sorted("".join(runner.stdout.read() for runner in runners).split()) == tasks
     assert [runner.wait() for runner in runners] == [0, 0, 0]
