@@ -13,9 +13,11 @@ from dibs.client import DibsError
 from dibs.client.logins import find_login, setting
 from dibs.commands.base import ERROR, Invocation, client_command
 from dibs.commands.output import say
-from dibs.connect.editors import EDITORS, dibs_program
+from dibs.connect.editors import EDITORS, FORWARDED, dibs_program
+from dibs.plugin import upstream
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.session import Session
+from dibs.plugin.stdio import StdioServer
 
 editor_argument = click.argument("client", type=click.Choice(list(EDITORS)))
 
@@ -60,6 +62,9 @@ def connect(this: Invocation, client: str, undo: bool) -> None:
             find_login(agent=this.agent)
         except DibsError as error:
             say(f"Warning: {error}", err=True)
+        # So that even the editor's first start has the tools, should the server be away then.
+        with suppress(DibsError), this.client.with_limits(timeout=2, retries=0) as server:
+            upstream.fetch_tools(server)
 
 
 @client_command()
@@ -80,8 +85,12 @@ def doctor(this: Invocation) -> None:
 @click.option("--folder", metavar="PATH", help="The checkout, if it is not the current folder.")
 def mcp(this: Invocation, folder: str | None) -> None:
     """Serve Dibs's tools over MCP on stdio. Editors start this; `dibs connect` tells them to."""
-    # Editors stop a server with SIGINT, and Python would first wait for the thread on stdin.
+    # Editors stop a server with SIGINT, and Python would first wait for its threads.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Gemini CLI passes an unset variable on as empty, and an empty SSL_CERT_FILE trusts nobody.
+    for name in FORWARDED:
+        if not setting(name):
+            os.environ.pop(name, None)
     if setting("DIBS_TASK_ID"):  # Under `dibs run` the lease is the runner's, and so is the agent.
         this.agent = None
     client = this.client
@@ -92,9 +101,7 @@ def mcp(this: Invocation, folder: str | None) -> None:
     session = Session.for_process(checkout, client.login.identity, this.session_name, "mcp")
     client.session_id, client.client = session.id, "dibs-mcp"
 
-    with session.living():  # Before the SDK, which takes a while to load.
-        from dibs.plugin.stdio import StdioServer
-
+    with session.living():
         StdioServer(client, session).serve()
 
 

@@ -15,6 +15,7 @@ from typing import Any, Literal, NamedTuple
 from dibs import __version__
 from dibs.client import Client, DibsError, Refused
 from dibs.client.logins import Login, find_login, logins_path, stored_logins
+from dibs.connect.codex_trust import CODEX, trust_faults
 from dibs.connect.editors import EDITORS, Editor
 from dibs.connect.settings import Settings
 from dibs.plugin import upstream
@@ -71,7 +72,7 @@ def _server(client: Client) -> Iterator[Finding]:
         yield Finding("key", "ok", f"{who}, scope {me['scope']}")
     yield clock_finding(now - datetime.fromisoformat(me["server_time"]).timestamp())
     try:
-        yield Finding("mcp", "ok", f"{len(upstream.list_tools(client))} tools at {url}/mcp")
+        yield Finding("mcp", "ok", f"{len(upstream.fetch_tools(client))} tools at {url}/mcp")
     except DibsError as error:
         yield Finding("mcp", "problem", f"The API answers, but /mcp does not. {error}")
 
@@ -102,19 +103,24 @@ def _editor(root: Path, editor: Editor) -> Iterator[Finding]:
     try:
         settings = Settings(root, editor)
         server, hooks = settings.server(), settings.hook_commands()
+        distrust = list(trust_faults(root)) if editor is CODEX and hooks else []
     except DibsError as error:
         yield Finding(editor.name, "problem", str(error).removesuffix(" Nothing was changed."))
         return
     if not server and not hooks:
         return
     faults = list(_server_faults(editor, server))
+    if server and (missing := settings.missing_header()):
+        faults.append(f"{editor.servers_file} does not set {' or '.join(missing)}.")
     if missing := [event for event in editor.events if event not in hooks]:
         faults.append(f"{editor.hooks_file} has no Dibs hook for {' or '.join(missing)}.")
     for command in set(hooks.values()):
         faults += _hook_faults(editor, command)
     for fault in faults:
-        yield Finding(editor.name, "problem", f"{fault} Run `dibs connect {editor.name}`.")
-    if not faults:
+        yield Finding(editor.name, "problem", f"{fault} Run `{_connecting(editor, server)}`.")
+    for fault in distrust:
+        yield Finding(editor.name, "problem", fault)
+    if not faults and not distrust:
         yield Finding(editor.name, "ok", "the MCP server and the hook are in place")
 
 
@@ -124,12 +130,24 @@ def _server_faults(editor: Editor, server: dict[str, Any] | None) -> Iterator[st
     elif "command" in server:
         if not shutil.which(str(server["command"])):
             yield f"{editor.servers_file} starts {server['command']}, which is not there."
-        arguments = server.get("args") or []
-        if "--agent" in arguments[:-1]:
+        if stripped := ", ".join(editor.stripped_variables(server)):
+            yield f"{editor.servers_file} does not pass {stripped} on to the dibs server."
+        if agent := _agent_in(server):
             try:
-                find_login(agent=str(arguments[arguments.index("--agent") + 1]))
+                find_login(agent=agent)
             except DibsError as error:
                 yield str(error)
+
+
+def _agent_in(server: dict[str, Any]) -> str | None:
+    arguments = server.get("args") or []
+    return str(arguments[arguments.index("--agent") + 1]) if "--agent" in arguments[:-1] else None
+
+
+def _connecting(editor: Editor, server: dict[str, Any] | None) -> str:
+    """The command that mends the settings and keeps their agent."""
+    agent = _agent_in(server or {})
+    return shlex.join(["dibs", "connect", editor.name, *(["--agent", agent] if agent else [])])
 
 
 def _hook_faults(editor: Editor, command: str) -> Iterator[str]:

@@ -7,8 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-# Codex gives a server only the variables that are named. Under `dibs run` it needs these.
-FORWARDED = ["DIBS_URL", "DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION", "DIBS_TASK_ID"]
+# What `dibs mcp` reads from its environment. Codex and Gemini CLI pass on only what is named.
+FORWARDED = [
+    *("DIBS_URL", "DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION", "DIBS_TASK_ID"),
+    *("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR"),
+]
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Editor:
     afterwards: str
     servers_key: str = "mcpServers"
     server_options: dict[str, Any] = field(default_factory=lambda: {"type": "stdio"})
+    servers_header: dict[str, int] = field(default_factory=dict)
+    """Top-level settings of a TOML file, written unless its owner has chosen a value."""
     folder_argument: tuple[str, ...] = ()
     """For editors that may start a server outside the workspace."""
     hook_options: dict[str, Any] = field(default_factory=lambda: {"type": "command", "timeout": 5})
@@ -31,6 +37,25 @@ class Editor:
         arguments = [*program[1:], "mcp", *self.folder_argument]
         arguments += ["--agent", agent] if agent else []
         return {**self.server_options, "command": program[0], "args": arguments}
+
+    def updated_entry(self, earlier: dict[str, Any]) -> dict[str, Any]:
+        """A server's entry with the options and variables that it lacks. Its own values stay."""
+        entry = self.server_options | earlier
+        for name, wanted in self.server_options.items():
+            if isinstance(wanted, dict) and isinstance(entry[name], dict):
+                entry[name] = wanted | entry[name]
+            elif isinstance(wanted, list) and isinstance(entry[name], list):
+                entry[name] = entry[name] + [each for each in wanted if each not in entry[name]]
+        return entry
+
+    def stripped_variables(self, entry: dict[str, Any]) -> list[str]:
+        """Those that the editor would keep from a server with this entry."""
+        for name in ("env", "env_vars"):
+            if name in self.server_options:
+                named = entry.get(name)
+                named = named if isinstance(named, dict | list) else []
+                return [variable for variable in FORWARDED if variable not in named]
+        return []
 
     def hook_entry(self, program: list[str]) -> dict[str, Any]:
         """With no matcher: any tool call is a chance to pass on a request to stop."""
@@ -50,7 +75,7 @@ EDITORS = {
             "Claude Code",
             ".mcp.json",
             ".claude/settings.json",
-            ("SessionStart", "PostToolUse"),
+            ("SessionStart", "PostToolUse", "PostToolUseFailure"),
             "Start Claude Code here, and approve the dibs server when it asks.",
         ),
         Editor(
@@ -62,6 +87,8 @@ EDITORS = {
             "Start Codex here, trust the project, then trust the two hooks under /hooks.",
             servers_key="mcp_servers",
             server_options={"env_vars": FORWARDED, "startup_timeout_sec": 30},
+            # Or it gives its servers one second, and then starts without their tools.
+            servers_header={"mcp_optional_startup_grace_ms": 15_000},
         ),
         Editor(
             "cursor",
@@ -82,7 +109,7 @@ EDITORS = {
             ".gemini/settings.json",
             ("SessionStart", "AfterTool"),
             "Start Gemini CLI here, and trust the folder and its hooks when it asks.",
-            server_options={"env": {"DIBS_KEY": "$DIBS_KEY"}},  # It drops secrets unless listed.
+            server_options={"env": {name: f"${name}" for name in FORWARDED}},
             hook_options={"type": "command", "timeout": 5000},
         ),
         Editor(

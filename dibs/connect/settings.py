@@ -51,6 +51,16 @@ class Settings:
         with self._json(self.editor.hooks_file) as document:
             return {str(p[1]): document.get([*p, "command"]) for p in self._our_hooks(document)}
 
+    def hook_definitions(self) -> list[tuple[JsonPath, dict[str, Any], dict[str, Any]]]:
+        """Each of Dibs's hooks: where it stands, its group, and the hook itself."""
+        with self._json(self.editor.hooks_file) as document:
+            return [(p, document.get(p[:3]), document.get(p)) for p in self._our_hooks(document)]
+
+    def missing_header(self) -> list[str]:
+        name = self.editor.servers_file
+        wanted = self.editor.servers_header
+        return [each for each in wanted if each not in _toml_values(name, self._texts[name])]
+
     def connect(self, program: list[str], agent: str | None) -> None:
         editor = self.editor
         earlier = self.server() or {}
@@ -58,9 +68,13 @@ class Settings:
             self.owners = list(self._existing_parts())
         entry = editor.server_entry(program, agent)
         if not HTTP_FIELDS & earlier.keys():
-            entry = entry | earlier | {"command": entry["command"], "args": entry["args"]}
+            command_line = {"command": entry["command"], "args": entry["args"]}
+            entry = entry | editor.updated_entry(earlier) | command_line
         if entry != earlier:
             self._set_server(entry)
+        name = editor.servers_file
+        for setting in self.missing_header():
+            self._texts[name] = _with_first_line(self._texts[name], self._header_line(setting))
 
         hook = editor.hook_entry(program)
         command = hook.get("hooks", [hook])[0]["command"]
@@ -78,6 +92,10 @@ class Settings:
     def disconnect(self) -> None:
         if self.server() is not None:
             self._set_server(None)
+        name = self.editor.servers_file
+        for setting in self.editor.servers_header:
+            line = re.escape(self._header_line(setting))
+            self._texts[name] = re.sub(rf"{line}\r?\n", "", self._texts[name], count=1)
         name = self.editor.hooks_file
         with self._json(name) as document:
             ours = list(self._our_hooks(document))
@@ -102,6 +120,10 @@ class Settings:
             else:
                 _replace(path.resolve(), text)
         return changed
+
+    def _header_line(self, setting: str) -> str:
+        """The comment tells it from the same setting made by the file's owner."""
+        return f"{setting} = {self.editor.servers_header[setting]} # for dibs"
 
     def _existing_parts(self) -> Iterator[Part]:
         editor = self.editor
@@ -196,6 +218,11 @@ def _with_toml_server(name: str, text: str, key: str, entry: dict[str, Any] | No
             if {key: {}} | _toml_values(name, edited) == wanted:
                 return edited
     raise _broken(name, f"has {key} in a form that Dibs cannot edit safely")
+
+
+def _with_first_line(text: str, line: str) -> str:
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    return mark + line + ("\r\n" if "\r\n" in text else "\n") + text.removeprefix(mark)
 
 
 def _appended(text: str, key: str, entry: dict[str, Any] | None) -> str:

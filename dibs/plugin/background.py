@@ -1,4 +1,8 @@
-"""The hook's detached process: `background ROOT JOB=SESSION_FILE...`. Nobody reads its output."""
+"""The hook's detached process: `background ROOT JOB=SESSION_FILE...`. Nobody reads its output.
+
+Editors may keep the key, a proxy or a private CA from their hooks. So a job that cannot reach the
+server from here is passed to the session's `dibs mcp`, which has them.
+"""
 
 import os
 import subprocess
@@ -12,7 +16,7 @@ from dibs.plugin import ledger, notices
 from dibs.plugin.checkout import Checkout, read_session
 from dibs.plugin.hook import REPORT_SECONDS, is_due, latest_claim
 from dibs.plugin.records import Hold
-from dibs.plugin.session import Session
+from dibs.plugin.session import Session, is_alive
 
 # Well under the time between two checks, so that a stalled server gathers no crowd of these.
 TIMEOUT = 5
@@ -30,7 +34,20 @@ def check_holds(client: Client, session: Session) -> None:
         live = {lease["task_id"] for lease in client.list_holds(session_id=session_id)["leases"]}
         for task_id, hold in leases.items():
             if hold["session_id"] == session_id and task_id not in live:
-                ledger.lose(session, "leases", task_id, hold, "its lease has ended")
+                _explain_loss(client, session, task_id, hold)
+
+
+def _explain_loss(client: Client, session: Session, task_id: str, hold: Hold) -> None:
+    attempts = []
+    with suppress(Refused):  # The task may be gone.
+        attempts = client.call("get_task", task_id=task_id)["task"]["attempts"]
+    own = [each for each in attempts if each["session_id"] == hold["session_id"]]
+    last = next((each for each in reversed(own) if each["kind"] == "lease"), None)
+    if last is None or last["state"] not in ("expired", "withdrawn"):
+        ledger.lose(session, "leases", task_id, hold, "its lease has ended")
+    elif last["state"] == "withdrawn" or not is_alive(session.path):
+        # Whatever process renews the lease takes an expired one again, or says why it cannot.
+        ledger.lose(session, "leases", task_id, hold, f"lease_{last['state']}", last["reason"])
 
 
 def _check_claim(client: Client, session: Session, target: str, hold: Hold) -> None:
@@ -42,7 +59,8 @@ def _check_claim(client: Client, session: Session, target: str, hold: Hold) -> N
         ledger.lose(session, "claims", target, hold, "deleted")
         return
     if claim["state"] in ledger.CLAIM_OVER:
-        ledger.lose(session, "claims", target, hold, claim["end_reason"] or claim["state"])
+        cause = claim["end_reason"] or claim["state"]
+        ledger.lose(session, "claims", target, hold, cause, claim["release_reason"])
     elif claim["session_id"] != hold["session_id"]:
         ledger.lose(session, "claims", target, hold, "resumed by another session")
     elif claim["state"] == "cancelling":
@@ -58,39 +76,48 @@ def report_edit(client: Client, session: Session) -> None:
         return
     hold = latest[1]
     arguments = {"claim_id": hold["claim_id"], "session_id": hold["session_id"], "action": "edit"}
-    if branch := session.checkout.branch():
+    if branch := session.workplace().branch():
         arguments["branch"] = branch
     try:
         client.call("update_work", **arguments)
     except Unreachable:
-        with session.change() as record:
-            if current := ledger.claim_with_id(record, hold["claim_id"]):
-                current["reported_at"] = time.time() - REPORT_SECONDS + RETRY_SECONDS
+        _set_reported_at(session, hold, time.time() - REPORT_SECONDS + RETRY_SECONDS)
+        raise
     except Refused:
         check_holds(client, session)
+    else:
+        _set_reported_at(session, hold, time.time())
 
 
-def report_shell_edit(client: Client, session: Session) -> None:
-    """A shell command is an edit only if some file has changed since the last report."""
+def _set_reported_at(session: Session, seen: Hold, moment: float) -> None:
+    with session.change() as record:
+        if hold := ledger.claim_with_id(record, seen["claim_id"]):
+            hold["reported_at"] = moment
+
+
+def _was_an_edit(session: Session) -> bool:
+    """A shell command is one only if some file has changed since the last report."""
     if not (latest := latest_claim({session.path: session.read()})):
-        return
+        return False
     seen = latest[1]
-    if not _changed_since(session.checkout, max(seen["reported_at"], seen["started_at"])):
-        return
+    since = max(seen["reported_at"], seen["started_at"])
+    roots = {session.checkout.root, session.workplace().root}
+    if not any(_changed_since(root, since) for root in roots):
+        return False
     with session.change() as record:
         hold = ledger.claim_with_id(record, seen["claim_id"])
         if not hold or not is_due(hold["reported_at"], REPORT_SECONDS, time.time()):
-            return
+            return False
         hold["reported_at"] = time.time()
-    report_edit(client, session)
+    return True
 
 
-def _changed_since(checkout: Checkout, moment: float) -> bool:
+def _changed_since(root: str, moment: float) -> bool:
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    listed = subprocess.run(command, cwd=checkout.root, capture_output=True, timeout=TIMEOUT)
+    listed = subprocess.run(command, cwd=root, capture_output=True, timeout=TIMEOUT)
     for name in filter(None, listed.stdout.split(b"\0")):
         with suppress(OSError):
-            if os.lstat(os.path.join(checkout.root, os.fsdecode(name))).st_mtime > moment:
+            if os.lstat(os.path.join(root, os.fsdecode(name))).st_mtime > moment:
                 return True
     return False
 
@@ -102,20 +129,42 @@ def login_for(identity: str) -> Login | None:
     return next((login for login in logins if login.identity == identity), None)
 
 
-JOBS = {"edit": report_edit, "check": check_holds, "shell": report_shell_edit}
+JOBS = {"edit": report_edit, "check": check_holds}
+
+
+def do_passed_jobs(client: Client, session: Session) -> None:
+    if not session.read().get("passed_jobs"):
+        return
+    with session.change() as record:
+        names = record.pop("passed_jobs", [])
+    for name in names:
+        with suppress(DibsError):
+            JOBS[name](client, session)
+
+
+def _do_or_pass_on(name: str, session: Session) -> None:
+    if login := login_for(session.identity):
+        client = Client(login.url, login.key, timeout=TIMEOUT, retries=0)
+        with suppress(DibsError), client:
+            JOBS[name](client, session)
+            return
+    if is_alive(session.path):
+        with session.change() as record:
+            record["passed_jobs"] = list(dict.fromkeys([*record.get("passed_jobs", []), name]))
 
 
 def main(root: str, *jobs: str) -> None:
     checkout = Checkout(root)
     for job in sorted(jobs, key=lambda job: not job.startswith("edit=")):
         name, _, path = job.partition("=")
-        record = read_session(path)
-        if not record or not (login := login_for(record["identity"])):
+        if not (record := read_session(path)):
             continue
         session = Session(checkout, record["identity"], record["session_id"], record["kind"])
-        with Client(login.url, login.key, timeout=TIMEOUT, retries=0) as client:  # noqa: SIM117
-            with suppress(DibsError, OSError, subprocess.TimeoutExpired):
-                JOBS[name](client, session)
+        with suppress(OSError, subprocess.TimeoutExpired):
+            if name != "shell":
+                _do_or_pass_on(name, session)
+            elif _was_an_edit(session):
+                _do_or_pass_on("edit", session)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,14 @@ class Checkout:
             name = f"{os.path.basename(path)[:40]}-{crc32(os.fsencode(path)):08x}"
             self.folder = files.user_folder("folders", name)
 
+    @property
+    def repository(self) -> str:
+        """The git directory that all of a repository's worktrees share."""
+        if not self.git_folder:
+            return ""
+        common = _first_line(os.path.join(self.git_folder, "commondir"))
+        return os.path.realpath(os.path.join(self.git_folder, common))
+
     def lock(self, wait: float = 5) -> files.FileLock:
         """Guards every change to this checkout's session files. Never held over the network."""
         return files.FileLock(os.path.join(self.folder, "lock"), wait)
@@ -60,6 +68,11 @@ class Checkout:
         # A repository in the reftable format keeps a placeholder in HEAD.
         on_branch = head.startswith(prefix) and head != prefix + ".invalid"
         return head.removeprefix(prefix) if on_branch else None
+
+
+def checkouts_at(paths: list[str]) -> list[Checkout]:
+    """In the order given, each once."""
+    return list({checkout.folder: checkout for checkout in map(Checkout, paths)}.values())
 
 
 def read_session(path: str) -> SessionRecord | None:

@@ -51,7 +51,7 @@ def _resume(holder: Holder, target: str, hold: Hold) -> None:
         claim = holder.client.get_claim(hold["claim_id"])
         if claim["state"] in ledger.CLAIM_OVER:
             cause = claim["end_reason"] or claim["state"]
-            ledger.lose(holder.session, "claims", target, hold, cause)
+            ledger.lose(holder.session, "claims", target, hold, cause, claim["release_reason"])
             return
         # No `client`: the editor has not introduced itself yet, and the claim keeps the old name.
         arguments = {"session_id": holder.session.id, "resume_token": hold["resume_token"]}

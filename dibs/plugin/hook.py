@@ -11,7 +11,7 @@ import sys
 import time
 
 from dibs.plugin import notices
-from dibs.plugin.checkout import Checkout, holds_of, is_holding, write_session
+from dibs.plugin.checkout import Checkout, checkouts_at, holds_of, is_holding, write_session
 from dibs.plugin.hook_input import CLIENT_NAMES, HookInput
 
 TYPE_CHECKING = False
@@ -42,24 +42,27 @@ def run_hook(editor: str) -> None:
 
 def after_tool(event: HookInput, now: float) -> str:
     """Start whatever is due, and return what the model has yet to hear."""
-    for checkout in map(Checkout, event.folders):
-        sessions = checkout.sessions()
-        if any(is_holding(each) or _has_news(each, event, now) for each in sessions.values()):
-            break
-    else:
-        return ""
-    checkout.note_activity()
-    if not _plan(sessions, event, now)[0]:
-        return ""
-
-    # Hooks run side by side, so what is due is settled again under the lock.
-    with checkout.lock(wait=0.2):
-        sessions = checkout.sessions()
-        changed, jobs, news = _plan(sessions, event, now)
-        for path in changed:
-            write_session(path, sessions[path])
-    if jobs:
-        _detach(checkout.root, *jobs)
+    checkouts = checkouts_at(event.folders)
+    news = []
+    # An edit counts for one claim only: that of the nearest checkout that has any.
+    is_counted = False
+    for checkout in checkouts:
+        sessions = _editors_sessions(checkout, event)
+        if not any(is_holding(each) or _has_news(each, event, now) for each in sessions.values()):
+            continue
+        checkout.note_activity()
+        worktree = _worktree_in_use(checkouts[0], checkout, event)
+        if _plan(sessions, event, now, worktree, is_counted)[0]:
+            # Hooks run side by side, so what is due is settled again under the lock.
+            with checkout.lock(wait=0.2):
+                sessions = _editors_sessions(checkout, event)
+                changed, jobs, heard = _plan(sessions, event, now, worktree, is_counted)
+                for path in changed:
+                    write_session(path, sessions[path])
+            news += heard
+            if jobs:
+                _detach(checkout.root, *jobs)
+        is_counted = is_counted or latest_claim(sessions) is not None
     return "\n".join(news)
 
 
@@ -84,8 +87,25 @@ def is_for(record: SessionRecord, event: HookInput) -> bool:
     return record["editor"] in ("", event.editor) or event.editor not in CLIENT_NAMES
 
 
+def _editors_sessions(checkout: Checkout, event: HookInput) -> Sessions:
+    """Where this editor's own session can be told, the other editors' are left out."""
+    sessions = checkout.sessions()
+    pids = {path: str(record.get("editor_pid", "")) for path, record in sessions.items()}
+    if event.editor_pid not in pids.values():
+        return sessions
+    return {path: each for path, each in sessions.items() if pids[path] in ("", event.editor_pid)}
+
+
+def _worktree_in_use(nearest: Checkout, home: Checkout, event: HookInput) -> str | None:
+    """What the event says of where a session in `home` edits: there (""), elsewhere, or nothing."""
+    if nearest.folder == home.folder:
+        return "" if event.is_edit else None
+    is_sibling = home.git_folder and nearest.repository == home.repository
+    return nearest.root if is_sibling and (event.is_edit or event.is_shell) else None
+
+
 def _plan(
-    sessions: Sessions, event: HookInput, now: float
+    sessions: Sessions, event: HookInput, now: float, worktree: str | None, is_counted: bool
 ) -> tuple[set[str], list[str], list[str]]:
     """Stamp what is due into `sessions`. Returns the changed files, the jobs and the news."""
     changed, jobs, news = set(), [], []
@@ -94,13 +114,17 @@ def _plan(
             news += notices.deliver(record, event.conversation, now)
             changed.add(path)
         holding = any(hold["state"] == "held" for hold in holds_of(record))
+        if holding and worktree not in (None, record.get("worktree", "")) and is_for(record, event):
+            record["worktree"] = worktree or ""
+            changed.add(path)
         if holding and is_due(record["checked_at"], CHECK_SECONDS, now):
             record["checked_at"] = now
             changed.add(path)
             jobs.append(f"check={path}")
 
-    claim = latest_claim(sessions)
-    if claim and is_due(claim[1]["reported_at"], REPORT_SECONDS, now):
+    claim = latest_claim({path: each for path, each in sessions.items() if is_for(each, event)})
+    claim = claim or latest_claim(sessions)
+    if claim and not is_counted and is_due(claim[1]["reported_at"], REPORT_SECONDS, now):
         path, hold = claim
         if event.is_edit:
             hold["reported_at"] = now

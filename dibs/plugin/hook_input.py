@@ -16,7 +16,7 @@ CLIENT_NAMES = {
     "gemini": "gemini-cli",
     "vscode": "vscode",
 }
-TOOL_EVENTS = {"posttooluse", "aftertool", "afterfileedit"}
+TOOL_EVENTS = {"posttooluse", "posttoolusefailure", "aftertool", "afterfileedit"}
 EDIT_TOOLS = {
     *("Edit", "MultiEdit", "NotebookEdit", "Write", "Delete"),  # Claude Code and Cursor
     "apply_patch",  # Codex and VS Code
@@ -39,7 +39,7 @@ class HookInput:
         self.is_tool = self.event.lower() in TOOL_EVENTS
 
         tool = _text(payload, "tool_name", "toolName")
-        failed = _field(_field(payload, "tool_response"), "error")
+        failed = self.event.endswith("Failure") or _field(_field(payload, "tool_response"), "error")
         self.is_edit = (tool in EDIT_TOOLS or self.event == "afterFileEdit") and not failed
         self.is_shell = tool in SHELL_TOOLS
 
@@ -49,6 +49,11 @@ class HookInput:
         # An agent may edit in another worktree than the one in which its editor started.
         if self.is_edit and (path := _edited_path(payload)):
             self.folders.insert(0, os.path.dirname(os.path.join(self.folders[0], path)))
+        self.editor_pid = str(os.getppid())
+        if self.editor == "claude":
+            # When its agent moves, as into a worktree, the MCP server and its session stay here.
+            self.folders += filter(None, [os.environ.get("CLAUDE_PROJECT_DIR")])
+            self.editor_pid = os.environ.get("CLAUDE_PID", self.editor_pid)
 
     @property
     def takes_context(self) -> bool:

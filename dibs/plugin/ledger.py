@@ -126,13 +126,15 @@ def end_claim(record: SessionRecord, claim: types.Claim) -> None:
         end(lease)
 
 
-def lose(session: Session, kind: HoldKind, name: str, seen: Hold, cause: str) -> None:
+def lose(
+    session: Session, kind: HoldKind, name: str, seen: Hold, cause: str, reason: str | None = None
+) -> None:
     """Record a loss found in the background, unless the hold has moved on since it was `seen`."""
     with session.change() as record:
         hold = record[kind].get(name)
         if hold and (hold["state"], hold["started_at"]) == (seen["state"], seen["started_at"]):
             end(hold, "lost")
-            notices.post(hold, notices.lost(name, hold, cause))
+            notices.post(hold, notices.lost(name, hold, cause, reason))
 
 
 def _first_generation(hold: Hold) -> int:

@@ -1,6 +1,6 @@
 """What the session files and the index of claims hold. Times are seconds since the epoch."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 # `shell` is shared by the commands typed in one checkout; `process` lives as long as one
 # `dibs mcp` or `dibs run`; `named` was chosen with --session or DIBS_SESSION.
@@ -40,6 +40,12 @@ class SessionRecord(TypedDict):
     identity: str
     folder: str
     editor: str
+    # The process that started the session's `dibs mcp`.
+    editor_pid: NotRequired[int]
+    # Where the agent last edited, if that was another worktree of the repository.
+    worktree: NotRequired[str]
+    # What the hook's own process could not do, for `dibs mcp` to do.
+    passed_jobs: NotRequired[list[str]]
     checked_at: float
     leases: dict[str, Hold]
     claims: dict[str, Hold]

@@ -5,7 +5,7 @@ import time
 
 from dibs.guidance import SESSION_START
 from dibs.plugin import notices
-from dibs.plugin.checkout import Checkout, write_session
+from dibs.plugin.checkout import Checkout, checkouts_at, write_session
 from dibs.plugin.hook import is_for
 from dibs.plugin.hook_input import HookInput
 from dibs.plugin.records import SessionRecord
@@ -16,7 +16,7 @@ MOST_LINES = 20
 
 
 def reminder(event: HookInput, called_as: str) -> str:
-    checkouts = list({each.folder: each for each in map(Checkout, event.folders)}.values())
+    checkouts = checkouts_at(event.folders)
     if called_as != event.editor and any(_has_own_hook(each, event.editor) for each in checkouts):
         return ""
     holds, news = [], []

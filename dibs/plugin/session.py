@@ -63,6 +63,11 @@ class Session:
             "claims": {},
         }
 
+    def workplace(self) -> Checkout:
+        """Where the agent edits. It may have left its editor here, for another worktree."""
+        worktree = self.read().get("worktree")
+        return Checkout(worktree) if worktree and os.path.isdir(worktree) else self.checkout
+
     @contextmanager
     def change(self) -> Iterator[SessionRecord]:
         """Edit the record under the checkout's lock.

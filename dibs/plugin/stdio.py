@@ -1,20 +1,16 @@
 """`dibs mcp`: the server's tools on stdio, as one session whose chores are done for it."""
 
+import os
+import threading
 import time
+from contextlib import suppress
 from typing import Any
 
-import anyio
-import mcp_types as types
-from anyio.to_thread import run_sync
-from mcp import MCPError
-from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
-
-from dibs import __version__, guidance
+from dibs import guidance
 from dibs.client import Client, DibsError
 from dibs.client.base import new_request_id, waiting_time
 from dibs.client.routes import READ_BY_POST
-from dibs.plugin import notices, upstream
+from dibs.plugin import background, notices, protocol, upstream
 from dibs.plugin.holder import Holder
 from dibs.plugin.hook_input import CLIENT_NAMES
 from dibs.plugin.keeper import Keeper
@@ -24,6 +20,10 @@ from dibs.tool_results import tool_result
 TIMEOUT = 30
 # With the pauses between them, these outlast a restart of the server.
 RETRIES = 5
+# Editors may start without a server that takes a second, so it waits no longer for these.
+RESUME_SECONDS = 0.5
+FRESH_TOOLS_SECONDS = 0.2
+JOB_POLL_SECONDS = 0.5
 
 
 class StdioServer:
@@ -32,51 +32,57 @@ class StdioServer:
         self.session = session
         self.keeper = Keeper(Holder(client.with_limits(timeout=5, retries=0), session))
         self.tools: dict[str, upstream.Tool] = {}
+        self._editor = ""
+        self._resumed = threading.Event()
+        self._closed = threading.Event()
 
     def serve(self) -> None:
-        with self.keeper:
-            anyio.run(self._serve)
-
-    async def _serve(self) -> None:
-        server: Server = Server(
-            "dibs",
-            version=__version__,
-            instructions=guidance.INSTRUCTIONS
-            + guidance.OVER_STDIO.format(session_id=self.session.id),
-            on_list_tools=self.list_tools,
-            on_call_tool=self.call_tool,
-        )
-        async with stdio_server() as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
-
-    async def list_tools(self, context: ServerRequestContext, _: object) -> types.ListToolsResult:
+        chores = threading.Thread(target=self._do_chores, name="dibs-chores")
+        chores.start()
         try:
-            with self.client.with_limits(timeout=5, retries=1) as client:
-                await run_sync(self._load_tools, client)
-        except DibsError as error:
-            raise MCPError(types.INTERNAL_ERROR, str(error)) from None
-        tools = [types.Tool.model_validate(tool) for tool in self.tools.values()]
-        return types.ListToolsResult(tools=tools)
+            protocol.Connection(self).serve()
+        finally:
+            self._closed.set()
+            chores.join()
 
-    async def call_tool(
-        self, context: ServerRequestContext, call: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        self.keeper.active_at = time.time()
-        self._learn_client_name(context)
-        arguments = call.arguments or {}
-        # Any other call runs to its end when cancelled, so that what it took is recorded.
-        waits = waiting_time(arguments) > 0
-        with self.client.with_limits(timeout=TIMEOUT, retries=RETRIES) as client:
+    def instructions(self) -> str:
+        self._resumed.wait(RESUME_SECONDS)
+        return guidance.INSTRUCTIONS + guidance.OVER_STDIO.format(session_id=self.session.id)
+
+    def meet(self, client_name: str) -> None:
+        name = "".join(filter(str.isprintable, client_name))[:60].strip()
+        self._editor = _editor_called(name)
+        self.client.client = CLIENT_NAMES.get(self._editor) or name or self.client.client
+
+    def list_tools(self) -> list[upstream.Tool]:
+        """The server's list. If that is slow to come, the one that it gave last time."""
+        if remembered := upstream.remembered_tools(self.client):
+            self.tools = {tool["name"]: tool for tool in remembered}
+            refresh = threading.Thread(target=self._refresh_tools, daemon=True)
+            refresh.start()
+            refresh.join(FRESH_TOOLS_SECONDS)
+        else:
             try:
-                return await run_sync(
-                    self._call, client, call.name, arguments, abandon_on_cancel=waits
-                )
-            except anyio.get_cancelled_exc_class():
-                # Hanging up ends a wait for work, so that nothing is granted to nobody.
-                client.transport.abort()
-                raise
+                with self.client.with_limits(timeout=5, retries=RETRIES - 1) as client:
+                    self._load_tools(client)
+            except DibsError as error:
+                raise protocol.RpcError(protocol.INTERNAL_ERROR, str(error)) from None
+        return list(self.tools.values())
 
-    def _call(self, client: Client, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+    def call_tool(
+        self, name: str, arguments: dict[str, Any], request: protocol.Request
+    ) -> dict[str, Any]:
+        self.keeper.active_at = time.time()
+        self._resumed.wait()
+        self._record_editor()
+        with self.client.with_limits(timeout=TIMEOUT, retries=RETRIES) as client:
+            # Hanging up ends a wait for work, so that nothing is granted to nobody. Any other
+            # call runs to its end, so that what it took is recorded.
+            if waiting_time(arguments):
+                request.when_unwanted(client.transport.abort)
+            return self._call(client, name, arguments)
+
+    def _call(self, client: Client, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         holder = Holder(client, self.session, lambda *call: upstream.call_tool(client, *call))
         refused = False
         try:
@@ -87,16 +93,32 @@ class StdioServer:
             if writes and arguments.get("request_id") is None:
                 arguments = arguments | {"request_id": new_request_id()}
             reply = holder.call(name, arguments)
-        except upstream.RpcError as error:
-            raise MCPError(error.number, str(error)) from None
+        except upstream.Rejected as error:
+            raise protocol.RpcError(error.number, str(error)) from None
         except DibsError as error:
             reply, refused = error.problem, True
         if news := holder.remarks + self._news():
             reply = {"notices": news, **reply}
         return tool_result(reply, refused=refused)
 
+    def _do_chores(self) -> None:
+        """Apart from the requests, so that a slow server does not delay the editor's start."""
+        try:
+            with self.session.change() as record:
+                record["editor_pid"] = os.getppid()
+            with self.keeper:
+                self._resumed.set()
+                while not self._closed.wait(JOB_POLL_SECONDS):
+                    background.do_passed_jobs(self.keeper.holder.client, self.session)
+        finally:
+            self._resumed.set()
+
     def _load_tools(self, client: Client) -> None:
         self.tools = {tool["name"]: tool for tool in upstream.tools_for_stdio(client)}
+
+    def _refresh_tools(self) -> None:
+        with suppress(DibsError), self.client.with_limits(timeout=TIMEOUT, retries=0) as client:
+            self._load_tools(client)
 
     def _news(self) -> list[str]:
         if not notices.unheard(self.session.read(), notices.TOOLS, time.time()):
@@ -104,16 +126,12 @@ class StdioServer:
         with self.session.change() as record:
             return notices.deliver(record, notices.TOOLS, time.time())
 
-    def _learn_client_name(self, context: ServerRequestContext) -> None:
-        if introduction := context.session.client_params:
-            name = "".join(filter(str.isprintable, introduction.client_info.name))[:60].strip()
-            editor = _editor_called(name)
-            self.client.client = CLIENT_NAMES.get(editor) or name or self.client.client
-            self.keeper.holder.client.client = self.client.client
-            if editor != self.session.editor:
-                self.session.editor = editor
-                with self.session.change() as record:
-                    record["editor"] = editor
+    def _record_editor(self) -> None:
+        self.keeper.holder.client.client = self.client.client
+        if self._editor != self.session.editor:
+            self.session.editor = self._editor
+            with self.session.change() as record:
+                record["editor"] = self._editor
 
 
 def _editor_called(name: str) -> str:

@@ -17,7 +17,7 @@ HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Versio
 SUPPLIED = ("session_id", "generation")
 
 
-class RpcError(DibsError):
+class Rejected(DibsError):
     """The endpoint did not take the request at all, as for an unknown tool."""
 
     def __init__(self, error: dict[str, Any]) -> None:
@@ -25,23 +25,25 @@ class RpcError(DibsError):
         self.number = int(error.get("code", 0))
 
 
-def list_tools(client: Client) -> list[Tool]:
-    return _request(client, "tools/list", {})["tools"]
+def fetch_tools(client: Client) -> list[Tool]:
+    """The server's tools. They are kept, as an editor asks once, and maybe during an outage."""
+    tools = _request(client, "tools/list", {})["tools"]
+    with suppress(OSError):
+        files.write_json(_tools_path(client), {"tools": tools})
+    return tools
+
+
+def remembered_tools(client: Client) -> list[Tool]:
+    return [_without_chores(tool) for tool in files.read_json(_tools_path(client)).get("tools", [])]
 
 
 def tools_for_stdio(client: Client) -> list[Tool]:
-    """The server's tools, or those it last had: an editor asks once, maybe during an outage."""
-    name = hashlib.sha256(client.login.url.encode()).hexdigest()[:16]
-    path = files.user_folder("tools", f"{name}.json")
     try:
-        tools = list_tools(client)
+        return [_without_chores(tool) for tool in fetch_tools(client)]
     except DibsError:
-        if not (tools := files.read_json(path).get("tools", [])):
-            raise
-    else:
-        with suppress(OSError):
-            files.write_json(path, {"tools": tools})
-    return [_without_chores(tool) for tool in tools]
+        if tools := remembered_tools(client):
+            return tools
+        raise
 
 
 def call_tool(client: Client, name: str, arguments: dict[str, Any]) -> Any:
@@ -50,6 +52,11 @@ def call_tool(client: Client, name: str, arguments: dict[str, Any]) -> Any:
     if result.get("isError"):
         raise Refused(result["structuredContent"])
     return result["structuredContent"]
+
+
+def _tools_path(client: Client) -> str:
+    name = hashlib.sha256(client.login.url.encode()).hexdigest()[:16]
+    return files.user_folder("tools", f"{name}.json")
 
 
 def _without_chores(tool: Tool) -> Tool:
@@ -65,5 +72,5 @@ def _request(client: Client, method: str, parameters: dict[str, Any], extra_time
     message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
     reply = client.transport.json("POST", "/mcp", message, headers=HEADERS, extra_time=extra_time)
     if "error" in reply:
-        raise RpcError(reply["error"])
+        raise Rejected(reply["error"])
     return reply["result"]

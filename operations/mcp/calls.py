@@ -7,7 +7,7 @@ from rest_framework import serializers
 from dibs.tool_results import as_text
 from operations.bodies import MAX_JSON_BYTES, too_large
 from operations.mcp import fitting
-from operations.mcp.tools import FULL, is_repeatable
+from operations.mcp.tools import FULL, as_arguments, is_repeatable
 from operations.operation import Arguments, Caller, Operation
 from operations.refusal import Refusal, invalid
 from operations.runner import Reply, perform
@@ -41,7 +41,7 @@ def refused(refusal: Refusal) -> Reply:
 def _fitted_output(op: Operation, actor: Caller, given: Arguments) -> fitting.Body:
     if len(as_text(given).encode(errors="replace")) > MAX_JSON_BYTES:
         raise too_large(MAX_JSON_BYTES)
-    arguments = dict(given)
+    arguments = as_arguments(op, given)
     full = is_repeatable(op) and _is_true(arguments.pop(FULL, None))
     body = perform(op, actor, arguments)
     if full or arguments.get("limit") is not None or fitting.fits(body):

@@ -1,8 +1,8 @@
 """The ASGI application at /mcp: the host, the origin and the key are checked ahead of the SDK."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
-from urllib.parse import urlsplit
 
 import anyio
 import mcp_types as types
@@ -19,6 +19,8 @@ from dibs import guidance
 from dibs.tool_results import tool_result
 from operations import trace
 from operations.bodies import MEGABYTE, parse_object, too_large
+from operations.mcp import calls
+from operations.mcp.cancelling import Waits
 from operations.mcp.tools import as_tool
 from operations.operation import Arguments, Caller, Operation
 from operations.outages import refusal_for
@@ -43,6 +45,7 @@ class McpEndpoint:
         self._tools = [as_tool(op) for op in self._operations.values()]
         self._authenticate = authenticate
         self._dispatch = dispatch
+        self._waits = Waits()
         self._server: Server = Server(
             "dibs",
             version=settings.DIBS_VERSION,
@@ -58,7 +61,7 @@ class McpEndpoint:
             actor = await in_thread(self._find_actor, request.headers.get("Authorization", ""))
             body = await _read_body(request)
             # Clients show an agent a tool's error, but not the body of an HTTP error.
-            if isinstance(actor, Refusal) and not _is_tool_call(body):
+            if isinstance(actor, Refusal) and _message_in(body).get("method") != "tools/call":
                 raise actor
         except ClientDisconnect:
             return
@@ -68,6 +71,8 @@ class McpEndpoint:
                 scope, receive, send
             )
             return
+        if b"cancelled" in body:
+            self._hear_cancellation(_message_in(body), request.headers.get("Authorization", ""))
         await self._serve({**scope, "actor": actor}, body, receive, send)
 
     async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
@@ -89,6 +94,11 @@ class McpEndpoint:
             await manager.handle_request(scope, replay, send)
             tasks.cancel_scope.cancel()
 
+    def _hear_cancellation(self, message: dict[str, Any], authorization: str) -> None:
+        parameters = message.get("params")
+        if message.get("method") == "notifications/cancelled" and isinstance(parameters, dict):
+            self._waits.cancel(authorization, parameters.get("requestId"))
+
     def _find_actor(self, authorization: str) -> Caller | Refusal:
         try:
             return self._authenticate(authorization)
@@ -107,26 +117,30 @@ class McpEndpoint:
         assert request is not None
         if isinstance(outage := request.scope["actor"], Refusal):
             trace.note(refusal=outage.code)
-            return tool_result(outage.problem(), refused=True)
+            return _result(outage.problem(), refused=True)
         if call.name not in self._operations:
             known = ", ".join(self._operations)
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are: {known}.")
         trace.note(operation=call.name)
-        reply = await self._dispatch(
-            self._operations[call.name],
-            request.scope["actor"],
-            call.arguments or {},
-            request.headers["Authorization"],
-        )
+        op, arguments = self._operations[call.name], call.arguments or {}
+        authorization = request.headers["Authorization"]
+        reply = calls.refused(Refusal("busy", "A caller with this key cancelled the wait."))
+        cancellable = self._waits.cancellable(authorization, context.request_id)
+        with cancellable if arguments.get("wait_seconds") else nullcontext():
+            reply = await self._dispatch(op, request.scope["actor"], arguments, authorization)
         trace.note(refusal=reply.body["code"] if reply.refused else "")
-        return tool_result(reply.body, refused=reply.refused)
+        return _result(reply.body, refused=reply.refused)
 
 
-def _is_tool_call(body: bytes) -> bool:
+def _result(body: dict[str, Any], *, refused: bool) -> types.CallToolResult:
+    return types.CallToolResult.model_validate(tool_result(body, refused=refused))
+
+
+def _message_in(body: bytes) -> dict[str, Any]:
     try:
-        return parse_object(body).get("method") == "tools/call"
+        return parse_object(body)
     except Refusal:
-        return False
+        return {}
 
 
 def _check_addressing(request: Request) -> None:
@@ -134,13 +148,16 @@ def _check_addressing(request: Request) -> None:
     if not _is_ours(request.headers.get("Host", "")):
         message = "The server does not answer to this name. Its operator can set DIBS_PUBLIC_URL."
         raise invalid("host", message)
-    if origin := request.headers.get("Origin"):
-        try:
-            allowed = _is_ours(urlsplit(origin).netloc)
-        except ValueError:
-            allowed = False
-        if not allowed:
-            raise Refusal("forbidden", "Pages from another origin may not call this server.")
+    origin = request.headers.get("Origin")
+    own = (f"{request.scope['scheme']}://{request.headers['Host']}", settings.DIBS_PUBLIC_URL)
+    if origin and _plain(origin) not in map(_plain, filter(None, own)):
+        raise Refusal("forbidden", "Pages from another origin may not call this server.")
+
+
+def _plain(origin: str) -> str:
+    """In lower case, and without its scheme's default port."""
+    origin = origin.lower().rstrip("/")
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
 
 def _is_ours(host: str) -> bool:

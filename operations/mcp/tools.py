@@ -1,7 +1,7 @@
 """Describes an operation as an MCP tool.
 
 Schemas stay flat and plain: `$ref`, `anyOf`, type lists in `items` and arrays without `items`
-have each made some client drop a tool.
+have each made some client drop a tool, and null in an `enum` has made a model refuse them all.
 """
 
 from typing import Any
@@ -10,12 +10,16 @@ from mcp_types import Tool, ToolAnnotations
 from rest_framework import serializers
 from rest_framework.fields import empty
 
-from operations.operation import Operation
+from operations.operation import Arguments, Operation
 
 Schema = dict[str, Any]
 
 FULL = "full"
 FULL_SCHEMA = {"type": "boolean", "description": "Do not shorten a reply that is over 8 KB."}
+# Stands for null among a field's choices.
+NO_CHOICE = "none"
+# Gemini CLI adds this to every tool for its own use, and passes it on.
+CLIENTS_OWN = ("wait_for_previous",)
 TYPES: list[tuple[type, str]] = [
     (serializers.BooleanField, "boolean"),
     (serializers.IntegerField, "integer"),
@@ -50,6 +54,16 @@ def as_tool(op: Operation) -> Tool:
     )
 
 
+def as_arguments(op: Operation, given: Arguments) -> Arguments:
+    """A tool call's arguments, as its operation takes them."""
+    arguments = {name: value for name, value in given.items() if name not in CLIENTS_OWN}
+    for name, field in op.validator.fields.items():
+        may_be_unset = isinstance(field, serializers.ChoiceField) and field.allow_null
+        if may_be_unset and arguments.get(name) == NO_CHOICE:
+            arguments[name] = None
+    return arguments
+
+
 def is_repeatable(op: Operation) -> bool:
     return op.method != "POST" or op.idempotent
 
@@ -66,12 +80,14 @@ def _schema(field: serializers.Field) -> Schema:
     if isinstance(field, serializers.IntegerField | serializers.FloatField):
         bounds = {"minimum": field.min_value, "maximum": field.max_value}
         schema |= {name: bound for name, bound in bounds.items() if bound is not None}
-    if field.allow_null:
+    notes = [str(field.help_text or "")]
+    if field.allow_null and "enum" in schema:
+        schema["enum"].append(NO_CHOICE)
+        notes.append(f"{NO_CHOICE} leaves it unset.")
+    elif field.allow_null:
         schema["type"] = [schema["type"], "null"]
-        schema.get("enum", []).append(None)
     if field.default is not empty and isinstance(field.default, str | int) and field.default != "":
         schema["default"] = field.default
-    notes = [str(field.help_text or "")]
     if isinstance(field, serializers.DateTimeField):
         notes.append("An RFC 3339 time.")
     if description := " ".join(notes).strip():

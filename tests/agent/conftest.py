@@ -8,7 +8,7 @@ def machine(tmp_path, monkeypatch):
     """Code that runs in the test's own process sees this machine too."""
     machine = Machine(tmp_path / "machine")
     monkeypatch.setenv("HOME", str(machine.home))
-    for name in ("DIBS_URL", "DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION"):
+    for name in ("DIBS_URL", "DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION", "CLAUDE_PROJECT_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(machine.repo)
     yield machine

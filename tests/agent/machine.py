@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from dibs.plugin.checkout import Checkout, write_session
+
 DIBS = [sys.executable, "-P", "-m", "dibs"]
 GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
 
@@ -54,24 +56,31 @@ class Machine:
     def json(self, command, *arguments, **options):
         return json.loads(self.dibs(command, "--json", *arguments, **options).stdout)
 
-    def spawn(self, *arguments, cwd=None, **options):
+    def spawn(self, *arguments, cwd=None, env=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
             [*DIBS, *map(str, arguments)],
             cwd=cwd or self.repo,
-            env=self.env,
+            env=self.env | (env or {}),
             text=True,
             **pipes | options,
         )
         self.processes.append(process)
         return process
 
-    def hook(self, editor, payload, cwd=None):
+    def hook(self, editor, payload, cwd=None, env=None):
         """Run the hook, which must succeed without a word on standard error. Returns its output."""
         raw = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        done = self.dibs("hook", editor, input=raw, cwd=cwd or self.home)
+        done = self.dibs("hook", editor, input=raw, cwd=cwd or self.home, env=env)
         assert done.stderr == b""
         return json.loads(done.stdout) if done.stdout else None
+
+    def make_checks_due(self):
+        """As if the hook had last asked the server long ago."""
+        checkout = Checkout(str(self.repo))
+        with checkout.lock(wait=60):
+            for path, record in checkout.sessions().items():
+                write_session(path, record | {"checked_at": 0})
 
     def close(self):
         for process in self.processes:

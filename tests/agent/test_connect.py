@@ -111,6 +111,7 @@ def test_no_other_toml_value_moves_or_is_lost(tmp_path, text):
     for agent in (None, "ada"):
         found = connected(tmp_path, "codex", agent)[".codex/config.toml"]
         assert found["mcp_servers"].pop("dibs")["args"][-1] == (agent or "mcp")
+        assert found.pop("mcp_optional_startup_grace_ms") > 1000
         assert found == tomllib.loads(text)
     settings = Settings(tmp_path, EDITORS["codex"])
     settings.disconnect()
@@ -131,6 +132,29 @@ def test_connecting_again_changes_the_agent_and_keeps_the_owners_additions(tmp_p
     server = found[EDITORS[editor].servers_file][EDITORS[editor].servers_key]["dibs"]
     assert (server["command"], server["args"]) == ("dibs", ["mcp", "--agent", "ada"])
     assert server["timeout"] == 9
+
+
+def test_an_owners_own_time_for_codexs_servers_stays(tmp_path):
+    text = "mcp_optional_startup_grace_ms = 15000\n"
+    write(tmp_path, {".codex/config.toml": text})
+    connected(tmp_path, "codex")
+    settings = Settings(tmp_path, EDITORS["codex"])
+    settings.disconnect()
+    settings.save()
+    assert files_in(tmp_path)[".codex/config.toml"] == text
+
+
+def test_connecting_again_adds_variables_and_keeps_the_owners(tmp_path):
+    own = {"command": "dibs", "env": {"DIBS_URL": "https://dibs.example", "MINE": "1"}}
+    codex = '[mcp_servers.dibs]\ncommand = "dibs"\nenv_vars = ["MINE", "DIBS_KEY"]\n'
+    gemini = json.dumps({"mcpServers": {"dibs": own}})
+    write(tmp_path, {".codex/config.toml": codex, ".gemini/settings.json": gemini})
+    needed = {"DIBS_URL", "DIBS_SESSION", "DIBS_AGENT", "https_proxy", "NO_PROXY", "SSL_CERT_FILE"}
+
+    named = connected(tmp_path, "codex")[".codex/config.toml"]["mcp_servers"]["dibs"]["env_vars"]
+    assert needed | {"MINE"} <= set(named) and len(named) == len(set(named))
+    passed = connected(tmp_path, "gemini")[".gemini/settings.json"]["mcpServers"]["dibs"]["env"]
+    assert needed <= passed.keys() and own["env"].items() <= passed.items()
 
 
 @pytest.mark.parametrize(

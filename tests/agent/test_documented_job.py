@@ -10,7 +10,7 @@ def test_the_documented_testing_agent_records_a_result_once(laptop, boss):
     for title, spec in (("Pay", "pay.py"), ("Manual", "")):
         ref = boss.create_case(project="WEB", title=title, status="accepted", spec=spec)["ref"]
         boss.update_case(ref=ref, steps="New steps.")
-    (laptop.repo / "run-spec").write_text('#!/bin/sh\necho "$1 broke"; exit 1\n')
+    (laptop.repo / "run-spec").write_text('#!/bin/sh\necho "$1 broke" >&2; exit 1\n')
     (laptop.repo / "run-spec").chmod(0o755)
     script = re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
 

@@ -83,6 +83,47 @@ def test_an_edit_counts_for_the_latest_claim_of_the_files_own_worktree(machine, 
     assert [job for job in jobs if job.startswith("edit=")] == [f"edit={latest.path}"]
 
 
+def test_claude_code_in_a_worktree_keeps_the_holds_of_where_it_started(machine, jobs, monkeypatch):
+    session, linked = holding(machine.repo), machine.worktree("linked")
+    with session.change() as record:
+        notices.post(record["claims"]["WEB"], "Stop now.")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(machine.repo))
+    assert fire(hook_events.edit(linked)) == "Stop now."
+    assert f"edit={session.path}" in jobs and session.workplace().branch() == "linked"
+    fire(hook_events.edit(machine.repo))
+    assert session.workplace().branch() == "main"
+
+
+def test_a_claim_in_the_worktree_takes_the_edit_and_hides_no_notice(machine, jobs, monkeypatch):
+    linked = machine.worktree("linked")
+    home, nearest = holding(machine.repo), holding(linked, "API", "s2")
+    with home.change() as record:
+        notices.post(record["claims"]["WEB"], "Stop now.")
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(machine.repo))
+    assert fire(hook_events.edit(linked)) == "Stop now."
+    assert [job for job in jobs if job.startswith("edit=")] == [f"edit={nearest.path}"]
+
+
+def test_two_editors_in_a_checkout_each_keep_their_own_claim_alive(machine, jobs, monkeypatch):
+    first, second = holding(machine.repo), holding(machine.repo, "API", "s2")
+    for pid, session in enumerate((first, second), 100):
+        with session.change() as record:
+            record["editor_pid"] = pid
+            notices.post(*record["claims"].values(), f"Stop, {pid}.")
+    monkeypatch.setenv("CLAUDE_PID", "100")
+    assert fire(hook_events.edit(machine.repo)) == "Stop, 100."
+    assert jobs == [f"check={first.path}", f"edit={first.path}"]
+
+
+def test_a_failed_tool_call_is_no_edit_but_delivers_notices(machine, jobs):
+    session = holding(machine.repo)
+    with session.change() as record:
+        notices.post(record["claims"]["WEB"], "Stop now.")
+    failed = {"hook_event_name": "PostToolUseFailure", "error": "No match"}
+    assert fire(hook_events.edit(machine.repo) | failed) == "Stop now."
+    assert jobs == [f"check={session.path}"]
+
+
 def test_a_copy_of_the_repository_holds_nothing(machine, jobs):
     holding(machine.repo)
     copy = shutil.copytree(machine.repo, machine.folder / "copy")

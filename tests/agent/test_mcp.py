@@ -68,6 +68,8 @@ def test_each_tool_is_one_that_every_client_can_load(name):
     assert set(schema["properties"]) - {"full"} == set(OPERATIONS[name].validator.fields)
     for argument in schema["properties"].values():
         assert argument["type"] != "object"
+        assert all(choice and isinstance(choice, str) for choice in argument.get("enum", []))
+        assert "enum" not in argument or argument["type"] == "string"
         assert argument["type"] != "array" or argument["items"]["type"] == "string"
 
 
@@ -119,11 +121,43 @@ def test_nothing_is_listed_without_a_valid_key_host_and_origin(live_url, alpha):
         ("", {}, (401, "unauthenticated")),
         ("${DIBS_KEY}", {}, (401, "unauthenticated")),
         (alpha.key, {"Origin": "https://elsewhere.example"}, (403, "forbidden")),
+        (alpha.key, {"Origin": "http://127.0.0.1:1"}, (403, "forbidden")),
+        (alpha.key, {"Origin": "http://127.0.0.1"}, (403, "forbidden")),
+        (alpha.key, {"Origin": live_url.replace("http", "https")}, (403, "forbidden")),
         (alpha.key, {"Origin": "null"}, (403, "forbidden")),
         (alpha.key, {"Host": "elsewhere.example"}, (400, "invalid")),
     ]:
         status, problem = answer(live_url, key, LIST, **headers)
         assert (status, problem["code"]) == expected
+
+
+def test_behind_a_proxy_the_origin_is_the_public_url(live_url, alpha, settings):
+    settings.DIBS_PUBLIC_URL = "https://dibs.example"
+    for origin, status in [
+        ("https://dibs.example", 200),
+        ("https://Dibs.example:443", 200),
+        ("https://dibs.example:8443", 403),
+        ("http://dibs.example", 403),
+    ]:
+        assert answer(live_url, alpha.key, LIST, Origin=origin)[0] == status
+
+
+def test_geminis_own_argument_is_passed_over_by_tools_alone(laptop, mcp, alpha):
+    with mcp_over_stdio(laptop) as stdio:
+        for surface in (mcp, stdio):
+            assert surface.call("list_holds", wait_for_previous=True)["leases"] == []
+            assert surface.call("create_issue", project="WEB", title="A", wait_for_previous=False)
+            with pytest.raises(Refused, match="Unknown argument"):
+                surface.call("list_holds", wait_for_next=True)
+    alpha.refused("invalid").create_issue(project="WEB", title="A", wait_for_previous=True)
+
+
+@pytest.mark.parametrize("unset", ["none", None])
+def test_a_priority_can_be_unset(mcp, unset):
+    assert "none" in TOOLS["update_issue"].input_schema["properties"]["priority"]["enum"]
+    mcp.call("create_issue", project="WEB", title="A", priority="high")
+    changed = mcp.call("update_issue", ref="WEB-1", priority=unset, title="none")
+    assert (changed["priority"], changed["title"]) == (None, "none")
 
 
 def test_a_keys_scope_holds_for_tools(live_url, boss):
@@ -166,6 +200,17 @@ def test_a_caller_that_hangs_up_while_waiting_is_granted_nothing(live_url, boss,
     eventually(lambda: not watcher.waiters, 30)
     task_id = boss.pool_issue()
     assert boss.inbox() == [task_id]
+
+
+def test_a_caller_that_cancels_and_stays_on_the_line_is_granted_nothing(live_url, alpha, beta):
+    wait = tool_call("claim_next_task", session_id="s", wait_seconds=50)
+    cancelled, other = send(live_url, alpha.key, wait), send(live_url, beta.key, wait)
+    eventually(lambda: len(watcher.waiters) == 2)
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
+    assert send(live_url, alpha.key, cancel).getresponse().status == 202
+    assert json.load(cancelled.getresponse())["result"]["isError"]
+    alpha.pool_issue()
+    assert json.load(other.getresponse())["result"]["structuredContent"]["lease"]["agent"] == "beta"
 
 
 def test_a_long_task_is_shortened_and_can_be_read_in_full(mcp, boss, beta):
