@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests and benchmarks start hundreds of processes, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench chaos setup lock
+.PHONY: run test lint editors bench chaos setup lock
 
 run: .venv/.runtime
 	$(BIN)/dibs serve $(ARGS)
@@ -20,6 +20,15 @@ lint: .venv/.dev
 	DIBS_HOME=.venv/home $(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	DIBS_HOME=.venv/home $(BIN)/python manage.py makemigrations --check --dry-run
+
+# The real Claude Code, Codex and Gemini CLI against a mock model. Needs Node.js 20 and openssl.
+CLIENTS := tests/editors/npm
+editors: .venv/.dev $(CLIENTS)/node_modules/.installed
+	DIBS_TEST_DATABASE=sqlite $(BIN)/python -m pytest tests/editors $(ARGS)
+
+$(CLIENTS)/node_modules/.installed: $(CLIENTS)/package-lock.json
+	cd $(CLIENTS) && npm ci --ignore-scripts
+	@touch $@
 
 # Runs them all, and fails if any missed its target. `make bench BENCH=inbox` runs one.
 BENCH ?= inbox peers endurance intake crowding startup waiting pages

@@ -1,0 +1,56 @@
+"""A model on loopback whose every answer is chosen by the test."""
+
+import json
+import queue
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class ToolCall(NamedTuple):
+    name: str
+    arguments: dict | str
+    id: str = ""
+
+
+class MockModel(ThreadingHTTPServer):
+    """Each of the agent's turns waits in `turns` until the test puts a step into `steps`.
+
+    A step is a `ToolCall`, or the model's last words. `api` is a module of `tests.editors.apis`.
+    """
+
+    def __init__(self, api):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.api = api
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.turns = queue.Queue()
+        self.steps = queue.Queue()
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def close(self):
+        self.steps.put(None)
+        self.shutdown()
+        self.server_close()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        model = self.server
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not self.path.partition("?")[0].endswith(model.api.PATH):
+            self.send_error(404)
+            return
+        step = "Fine."  # Clients also ask for titles and the like, and then offer no tools.
+        if model.api.tools(request):
+            model.turns.put(request)
+            if (step := model.steps.get()) is None:
+                return
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in model.api.events(step):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, *arguments):
+        pass
