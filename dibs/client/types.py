@@ -117,6 +117,7 @@ class Claim(TypedDict):
     target: str
     state: str
     end_reason: str | None
+    release_reason: str | None
     agent: str
     person: str
     client: str | None
