@@ -5,6 +5,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from html import escape
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 import nh3
 from django.http import HttpRequest, HttpResponseBase
@@ -23,11 +24,20 @@ BLOCK_TAGS = {"p", "blockquote", "pre", "hr", "ul", "ol", "li", "h3", "h4", "h5"
 TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td"}
 INLINE_TAGS = {"a", "br", "code", "em", "strong", "s"}
 STEPS_PER_PAGE = 120_000
+LONGEST_HOST = 1_000  # no real one is longer, and the sanitiser can take seconds over one
 
 
 class WebLinksOnly(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        return is_web_link(url)
+        return is_web_link(url) and len(urlsplit(url).netloc) <= LONGEST_HOST
+
+    # The parser's own two convert host names to and from Punycode, in quadratic time. A browser
+    # does that by itself.
+    def normalizeLink(self, url: str) -> str:
+        return quote(url, safe="%/:?#[]@!$&'()*+,;=")
+
+    def normalizeLinkText(self, link: str) -> str:
+        return link
 
 
 def _image_as_link(_: RendererHTML, tokens: Sequence[Token], at: int, *rest: Any) -> str:

@@ -18,6 +18,10 @@ MARKUP = '"><b>{{ 7 }}'
         ("[a](javascript:go())", "[a](javascript:go())"),
         ("[a](/logout) [b](mailto:x@example.com)", "[a](/logout) [b](mailto:x@example.com)"),
         ("setup.py", "setup.py"),
+        (
+            "<http://ü.example/a%20b>",
+            f'<a href="http://%C3%BC.example/a%20b" {REL}>http://ü.example/a%20b</a>',
+        ),
         ("https://example.com", f'<a href="https://example.com" {REL}>https://example.com</a>'),
         ("![shot](https://example.com/a)", f'<a href="https://example.com/a" {REL}>shot</a>'),
     ],
@@ -71,6 +75,11 @@ def test_a_text_that_costs_too_much_is_shown_whole_as_written(kind):
 def test_deep_lists_and_long_rows_lose_no_text(text):
     html = to_html(text)
     assert ("the end" in html, "as-written" in html) == (True, False)
+
+
+def test_an_impossibly_long_host_stays_text():
+    text = f"[a](http://xn--{'ab' * 1_000})"
+    assert to_html(text) == f"<p>{text}</p>\n"
 
 
 def test_a_long_ordinary_text_is_formatted():
