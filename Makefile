@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests and benchmarks start hundreds of processes, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint editors bench chaos setup lock
+.PHONY: run test lint editors bench chaos lowest setup lock
 
 run: .venv/.runtime
 	$(BIN)/dibs serve $(ARGS)
@@ -39,6 +39,21 @@ bench: .venv/.dev
 chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos postgresql $(ARGS)
 	$(BIN)/python -m tests.chaos sqlite $(ARGS)
+
+# Needs uv. The tests on the oldest version of each dependency that pyproject.toml allows.
+LOWEST := .venv/lowest
+TEST_TOOLS := axe-playwright-python build factory-boy hypothesis playwright pytest pytest-django \
+	pytest-timeout pytest-xdist time-machine
+LOWEST_TESTS ?= tests/test_main_job.py tests/test_serving.py tests/hosting tests/admin tests/webhooks \
+	tests/pages/test_accounts.py tests/pages/test_untrusted_text.py
+lowest:
+	rm -rf $(LOWEST)
+	uv venv -q --python 3.11 $(LOWEST)
+	uv pip install -q --python $(LOWEST) --resolution lowest-direct -r pyproject.toml
+	uv pip freeze -q --python $(LOWEST) > $(LOWEST)/versions.txt
+	uv pip install -q --python $(LOWEST) -c $(LOWEST)/versions.txt -e . $(TEST_TOOLS)
+	DIBS_TEST_DATABASE=sqlite $(LOWEST)/bin/python -m pytest -n $(JOBS) $(LOWEST_TESTS) $(ARGS)
+	DIBS_TEST_DATABASE=postgresql $(LOWEST)/bin/python -m pytest -n $(JOBS) $(LOWEST_TESTS) $(ARGS)
 
 setup: .venv/.dev
 
