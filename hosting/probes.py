@@ -9,7 +9,12 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from hosting.metrics import exposition
-from operations.outages import refusing_outages, writing_a_file
+from operations.outages import (
+    CannotWrite,
+    refusing_outages,
+    was_postgresql_just_full,
+    writing_a_file,
+)
 from operations.refusal import Refusal
 from operations.rest import problem_response
 from workspaces import keys, rate_limit
@@ -26,6 +31,8 @@ def readyz(request: HttpRequest) -> HttpResponse:
     if connection.vendor == "sqlite":
         _try_to_write_in(Path(connection.settings_dict["NAME"]).parent)
     _try_to_write_to_the_database()
+    if was_postgresql_just_full():
+        raise CannotWrite
     return JsonResponse({"status": "ready"})
 
 

@@ -2,7 +2,9 @@
 
 import errno
 import logging
+import math
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,8 +15,10 @@ from operations.refusal import Refusal, busy
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 SQLITE_CANNOT_WRITE = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR")
+PRESUMED_FULL_SECONDS = 30
 
 logger = logging.getLogger(__name__)
+_found_full_at = -math.inf
 
 
 class CannotWrite(Refusal):
@@ -26,13 +30,21 @@ class CannotWrite(Refusal):
 
 def refusal_for(error: BaseException | None) -> Refusal | None:
     """Logs the cause, which the caller is not told. None for an error that is no outage."""
+    global _found_full_at
     if error and _is_failure_to_write(error):
+        if isinstance(error.__cause__, DiskFull):
+            _found_full_at = time.monotonic()
         logger.warning("Could not write: %s", error)
         return CannotWrite()
     if isinstance(error, OperationalError | InterfaceError):
         logger.warning("Could not use the database: %s", error)
         return busy()
     return None
+
+
+def was_postgresql_just_full() -> bool:
+    """It tells a client of its full disk only by failing a write that needs a new page."""
+    return time.monotonic() - _found_full_at < PRESUMED_FULL_SECONDS
 
 
 @contextmanager

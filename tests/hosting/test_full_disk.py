@@ -1,13 +1,15 @@
 """A disk that takes no more. A limit on the size of one process's files stands in for it."""
 
 import json
+import math
 import resource
 import tempfile
 from contextlib import contextmanager
 
 import pytest
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, transaction
 
+from operations import outages
 from tests.hosting.fetching import fetch
 
 pytestmark = pytest.mark.only_on("sqlite")
@@ -69,3 +71,13 @@ def test_an_outage_in_a_middleware_is_no_failure(db, client, monkeypatch):
     monkeypatch.setattr("django.middleware.csrf.CsrfViewMiddleware.process_view", fail)
     client.raise_request_exception = False
     assert client.get("/login").status_code == 503
+
+
+@pytest.mark.only_on("postgresql")
+def test_a_postgresql_that_ran_out_of_room_is_not_ready_for_a_while(db, client, monkeypatch):
+    monkeypatch.setattr(outages, "_found_full_at", -math.inf)
+    with pytest.raises(outages.CannotWrite), outages.refusing_outages(), transaction.atomic():
+        connection.cursor().execute("DO $$ BEGIN RAISE disk_full; END $$")
+    assert client.get("/readyz").status_code == 503
+    monkeypatch.setattr(outages, "PRESUMED_FULL_SECONDS", 0)
+    assert client.get("/readyz").status_code == 200
