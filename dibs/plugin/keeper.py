@@ -55,7 +55,7 @@ class Keeper:
             ledger.lose(session, "leases", task_id, hold, error.code)
             return
         ledger.record_reply(session, "update_task_lease", lease, reply)
-        branch = session.checkout.branch()
+        branch = session.workplace().branch()
         named = session.read()["leases"].get(task_id, {}).get("branch_named")
         if branch and not named and branch != reply["lease"]["branch"]:
             with suppress(Refused):  # Apart, so that a name that is refused costs no renewal.

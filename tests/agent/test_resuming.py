@@ -12,6 +12,7 @@ import pytest
 
 from dibs import Client, HeldLease, Refused, Unreachable
 from dibs.client import held_lease, resuming
+from dibs.plugin import background
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.holder import Holder
 from dibs.plugin.keeper import Keeper
@@ -185,7 +186,9 @@ def test_a_command_runs_on_through_an_outage_until_its_time_out(machine):
     assert "Cannot reach" in done.stderr and "+mine" in machine.git("log", "-p", "--all")
 
 
-def test_the_plugin_resumes_in_the_background_and_says_nothing(editor, boss, clock):
+def test_the_plugin_resumes_in_the_background_and_says_nothing(editor, laptop, boss, clock):
+    with editor.session.change() as record:  # As the hook does after an edit there.
+        record["worktree"] = str(laptop.worktree("linked"))
     task_id = boss.pool_issue()
     quoted = {
         "task_id": task_id,
@@ -194,8 +197,9 @@ def test_the_plugin_resumes_in_the_background_and_says_nothing(editor, boss, clo
     keeper = Keeper(editor)
     for _ in range(2):
         clock.advance(minutes=20)
+        background.check_holds(editor.client, editor.session)
         keeper.tick(time.time())
-        assert live_lease(boss)["branch"] == "main"
+        assert live_lease(boss)["branch"] == "linked"
     editor.call("update_task_lease", quoted | {"action": "complete"})
     (hold,) = editor.session.read()["leases"].values()
     assert hold["state"] == "ended" and "notice" not in hold
