@@ -11,6 +11,8 @@ from dibs.client.errors import DibsError, Refused, is_passing
 
 HANDOFF = ("note", "branch", "links", "failed", "question")
 RETRY_SECONDS = 1
+# A machine that wakes only for a moment can sleep again between a resume and the call.
+MOST_RESUMES = 3
 
 
 def through_expiry(
@@ -21,22 +23,28 @@ def through_expiry(
     The server resumes a lease only if nobody held the task in between, and goes on accepting the
     generation that the call quotes.
     """
-    try:
-        reply = send(arguments)
-    except Refused as refusal:
-        if refusal.code != "lease_expired":
-            raise
-        resume()
-        return send(arguments)
-    # Releasing an expired lease is answered as done, but what came with the release is not kept.
-    unkept = arguments.get("action") == "release" and reply["lease"]["state"] == "expired"
-    if not unkept or not any(map(arguments.get, HANDOFF)):
-        return reply
-    try:
-        resume()
-    except Refused:
-        return reply
-    return send(arguments | {"request_id": new_request_id()})
+    for _ in range(MOST_RESUMES):
+        try:
+            reply = send(arguments)
+        except Refused as refusal:
+            if refusal.code != "lease_expired":
+                raise
+            resume()
+            continue
+        if not _was_not_kept(arguments, reply):
+            return reply
+        try:
+            resume()
+        except Refused:
+            return reply
+        arguments = arguments | {"request_id": new_request_id()}
+    return send(arguments)
+
+
+def _was_not_kept(arguments: dict[str, Any], reply: Any) -> bool:
+    """Releasing an expired lease is answered as done, but what came with the release is dropped."""
+    too_late = arguments.get("action") == "release" and reply["lease"]["state"] == "expired"
+    return too_late and any(map(arguments.get, HANDOFF))
 
 
 def through_outage(call: Callable[[], Any], gives_up: Callable[[], bool]) -> Any:

@@ -152,6 +152,13 @@ def test_a_clients_last_call_resumes_unless_another_came_between(laptop, boss, b
     assert attempts(boss, asked)[-1]["question"] == "Which?"
 
 
+def test_a_lease_that_expires_again_before_the_repeat_is_resumed_again(machine):
+    expired, resumed = (409, {"code": "lease_expired", "detail": "Expired."}), (200, {})
+    lease = {"task_id": "bug:WEB-1", "session_id": "s", "generation": 1}
+    with StubServer(expired, resumed, expired, resumed, (200, {"lease": lease})) as server:
+        assert Client(server.url, "key").update_task_lease(lease, "heartbeat") == {"lease": lease}
+
+
 def test_an_outage_loses_no_lease_and_finished_work_waits(machine, monkeypatch):
     monkeypatch.setattr(resuming, "RETRY_SECONDS", 0.01)
     lease = {"task_id": "bug:WEB-1", "session_id": "s", "generation": 1, "ttl_seconds": 0.03}
