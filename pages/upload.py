@@ -23,11 +23,36 @@ DATE_ORDERS = [
     ("mdy", "Month first: 12/31/26"),
     ("ymd", "Year first: 26/12/31"),
 ]
+ENCODINGS = [
+    ("", "UTF-8, or as the file says"),
+    ("windows-1252", "Western European (Windows-1252)"),
+    ("windows-1250", "Central European (Windows-1250)"),
+    ("windows-1251", "Cyrillic (Windows-1251)"),
+    ("windows-1253", "Greek (Windows-1253)"),
+    ("windows-1254", "Turkish (Windows-1254)"),
+    ("windows-1255", "Hebrew (Windows-1255)"),
+    ("windows-1256", "Arabic (Windows-1256)"),
+    ("windows-1257", "Baltic (Windows-1257)"),
+    ("windows-1258", "Vietnamese (Windows-1258)"),
+    ("windows-874", "Thai (Windows-874)"),
+    ("shift_jis", "Japanese (Shift JIS)"),
+    ("gb18030", "Simplified Chinese (GB18030)"),
+    ("big5", "Traditional Chinese (Big5)"),
+    ("euc-kr", "Korean (EUC-KR)"),
+    ("macintosh", "Western European (Mac)"),
+    ("utf-16le", "UTF-16, little-endian"),
+    ("utf-16be", "UTF-16, big-endian"),
+]
 
 
 class FileForm(OperationForm):
     file = forms.FileField(
         widget=forms.FileInput({"data-most-bytes": MAX_UPLOAD_BYTES, "data-too-large": TOO_LARGE})
+    )
+    encoding = forms.ChoiceField(
+        choices=ENCODINGS,
+        required=False,
+        help_text="Choose another if the file is refused, or the preview's letters look wrong.",
     )
     progress = forms.CharField(required=False, widget=forms.HiddenInput)
 

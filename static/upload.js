@@ -70,5 +70,7 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   send(event.submitter?.name === "store");
 });
-file.addEventListener("change", () => file.files.length && send(false));
+form.addEventListener("change", ({ target }) => {
+  if (["file", "encoding"].includes(target.name) && file.files.length) send(false);
+});
 addEventListener("beforeunload", (event) => sending?.stores && event.preventDefault());

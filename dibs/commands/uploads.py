@@ -24,6 +24,9 @@ DRY_RUN = "This was a dry run: nothing was stored."
 dry_run_option = click.option(
     "--dry-run", is_flag=True, default=None, help="Say what would happen, and store nothing."
 )
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Such as windows-1252, if the file is not UTF-8."
+)
 
 
 @client_command("import")
@@ -31,6 +34,7 @@ dry_run_option = click.option(
 @project_option
 @click.option("--pool", is_flag=True, default=None, help="Pool open issues that nobody has.")
 @dry_run_option
+@encoding_option
 @click.option("--cases", is_flag=True, help="The file lists test cases, not issues.")
 @click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 03/04/26.")
 @click.option("--source", metavar="NAME", help="Keeps this list apart from one with the same ids.")
@@ -61,6 +65,7 @@ def import_file(this: Invocation, file: Path, cases: bool, **arguments: Any) -> 
 @click.option("--branch", help="Its branch, likewise. Only the default branch makes tasks.")
 @click.option("--run", metavar="ID", help="Tells this run from another with the same report.")
 @dry_run_option
+@encoding_option
 def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
     """Upload JUnit XML or CTRF reports: files, or folders to search for them.
 

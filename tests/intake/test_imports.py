@@ -194,6 +194,20 @@ def test_an_ambiguous_date_stores_nothing_until_its_order_is_given(alpha):
     assert fields(alpha, "due_at", ref="WEB-2") == ("2026-04-03T00:00:00Z",)
 
 
+@pytest.mark.parametrize(("operation", "model"), [("import_issues", Issue), ("import_cases", Case)])
+def test_a_file_that_is_not_utf8_stores_nothing_until_its_encoding_is_given(
+    alpha, operation, model
+):
+    given = {"project": "WEB", "file": "Title\nBłąd\n".encode("cp1250")}
+    problem = alpha.refused("unreadable_file").call(operation, **given)
+    assert (problem["line"], "encoding" in problem["next"]) == (2, True)
+    for unknown in ("klingon", "rot13", "iso-2022-kr"):
+        alpha.refused("invalid").call(operation, **given, encoding=unknown)
+    assert not model.objects.exists()
+    alpha.call(operation, **given, encoding="windows-1250")
+    assert model.objects.get().title == "Błąd"
+
+
 def test_past_a_limit(alpha, monkeypatch):
     monkeypatch.setattr(limits, "RECORDS", 2)
     send(alpha.refused("too_large"), "Title\na\nb\nc\n")

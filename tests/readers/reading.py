@@ -32,5 +32,5 @@ def cases(content):
     return Read(read_cases(as_file(content)))
 
 
-def report(content):
-    return Read(read_report(as_file(content)))
+def report(content, **options):
+    return Read(read_report(as_file(content), **options))

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 
 from .reading import cases, issues, report
-from .samples import CASES, ISSUE_FILES, JUNIT, REPORTS, TABLES
+from .samples import CASES, ISSUE_FILES, REPORTS, TABLES
 
 
 def rewritten(change=lambda rows: rows, **dialect):
@@ -25,8 +25,6 @@ def trimmed(row):
 ANY_FILE = {
     "utf-8 with a mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 with no mark": lambda text: text.encode("utf-16-be"),
-    "windows-1252": lambda text: text.encode("cp1252"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "cr": lambda text: text.replace("\n", "\r"),
     "blank lines around": lambda text: f"\n{text}\n \n",
@@ -61,18 +59,3 @@ def test_the_result_is_that_of_the_clean_file(name):
     ways = ANY_FILE | (TABLES_ONLY if name in (*TABLES, "cases") else {})
     for way, save in ways.items():
         assert content(read(save(text))) == content(read(text)), way
-
-
-def test_a_declared_encoding_is_used_when_the_file_is_not_utf8():
-    xml = JUNIT.replace("UTF-8", "Shift_JIS").replace("adds crème", "追加")
-    assert report(xml.encode("shift_jis")).records[0].title == "shop.Cart › 追加"
-
-
-def test_a_stray_byte_does_not_garble_the_rest():
-    read = issues("Title\nCrème brûlée\n".encode() + b"Odd \xff byte\n")
-    assert read.values("title") == ["Crème brûlée", "Odd \ufffd byte"]
-    assert "not valid UTF-8" in read.warnings[0]
-
-
-def test_a_doubtful_encoding_is_not_guessed_silently():
-    assert "save it as UTF-8" in issues("Title\nОшибка\n".encode("cp1251")).warnings[0]

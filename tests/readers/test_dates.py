@@ -36,6 +36,11 @@ from .reading import issues
         "2026年4月23日 午後3:30",
         "23/四月/26 3:30 下午",
         "23/4월/26 3:30 오후",
+        "23. huhtikuuta 2026 15:30",
+        "23 kwietnia 2026 15:30",
+        "23 апреля 2026 г. 15:30",
+        "2026-04-23 21:00:00 +0530 IST",
+        "Thu Apr 23 17:30:00 CEST 2026",
         "46135.645833333",
         "1776958200000",
     ],
@@ -45,7 +50,21 @@ def test_spellings(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["soon", "31/02/2026", "Apr 23", "7", "0001-02-03", "2026-04-23 25:00", "9" * 99]
+    "text", ["12. marraskuuta 2026", "12 listopada 2026", "12/lis/26", "12. listopadu 2026"]
+)
+def test_a_month_is_known_by_its_whole_name(text):
+    assert Dates().read(text, 1) == datetime(2026, 11, 12, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("soon", "tomorrow", "31/02/2026", "7", "0001-02-03", "2026-04-23 25:00", "9" * 99),
+        *("Apr 23", "April 2026", "12. marraskuuta", "12-14 April", "2026-W17", "15:30"),
+        *("12. listopada 2026", "12 Marketing 2026", "12 decks 2026"),
+        *("23 Apr 2026 15:30 IST", "23 Apr 2026 15:30 (CST)", "2026-04-23 15:30 (Berlin)"),
+        *("23 Apr 2026 15:30 ART", "23 Apr 2026 15:30 PT"),
+    ],
 )
 def test_not_dates(text):
     with pytest.raises(ValueError):

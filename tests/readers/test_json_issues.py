@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tracker.readers import UnreadableFile, json_stream
+from tracker.readers import UnreadableFile, json_records
 
 from .reading import issues
 from .samples import BEADS, CTRF, GITHUB, JUNIT, github_issue
@@ -54,7 +54,7 @@ def test_gh_output_in_full():
     ],
 )
 def test_however_the_records_are_packed(packing, chunk, monkeypatch):
-    monkeypatch.setattr(json_stream, "CHUNK", chunk)
+    monkeypatch.setattr(json_records, "_PIECE", chunk)
     assert issues(packing).values("title") == ["Issue 1", "Issue 2"]
 
 
@@ -124,8 +124,8 @@ def test_a_broken_line_is_skipped_even_if_it_is_the_first(bad):
         (GITHUB[:-30], "cut off"),
         (f"[{A},", "cut off"),
         (BEADS[:-10], "Line 3.*cut off"),
-        (f"[\n{A}\n{B}]", "Line 3.*Expecting ','"),
-        (f"[{A}] gh: rate limit", "other text"),
+        (f"[\n{A}\n{B}]", "Line 3.*expect ','"),
+        (f"[{A}] gh: rate limit", "Line 1.*not valid JSON"),
         ('{"message": "Bad credentials"}', "error reply.*Bad credentials"),
         ('{"name": "a-package", "version": "1.0"}', "no title"),
         ("[" * 5000, "nested too deeply"),
@@ -163,3 +163,10 @@ def test_an_error_between_two_pages_is_named():
     read = issues(f'[{A}]{{"message": "API rate limit exceeded", "documentation_url": "x"}}')
     assert len(read.records) == 1
     assert '"API rate limit exceeded", so the export may be incomplete' in read.warnings[0]
+
+
+@pytest.mark.parametrize("piece", range(3, 16))
+def test_half_an_emoji_spoils_nothing_around_it(piece, monkeypatch):
+    monkeypatch.setattr(json_records, "_PIECE", piece)
+    file = r'[{"title": "\ud83d\u00e9, \ud83d\ude00 \udc00 \\ud83d", "number": 1}]'
+    assert issues(file).values("title") == ["\ufffdé, 😀 \ufffd \\ud83d"]

@@ -12,6 +12,7 @@ from tracker.intake.progress import Meter
 from tracker.lookups import find_project
 from tracker.models import Progress
 from tracker.readers.dates import DATE_ORDERS
+from tracker.readers.decoding import is_known_encoding
 from workspaces.actors import Actor, may_read, may_work
 
 
@@ -24,6 +25,18 @@ class Upload(InProject):
         required=False,
         help_text="A name of your choosing, to follow this upload with `get_progress`.",
     )
+    encoding = Name(
+        max_length=40,
+        required=False,
+        help_text="Such as windows-1252, for a file that is not UTF-8 and has no byte-order mark.",
+    )
+
+    def validate_encoding(self, name: str) -> str:
+        if not is_known_encoding(name):
+            raise serializers.ValidationError(
+                "Not a known encoding. Use a name such as utf-8, windows-1252 or shift_jis."
+            )
+        return name
 
 
 class NewReport(Upload):

@@ -4,7 +4,7 @@ from operations.text import storable
 from tracker import feed
 from tracker.github.event import Effect, Event, ignored
 from tracker.models import Change, Commit
-from tracker.readers.json_stream import dig, list_of, text_of
+from tracker.readers.json_values import dig, list_of, text_of
 from tracker.readers.limits import DESCRIPTION_CHARS
 from tracker.readers.text import one_line
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tracker.models import GitHubConnection, GitHubDelivery
 from tracker.readers.dates import Dates
-from tracker.readers.json_stream import dig, text_of
+from tracker.readers.json_values import dig, text_of
 from tracker.readers.problems import Warnings
 from tracker.readers.text import one_line
 from tracker.readers.values import Values

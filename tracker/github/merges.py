@@ -11,7 +11,7 @@ from tracker.github.event import Effect, Event, ignored
 from tracker.locks import lock_issues
 from tracker.models import Issue, IssueOrigin
 from tracker.readers import github
-from tracker.readers.json_stream import dig, text_of
+from tracker.readers.json_values import dig, text_of
 from tracker.readers.problems import quoted
 
 MOST_FIXED = 100

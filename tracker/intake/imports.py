@@ -37,13 +37,16 @@ def import_issues(
     pool: bool = False,
     dry_run: bool = False,
     date_order: str | None = None,
+    encoding: str | None = None,
     source: str = "",
     link_prefix: str = "",
     include_confidential: bool = False,
 ) -> dict[str, Any]:
     screen = partial(screened, pool=pool, include_confidential=include_confidential)
     with Spool[Any]() as spool:
-        summary = _check(lambda: screen(read_issues(file, date_order)), spool, meter, dry_run)
+        summary = _check(
+            lambda: screen(read_issues(file, date_order, encoding)), spool, meter, dry_run
+        )
         importer = IssueImporter(actor, project, summary.format, source, dry_run, pool, link_prefix)
         graph: Graph = {
             plan.record.key: plan.record.fields.get("blocked_by", [])
@@ -65,10 +68,11 @@ def import_cases(
     *,
     dry_run: bool = False,
     date_order: str | None = None,
+    encoding: str | None = None,
     source: str = "",
 ) -> dict[str, Any]:
     with Spool[Any]() as spool:
-        summary = _check(lambda: read_cases(file, date_order), spool, meter, dry_run)
+        summary = _check(lambda: read_cases(file, date_order, encoding), spool, meter, dry_run)
         importer = CaseImporter(actor, project, summary.format, source, dry_run)
         for _ in _store(importer, spool, summary, meter):
             pass

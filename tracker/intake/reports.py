@@ -24,7 +24,7 @@ from tracker.models import Case, Counter, Project, Report, Result
 from tracker.numbering import take_refs
 from tracker.readers import read_report
 from tracker.readers.problems import quoted
-from tracker.readers.records import ResultRecord
+from tracker.readers.records import Reading, ResultRecord
 from tracker.signatures import signature
 from workspaces.actors import Actor
 
@@ -55,6 +55,7 @@ def upload(
     branch: str = "",
     default_branch: str = "",
     run: str = "",
+    encoding: str | None = None,
     dry_run: bool = False,
 ) -> Receipt:
     branch = branch_name(branch)
@@ -64,7 +65,7 @@ def upload(
     receipt = Receipt(earlier or report, duplicate=bool(earlier), dry_run=dry_run)
     with Spool[ResultRecord]() as spool:
         with refusing_unreadable_files():
-            errors = {} if earlier else _check(file, spool, receipt, meter)
+            errors = {} if earlier else _check(read_report(file, encoding), spool, receipt, meter)
         if default_branch and not project.default_branch:
             _learn(actor, project, branch_name(default_branch), receipt)
         if not (earlier or dry_run):
@@ -111,11 +112,10 @@ def _digest(file: IO[bytes], commit: str, branch: str, run: str) -> str:
 
 
 def _check(
-    file: IO[bytes], spool: Spool[ResultRecord], receipt: Receipt, meter: Meter
+    reading: Reading[ResultRecord], spool: Spool[ResultRecord], receipt: Receipt, meter: Meter
 ) -> dict[str, str]:
     """Read the whole file into the spool, and return each failing test's error."""
     errors = {}
-    reading = read_report(file)
     tally: Tally[str] = Tally()
     for record in reading.records:
         tally[record.status] += 1

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from operations.refusal import Refusal
-from tracker.readers import AmbiguousDate, TooLarge, UnreadableFile
+from tracker.readers import TooLarge, UnreadableFile
 
 Record = TypeVar("Record")
 
@@ -24,9 +24,7 @@ def refusing_unreadable_files() -> Iterator[None]:
     try:
         yield
     except UnreadableFile as fault:
-        advice = "Nothing was stored. Correct the file and send it again."
-        if isinstance(fault, AmbiguousDate):
-            advice = "Nothing was stored. Send the file again with date_order."
+        advice = f"Nothing was stored. {fault.remedy}"
         code = "too_large" if isinstance(fault, TooLarge) else "unreadable_file"
         raise Refusal(code, str(fault), line=fault.line, column=fault.column, next=advice) from None
 

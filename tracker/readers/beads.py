@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import vocabulary
-from .json_stream import dig, list_of, text_of
+from .json_values import dig, list_of, text_of
 from .problems import BadRecord
 from .records import IssueFields, IssueRecord, Skipped
 from .text import fold

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
-from .json_stream import dig, list_of, text_of
+from .json_values import dig, list_of, text_of
 from .text import fold
 
 # The cells of a row by field. Jira repeats a column to give a field several values.

@@ -1,5 +1,6 @@
 """CTRF JSON. Early reporters wrote no `reportFormat`, so it is known by `results.tests`."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +8,8 @@ from operations.text import head_and_tail
 
 from . import limits, naming
 from .decoding import Source
-from .json_stream import JsonStream, dig, list_of, text_of
+from .json_records import JsonLists
+from .json_values import dig, list_of, text_of
 from .problems import UnreadableFile, Warnings, quoted
 from .reasons import error_in
 from .records import Outcome, ResultRecord
@@ -18,39 +20,19 @@ _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("failed", "fail", "error", "broken", "timedout"), "failed"),
     **dict.fromkeys(("skipped", "pending", "other"), "skipped"),
 }
+_TESTS = re.compile(r"\.results\.tests")
 
 
 def read(source: Source) -> Iterator[ResultRecord]:
-    for position, (line, test) in enumerate(_tests(JsonStream(source.open())), 1):
+    tests = JsonLists(source, _TESTS)
+    for position, (line, test) in enumerate(tests, 1):
+        if not tests.found_list:
+            cause = "This JSON is not a CTRF report: it has no list of tests at results.tests."
+            raise UnreadableFile(cause, line)
         if isinstance(test, dict):
             yield _record(test, position, line, source.warnings)
         else:
             source.warnings.add(line, f"Skipped, because {quoted(test)} is not a test.")
-
-
-def _tests(stream: JsonStream) -> Iterator[tuple[int, Any]]:
-    found = False
-    while stream.peek() == "{":
-        for _ in _only(stream, "results", "{"):
-            for _ in _only(stream, "tests", "["):
-                found = True
-                for _ in stream.elements():
-                    stream.peek()
-                    yield stream.line, stream.value()
-    if not found:
-        cause = "This JSON is not a CTRF report: it has no list of tests at results.tests."
-        raise UnreadableFile(cause, 1)
-    if stream.peek():
-        raise UnreadableFile("There is other text after the report.", stream.line)
-
-
-def _only(stream: JsonStream, wanted: str, opening: str) -> Iterator[None]:
-    """Stops at the wanted member of an object, and passes over the rest."""
-    for key in stream.keys():  # noqa: SIM118
-        if key == wanted and stream.peek() == opening:
-            yield
-        else:
-            stream.value()
 
 
 def _record(test: dict[str, Any], position: int, line: int, warnings: Warnings) -> ResultRecord:

@@ -1,54 +1,41 @@
 """Dates as trackers and spreadsheets spell them. One without a zone is taken as UTC.
 
-General parsers guess: dateutil reads 03/04/26 month first, and turns the sign of JavaScript's
-"GMT+0100" round. Here a date is either certain, settled by the rest of the file, or refused.
+A date is certain, or settled by the rest of the file, or refused. So dateutil reads only the time
+of day: given a whole date, it picks an order and fills what is missing from today.
 """
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 
+from dateutil import parser
+
+from .month_names import months_and_numbers
 from .problems import AmbiguousDate, quoted
-from .text import fold
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
-_MONTH_STARTS = [
-    "jan ene gen янв sty",
-    "feb fev фев lut",
-    "mar mrz maa mrt мар",
-    "apr avr abr апр kwi",
-    "may mai mag mei maj мая маи",
-    "jun juin giu июн cze",
-    "jul juil lug июл lip",
-    "aug aou ago авг sie",
-    "sep set сен wrz",
-    "oct okt out ott окт paz",
-    "nov ноя lis",
-    "dec dez dic дек gru",
-]
-_MONTHS = {start: n for n, starts in enumerate(_MONTH_STARTS, 1) for start in starts.split()}
+# Those that mean one thing. CST, IST and BST each name several zones.
 _ZONE_HOURS = {
-    "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9, "aest": 10, "aedt": 11,
-    "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+    "Z": 0, "UTC": 0, "GMT": 0,
+    "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11,
+    "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
 }  # fmt: skip
-_FILLER = re.compile(
-    r"|z|utc?|gmt|t|st|nd|rd|th|at|of|de|um|uhr|a|г|[年月日년월일]|(mon|tue|wed|thu|fri|sat|sun)\w*"
-    r"|\w+tag|mittwoch|(lun|mer|jeu|ven|sam|dim|mie|jue|vie|sab|dom|gio)\w*"
+_ZONES = {name: hours * 3600 for name, hours in _ZONE_HOURS.items()}
+_ISO = re.compile(r"\d{4}-?\d\d-?\d\d(?:[T ]|\Z)")
+_HALF = r"[ap]\.? ?m\b\.?|午前|午後|上午|下午|오전|오후"
+_CLOCK = re.compile(
+    rf"(?:(?P<before>{_HALF}) ?)?(?<!\d)(?P<time>\d\d?:\d\d)"
+    r"(?::(?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
+    rf"(?: ?(?P<after>{_HALF}))?(?: ?\(?(?:"
+    r"(?:gmt|utc)? ?(?P<offset>[+-]\d\d?(?::?\d\d)?)(?!\d)(?: ?\(.*\)| [a-z]{3,4}\Z)?"
+    r"|(?P<zone>z|utc|(?!oct)[a-z]{1,3}t)\b))?"
 )
-_TIME = re.compile(
-    r"(?:(?P<before>午前|午後|上午|下午|오전|오후) ?)?"
-    r"(?<!\d)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
-    r"(?: ?(?P<after>[ap]\.? ?m\b\.?|午前|午後|上午|下午|오전|오후))?"
-    r"(?: ?(?:gmt|utc)? ?(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?!\d))?"
-)
-_ZONE_IN_BRACKETS = re.compile(r"\(((?:gmt|utc) ?[+-][\d:]+|[a-z]{2,3}t)\)")
-_AFTERNOON = ("p", "午後", "下午", "오후")
 _NUMERIC = re.compile(r"(?<![\d:])(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
-# Jira in Chinese, Japanese and Korean: 03/九月/25, 03/9月/25, 03/9월/25.
-_NUMERALS = ["一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二"]
-_JIRA_MONTH = re.compile(rf"(?<=\d/)(1[0-2]|0?[1-9]|{'|'.join(_NUMERALS)})[月월](?=/)")
+_DAYS_WITHOUT_A_YEAR = re.compile(r"\d ?[-–/&+] ?\d\d?(?![\d月월])")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
@@ -64,43 +51,42 @@ class Dates:
 
     def read(self, text: str, line: int) -> datetime:
         """The moment in UTC. Raises ValueError if the text is no date."""
-        try:
-            moment = _from_iso(text) or self._from_words(text, line)
-            if not 1900 <= moment.year <= 9000:
-                raise ValueError(text)
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        except OverflowError:
-            raise ValueError(text) from None
+        with suppress(OverflowError):
+            moment = self._moment(text, line) if len(text) <= 100 else None
+            if moment and 1900 <= moment.year <= 9000:
+                return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        raise ValueError(text)
 
-    def _from_words(self, original: str, line: int) -> datetime:
-        if len(original) > 100:
-            raise ValueError(original)
+    def _moment(self, original: str, line: int) -> datetime:
+        if _ISO.match(original):
+            with suppress(ValueError):
+                return datetime.fromisoformat(original)
         text = unicodedata.normalize("NFKC", original).lower().strip()
         if re.fullmatch(r"\d+([.,]\d+)?", text):
             return _from_number(float(text.replace(",", ".")))
-        text = _without_remarks(text)
-        if not text.isascii():
-            text = _JIRA_MONTH.sub(_month_by_name, text)
-        clock = _TIME.search(text)
-        if clock:
-            text = f"{text[: clock.start()]} {text[clock.end() :]}"
-        month, zone = _month_and_zone(text)
-        numbers = re.findall(r"\d+", text)
-        if month and len(numbers) == 2:
-            year, day = numbers if len(numbers[0]) == 4 else reversed(numbers)
-        elif not month and len(numbers) == 3:
-            parts = dict(zip(self._order_of(numbers, text, original, line), numbers, strict=True))
-            year, month, day = parts["y"], int(parts["m"]), parts["d"]
+        clock = _CLOCK.search(text)
+        day = self._day(_CLOCK.sub(" ", text, 1), original, line)
+        if not clock:
+            return datetime.combine(day, time())
+        half, zone = clock["before"] or clock["after"], clock["offset"] or clock["zone"] or "utc"
+        seconds = timedelta(seconds=float((clock["seconds"] or "0").replace(",", ".")))
+        return datetime.combine(day, _time_of_day(clock["time"], half, zone.upper())) + seconds
+
+    def _day(self, text: str, original: str, line: int) -> date:
+        months, numbers = months_and_numbers(text)
+        if len(months) == 1 and len(numbers) == 2 and not _DAYS_WITHOUT_A_YEAR.search(text):
+            numbers = (numbers[0], str(months[0]), numbers[1])
+            order = "ymd" if _starts_with_the_year(numbers, text) else "dmy"
+        elif not months and len(numbers) == 3:
+            order = self._order_of(numbers, text, original, line)
         else:
             raise ValueError(original)
-        century = 0 if len(year) > 2 else 2000 if int(year) < 70 else 1900
-        midnight = datetime(century + int(year), month, int(day), tzinfo=UTC)
-        return midnight + _since_midnight(clock, zone) if clock else midnight
+        year, month, day = (numbers[order.index(part)] for part in "ymd")
+        century = 0 if len(year) != 2 else 2000 if int(year) < 70 else 1900
+        return date(century + int(year), int(month), int(day))
 
-    def _order_of(self, numbers: list[str], text: str, original: str, line: int) -> str:
-        if len(numbers[0]) == 4 or re.search("[年년]", text):
-            return "ymd"
-        if self._order == "ymd" and len(numbers[2]) <= 2:
+    def _order_of(self, numbers: tuple[str, ...], text: str, original: str, line: int) -> str:
+        if _starts_with_the_year(numbers, text) or (self._order == "ymd" and len(numbers[2]) <= 2):
             return "ymd"
         first, second = int(numbers[0]), int(numbers[1])
         if first > 12 or first == second:
@@ -120,25 +106,17 @@ class Dates:
         )
 
 
-def _from_iso(text: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text) if text[4:5] == "-" or len(text) == 8 else None
-    except ValueError:
-        return None
+def _starts_with_the_year(numbers: tuple[str, ...], text: str) -> bool:
+    return len(numbers[0]) == 4 or "年" in text or "년" in text
 
 
-def _without_remarks(text: str) -> str:
-    """Brackets hold a weekday or an offset's name; but in Notion's dates, the zone itself."""
-    bare = re.sub(r"\(.*\)", " ", text)
-    zone, clock = _ZONE_IN_BRACKETS.search(text), _TIME.search(bare)
-    if zone and clock and not clock["sign"]:
-        return f"{bare[: clock.end()].rstrip()} {zone[1]} {bare[clock.end() :]}"
-    return bare
-
-
-def _month_by_name(found: re.Match[str]) -> str:
-    index = int(found[1]) - 1 if found[1].isdigit() else _NUMERALS.index(found[1])
-    return _MONTH_STARTS[index][:3]
+@lru_cache(maxsize=4096)
+def _time_of_day(minute: str, half: str | None, zone: str) -> time:
+    """dateutil would turn the sign of "GMT+0100" round, so `zone` is an offset or a name alone."""
+    if zone.isalpha() and zone not in _ZONES:
+        raise ValueError(zone)
+    half = half and ("PM" if half.startswith(("p", "午後", "下午", "오후")) else "AM")
+    return parser.parse(f"{minute} {half or ''} {zone}", tzinfos=_ZONES).timetz()
 
 
 def _from_number(number: float) -> datetime:
@@ -148,32 +126,6 @@ def _from_number(number: float) -> datetime:
         if 1e9 <= number / per_second < 4e9:
             return datetime.fromtimestamp(number / per_second, UTC)
     raise ValueError(number)
-
-
-def _month_and_zone(text: str) -> tuple[int, timedelta]:
-    month, zone = 0, timedelta()
-    for word in map(fold, re.findall(r"[^\W\d_]+", text)):
-        if word in _ZONE_HOURS:
-            zone = timedelta(hours=_ZONE_HOURS[word])
-        elif named := _MONTHS.get(word[:4]) or _MONTHS.get(word[:3]):
-            # "mar." is also Tuesday in French, Spanish and Italian.
-            month = month if month and named == 3 else named
-        elif not _FILLER.fullmatch(word):
-            raise ValueError(text)
-    return month, zone
-
-
-def _since_midnight(clock: re.Match[str], zone: timedelta) -> timedelta:
-    hour, minute, second = int(clock["hour"]), int(clock["minute"]), int(clock["second"] or 0)
-    if hour > 24 or minute > 59 or second > 60:
-        raise ValueError(clock[0])
-    if (half := clock["before"] or clock["after"]) and hour <= 12:
-        hour = hour % 12 + (12 if half.startswith(_AFTERNOON) else 0)
-    if clock["sign"]:
-        zone = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-        zone = -zone if clock["sign"] == "-" else zone
-    fraction = float(f"0.{clock['fraction'] or 0}")
-    return timedelta(hours=hour, minutes=minute, seconds=second + fraction) - zone
 
 
 def _order_shown_by(dates: Iterable[str]) -> str | None:

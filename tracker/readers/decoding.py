@@ -1,21 +1,16 @@
-"""Bytes to text: which encoding a file has, and whether it is text at all."""
+"""Bytes to text: by the byte-order mark, else the encoding given or declared, else as UTF-8."""
 
 import codecs
 import io
 import re
 from typing import IO, Any
 
-from .problems import UnreadableFile, Warnings
+import webencodings
+
+from .problems import UnreadableFile, Warnings, WrongEncoding
 
 CHUNK = 1 << 20
 
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-]
 _NOT_TEXT = {
     b"PK\x03\x04": "a ZIP archive or an Excel workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel or Word document. Save the sheet as CSV",
@@ -25,89 +20,75 @@ _NOT_TEXT = {
     b"\xff\xd8\xff": "a picture",
     b"SQLite format 3": "a database. Export from it first",
 }
-_DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([\w.-]{1,30})["']""")
-# Encodings that an XML declaration is believed about, by the names that Python gives them.
-_LEGACY = re.compile(r"cp\d+|iso8859-(?!1$)\d+|shift_jis|euc_(jp|kr)|gb\w+|big5|koi8-[ru]")
-# Western text has accents here and there; a long run of them is some other alphabet.
-_OTHER_ALPHABET = re.compile(rb"[\x80-\xff]{5}")
+# .NET declares UTF-16 in files that it saves as UTF-8. In real UTF-16 this would not match.
+_DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["'](?!utf-?16)([\w.-]+)""", re.I)
+# Stands for bytes that do not decode. Unlike U+FFFD, no valid text holds it.
+_STRAY = "\udcff"
+codecs.register_error("mark-stray", lambda error: (_STRAY, error.end))  # type: ignore[attr-defined]
+
+
+def is_known_encoding(name: str) -> bool:
+    """Of the names that browsers know, two stand for no real text."""
+    found = webencodings.lookup(name)
+    return bool(found and found.name not in ("replacement", "x-user-defined"))
 
 
 class Source:
     """An uploaded file that can be read as text several times, even at once."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(
+        self, file: IO[bytes], encoding: str | None = None, *, replace_stray_bytes: bool = False
+    ) -> None:
         self._file = file
         self.warnings = Warnings()
-        self.encoding = self._find_encoding()
+        head = _View(file).read(4096) or b""
+        for signature, kind in _NOT_TEXT.items():
+            if head.startswith(signature):
+                raise UnreadableFile(f"This is {kind}.")
+        declared = _DECLARED.match(head)
+        if not encoding and declared and is_known_encoding(declared[1].decode()):
+            encoding = declared[1].decode()
+        text, self._encoding = webencodings.decode(head, encoding or "utf-8")
+        self._has_mark = head.startswith((codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE))
+        if "\0" in text[:4] or text.count("\0") > max(8, len(text) // 20):
+            raise WrongEncoding(
+                "This is binary data, or UTF-16 with no byte-order mark. "
+                "For that, pass encoding utf-16le or utf-16be (--encoding).",
+                1,
+            )
+        if line := self._first_undecodable_line():
+            self._report_stray_bytes(line, replace_stray_bytes)
         self.start = self.open().read(4096).lstrip()
         if not self.start and not self.open().read(CHUNK).strip():
             raise UnreadableFile("The file is empty.")
 
-    def open(self, newline: str | None = None) -> io.TextIOWrapper:
-        return io.TextIOWrapper(self._bytes(), self.encoding, "replace", newline)
+    def open(self, newline: str | None = None, errors: str = "replace") -> io.TextIOWrapper:
+        stream = io.BufferedReader(_View(self._file), 1 << 16)
+        text = io.TextIOWrapper(stream, self._encoding.codec_info.name, errors, newline)
+        if self._has_mark:
+            text.read(1)
+        return text
 
-    def _bytes(self) -> io.BufferedReader:
-        return io.BufferedReader(_View(self._file), 1 << 16)
-
-    def _find_encoding(self) -> str:
-        head = self._bytes().read(4096)
-        for signature, kind in _NOT_TEXT.items():
-            if head.startswith(signature):
-                raise UnreadableFile(f"This is {kind}.")
-        encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None)
-        encoding = encoding or _unmarked_utf16(head)
-        if encoding is None:
-            if sum(byte < 9 or 13 < byte < 27 for byte in head) > max(8, len(head) // 20):
-                raise UnreadableFile("This is binary data, not text.")
-            return self._utf8_or_legacy(head)
-        if encoding.startswith("utf-16") and self._file.seek(0, io.SEEK_END) % 2:
-            raise UnreadableFile("The file is cut off: it ends in the middle of a character.")
-        return encoding
-
-    def _utf8_or_legacy(self, head: bytes) -> str:
-        decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
-        stream, good, bad, other_alphabet = self._bytes(), 0, 0, False
-        while chunk := stream.read(CHUNK):
-            text = decoder.decode(chunk)
-            if not text.isascii():
-                valid = text.encode(errors="ignore").decode()
-                bad += len(text) - len(valid)
-                good += len(valid) - len(valid.encode("ascii", "ignore"))
-                other_alphabet = other_alphabet or bool(_OTHER_ALPHABET.search(chunk))
-        if decoder.getstate()[0]:
-            if good and not bad:
-                raise UnreadableFile("The file is cut off: it ends in the middle of a character.")
-            bad += 1
-        if not bad:
-            return "utf-8"
-        if declared := _declared_encoding(head):
-            return declared
-        if good >= bad:
-            self.warnings.add(None, f"{bad:,} bytes are not valid UTF-8, and were read as \ufffd.")
-            return "utf-8"
-        if other_alphabet:
-            self.warnings.add(
-                None,
-                "The file is not UTF-8 and was read as Windows-1252, which may be wrong. "
-                "If its letters look garbled, save it as UTF-8 and import it again.",
-            )
-        return "cp1252"
-
-
-def _unmarked_utf16(head: bytes) -> str | None:
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 20:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _declared_encoding(head: bytes) -> str | None:
-    declared = _DECLARED.match(head)
-    try:
-        name = codecs.lookup(declared[1].decode()).name if declared else ""
-    except LookupError:
+    def _first_undecodable_line(self) -> int | None:
+        text, line = self.open(errors="mark-stray"), 1
+        while chunk := text.read(1 << 16):
+            before, stray, _ = chunk.partition(_STRAY)
+            line += before.count("\n")
+            if stray:
+                return line
         return None
-    return name if _LEGACY.fullmatch(name) else None
+
+    def _report_stray_bytes(self, line: int, are_replaced: bool) -> None:
+        cause = f"This line has bytes that are not valid {self._encoding.name.upper()}."
+        advice = (
+            "If the file is in another encoding, pass encoding (--encoding), such as "
+            "windows-1252 or windows-1250, or save it as UTF-8."
+        )
+        if self._has_mark:
+            advice = "Its byte-order mark names that encoding, so the file is damaged or cut off."
+        if not are_replaced:
+            raise (UnreadableFile if self._has_mark else WrongEncoding)(f"{cause} {advice}", line)
+        self.warnings.add(line, f"{cause} All such bytes were replaced with \ufffd. {advice}")
 
 
 class _View(io.RawIOBase):

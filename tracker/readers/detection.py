@@ -11,7 +11,7 @@ from .dates import Dates
 from .decoding import Source
 from .header import find_header
 from .json_records import json_records
-from .json_stream import dig
+from .json_values import dig
 from .problems import BadRecord, TooLarge, UnreadableFile, quoted
 from .records import CaseRecord, IssueRecord, Reading, ResultRecord, Skipped
 from .text import fold, paragraphs
@@ -31,8 +31,9 @@ class _Table(NamedTuple):
     rows: Entries
 
 
-def read_report(file: IO[bytes]) -> Reading[ResultRecord]:
-    source = Source(file)
+def read_report(file: IO[bytes], encoding: str | None = None) -> Reading[ResultRecord]:
+    # Test runners copy whatever a test printed, and one such byte must not lose a whole run.
+    source = Source(file, encoding, replace_stray_bytes=True)
     if source.start.lstrip("\ufeff").startswith("<"):
         return Reading("junit", _within_limit(junit.read(source)), source.warnings)
     if _JSON.match(source.start):
@@ -41,8 +42,10 @@ def read_report(file: IO[bytes]) -> Reading[ResultRecord]:
     raise UnreadableFile(f"This is neither JUnit XML nor CTRF JSON: it starts with {start}.", 1)
 
 
-def read_issues(file: IO[bytes], date_order: str | None = None) -> Reading[IssueRecord | Skipped]:
-    source = Source(file)
+def read_issues(
+    file: IO[bytes], date_order: str | None = None, encoding: str | None = None
+) -> Reading[IssueRecord | Skipped]:
+    source = Source(file, encoding)
     sample = _json_sample(source, "issues")
     if sample is not None and not any("ref" in item for item in sample):
         for format, reader in (("github", github), ("beads", beads)):
@@ -54,8 +57,10 @@ def read_issues(file: IO[bytes], date_order: str | None = None) -> Reading[Issue
     return _read_table(source, found, issue_rows.read, date_order)
 
 
-def read_cases(file: IO[bytes], date_order: str | None = None) -> Reading[CaseRecord | Skipped]:
-    source = Source(file)
+def read_cases(
+    file: IO[bytes], date_order: str | None = None, encoding: str | None = None
+) -> Reading[CaseRecord | Skipped]:
+    source = Source(file, encoding)
     found = _table(source, _json_sample(source, "test cases"), CASE_COLUMNS, _case_format)
     if found.format == "csv":
         rows = found.rows

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from . import vocabulary
-from .json_stream import dig, list_of, text_of
+from .json_values import dig, list_of, text_of
 from .problems import BadRecord, quoted
 from .records import IssueFields, IssueRecord, Skipped
 from .text import fold

@@ -7,6 +7,8 @@ from .text import one_line
 class UnreadableFile(Exception):
     """Nothing may be taken from this file. `line` is None when the fault has no one place."""
 
+    remedy = "Correct the file and send it again."
+
     def __init__(self, cause: str, line: int | None = None, column: int | None = None) -> None:
         self.cause = cause
         self.line = line
@@ -21,7 +23,11 @@ class UnreadableFile(Exception):
 
 
 class AmbiguousDate(UnreadableFile):
-    """The file can be read once the caller gives a date order."""
+    remedy = "Send the file again with date_order."
+
+
+class WrongEncoding(UnreadableFile):
+    remedy = "Send the file again with encoding, or save it as UTF-8."
 
 
 class TooLarge(UnreadableFile):

@@ -66,7 +66,7 @@ def feed(source: Source, handler: Handler) -> Iterator[None]:
 
 def _legal_chunks(source: Source) -> Iterator[bytes]:
     text = source.open()
-    # The text is decoded already, and a file that was saved again declares the wrong encoding.
+    # The text is decoded already, so what the declaration says of its bytes does not hold.
     chunk = _DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text.read(CHUNK))
     while more := text.read(CHUNK):
         unfinished = _UNFINISHED.search(chunk, max(0, len(chunk) - 41))

@@ -1,0 +1,26 @@
+"""Values of parsed JSON, whatever type the file gave them."""
+
+from typing import Any
+
+
+def text_of(value: object) -> str:
+    """A JSON scalar as text. Null, lists and objects give ""."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value) if isinstance(value, int | float) else ""
+
+
+def list_of(value: object) -> list[Any]:
+    """A list as it is, GraphQL's {"nodes": […]} unwrapped, and a lone value as a list of one."""
+    if isinstance(value, dict) and "nodes" in value:
+        value = value["nodes"]
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def dig(value: object, *path: str) -> Any:
+    """The value at a path of keys, or None if anything on the way is not an object."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
