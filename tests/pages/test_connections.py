@@ -71,6 +71,11 @@ def test_choosing_a_file_previews_it_and_one_click_imports_it(browse, boss):
 
     choose(REPORT)
     expect(page.locator("#id_file_error")).to_be_visible()
+    choose("Title\nBłąd\n".encode("cp1250"))
+    expect(page.locator("#id_file_error")).to_contain_text("not valid UTF-8")
+    page.get_by_label("Encoding").select_option("windows-1250")
+    expect(page.locator("#outcome")).to_contain_text("Błąd")
+    page.get_by_label("Encoding").select_option("")
     choose(ISSUES)
     expect(page.locator("#outcome")).to_contain_text("2 to create")
     expect(page.locator("#outcome")).to_contain_text("Поиск сломан")
