@@ -43,9 +43,10 @@ chaos: .venv/.dev
 # Needs uv. The tests on the oldest version of each dependency that pyproject.toml allows.
 LOWEST := .venv/lowest
 TEST_TOOLS := axe-playwright-python build factory-boy hypothesis playwright pytest pytest-django \
-	pytest-timeout pytest-xdist time-machine
+	pytest-timeout pytest-xdist schemathesis time-machine
 LOWEST_TESTS ?= tests/test_main_job.py tests/test_serving.py tests/hosting tests/admin tests/webhooks \
-	tests/pages/test_accounts.py tests/pages/test_untrusted_text.py
+	tests/pages/test_accounts.py tests/pages/test_untrusted_text.py tests/api/test_schema.py \
+	tests/agent/test_commands.py tests/agent/test_connect.py tests/agent/test_mcp.py
 lowest:
 	rm -rf $(LOWEST)
 	uv venv -q --python 3.11 $(LOWEST)
