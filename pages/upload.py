@@ -23,6 +23,7 @@ DATE_ORDERS = [
     ("mdy", "Month first: 12/31/26"),
     ("ymd", "Year first: 26/12/31"),
 ]
+MATCH_BY = [("", "Ask when in doubt"), ("id", "Their numbers"), ("title", "Their titles")]
 ENCODINGS = [
     ("", "UTF-8, or as the file says"),
     ("windows-1252", "Western European (Windows-1252)"),
@@ -67,6 +68,9 @@ class FileForm(OperationForm):
 
 class CasesForm(FileForm):
     date_order = forms.ChoiceField(label="Dates", choices=DATE_ORDERS, required=False)
+    match_by = forms.ChoiceField(
+        label="Match rows to earlier ones by", choices=MATCH_BY, required=False
+    )
     source = Line(
         label="Name of this list",
         required=False,

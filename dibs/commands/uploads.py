@@ -37,6 +37,9 @@ encoding_option = click.option(
 @encoding_option
 @click.option("--cases", is_flag=True, help="The file lists test cases, not issues.")
 @click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 03/04/26.")
+@click.option(
+    "--match-by", type=click.Choice(("id", "title")), help="If the rows' numbers have changed."
+)
 @click.option("--source", metavar="NAME", help="Keeps this list apart from one with the same ids.")
 @click.option("--link-prefix", metavar="URL", help="With an issue's id, makes its link back.")
 @click.option(

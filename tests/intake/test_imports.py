@@ -115,7 +115,11 @@ def test_numbers_without_a_repository(alpha):
     send(alpha, github({"number": 1, "title": "Issue 1"}, {"number": 2, "title": "Old name"}))
     other = github(github_issue(1, "acme/api", title="Unrelated"))
     assert counts(send(alpha, other)) == {"created": 1}
-    assert counts(send(alpha, github(github_issue(1), github_issue(2)))) == {"updated": 2}
+    named = github(github_issue(1), github_issue(2))
+    assert "match_by" in send(alpha.refused("unreadable_file"), named)["next"]
+    by_title = send(alpha, named, match_by="title", dry_run=True)
+    assert counts(by_title) == {"updated": 1, "created": 1}
+    assert counts(send(alpha, named, match_by="id")) == {"updated": 2}
     assert counts(send(alpha, github({"number": 1, "title": "Issue 1"}))) == {"unchanged": 1}
     assert Issue.objects.count() == 3
 

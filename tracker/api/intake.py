@@ -8,6 +8,7 @@ from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal
 from tracker.api.common import InProject, branch_field, commit_field
 from tracker.intake import imports, reports
+from tracker.intake.matching import MATCH_BY
 from tracker.intake.progress import Meter
 from tracker.lookups import find_project
 from tracker.models import Progress
@@ -49,6 +50,11 @@ class NewReport(Upload):
 class NewImport(Upload):
     date_order = serializers.ChoiceField(
         DATE_ORDERS, required=False, help_text="How to read a date such as 03/04/26."
+    )
+    match_by = serializers.ChoiceField(
+        MATCH_BY,
+        required=False,
+        help_text="Where numbers and titles disagree with an earlier import.",
     )
     source = Name(  # type: ignore[assignment]
         max_length=100,

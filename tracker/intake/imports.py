@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from operations.postgresql.planner import with_fresh_statistics
 from operations.transactions import in_transaction
-from tracker.intake import renumbering
+from tracker.intake import matching
 from tracker.intake.cases import CaseImporter
 from tracker.intake.importer import Importer
 from tracker.intake.issues import IssueImporter
@@ -38,6 +38,7 @@ def import_issues(
     dry_run: bool = False,
     date_order: str | None = None,
     encoding: str | None = None,
+    match_by: str | None = None,
     source: str = "",
     link_prefix: str = "",
     include_confidential: bool = False,
@@ -48,9 +49,12 @@ def import_issues(
             lambda: screen(read_issues(file, date_order, encoding)), spool, meter, dry_run
         )
         importer = IssueImporter(actor, project, summary.format, source, dry_run, pool, link_prefix)
+        if summary.format == "github":
+            with refusing_unreadable_files():
+                importer.earlier_keys = matching.earlier_github_keys(importer, spool, match_by)
         graph: Graph = {
             plan.record.key: plan.record.fields.get("blocked_by", [])
-            for plan in _store(importer, spool, summary, meter)
+            for plan in _store(importer, spool, summary, meter, match_by)
             if needs_linking(plan)
         }
         promised = {key for key, action in summary.actions.items() if action == "created"}
@@ -69,12 +73,13 @@ def import_cases(
     dry_run: bool = False,
     date_order: str | None = None,
     encoding: str | None = None,
+    match_by: str | None = None,
     source: str = "",
 ) -> dict[str, Any]:
     with Spool[Any]() as spool:
         summary = _check(lambda: read_cases(file, date_order, encoding), spool, meter, dry_run)
         importer = CaseImporter(actor, project, summary.format, source, dry_run)
-        for _ in _store(importer, spool, summary, meter):
+        for _ in _store(importer, spool, summary, meter, match_by):
             pass
     return _finish("cases.imported", importer, summary)
 
@@ -104,9 +109,11 @@ def _newer(first: Any, second: Any, summary: Summary) -> Any:
     return kept
 
 
-def _store(importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter) -> Iterator[Plan]:
-    if renumbering.follow_titles(importer, spool):
-        summary.problems.add(None, renumbering.WARNING)
+def _store(
+    importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter, match_by: str | None
+) -> Iterator[Plan]:
+    with refusing_unreadable_files():
+        matching.settle_sheet_numbers(importer, spool, match_by)
     meter.start_storing(len(spool))
     matched = retitled = 0
     for plan in _in_batches(importer.store, spool.batches(), importer.dry_run):

@@ -1,30 +1,26 @@
 """Importing issues: what is special about their status, the pool, and GitHub's numbers."""
 
-from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any, cast
 from urllib.parse import quote
 
 from operations.refusal import Refusal
-from tracker.intake import merging
 from tracker.intake.importer import Importer
 from tracker.intake.links import needs_linking
 from tracker.intake.plans import Plan
 from tracker.intake.writers import IssueWriter
-from tracker.models import IssueOrigin
 from tracker.models.common import ANY_AGENT
 from tracker.readers import limits
 from tracker.readers.problems import quoted
 from tracker.readers.records import KEYED_BY_TITLE, IssueRecord
-
-MOST_REPOSITORIES = 20
 
 
 @dataclass
 class IssueImporter(Importer):
     pool: bool = False
     link_prefix: str = ""
+    earlier_keys: dict[str, str] = field(default_factory=dict)
+    """Where a record was imported before under another key."""
 
     writer_class = IssueWriter
     defaults = {
@@ -102,38 +98,6 @@ class IssueImporter(Importer):
 
     def find_origins(self, records: list[Any]) -> dict[str, Any]:
         origins = super().find_origins(records)
-        if self.format == "github":
-            keys = {record.key for record in records}
-            others = self._under_other_keys([r for r in records if r.key not in origins])
-            origins |= {key: origin for key, origin in others.items() if origin.key not in keys}
-        return origins
-
-    def _under_other_keys(self, records: list[IssueRecord]) -> dict[str, IssueOrigin]:
-        """`gh` may leave the repository out, so "#12" may or may not be "acme/shop#12".
-
-        They are the same when most of the issues that share a number also share a title.
-        """
-        pairs = {
-            f"{other}#{number}": (record, (repository, other))
-            for record in records
-            if "#" in record.key
-            for repository, _, number in [record.key.rpartition("#")]
-            for other in self._repositories
-            if bool(other) != bool(repository)
-        }
-        origins = self.origins_by_key(list(pairs))
-        votes: Counter[tuple[str, str]] = Counter()
-        for key, origin in origins.items():
-            record, repositories = pairs[key]
-            votes[repositories] += 1 if self.is_same_issue(record, origin) else -1
-        return {pairs[key][0].key: row for key, row in origins.items() if votes[pairs[key][1]] >= 0}
-
-    def is_same_issue(self, record: IssueRecord, origin: IssueOrigin) -> bool:
-        return bool(origin.said.get("title") == merging.note(record.fields["title"]))
-
-    @cached_property
-    def _repositories(self) -> list[str]:
-        """Those that earlier imports came from, with "" for files that did not say."""
-        keys = self.origins().values_list("key", flat=True).iterator()
-        found = Counter(key.rpartition("#")[0] for key in keys if "#" in key)
-        return [repository for repository, _ in found.most_common(MOST_REPOSITORIES)]
+        missing = (record.key for record in records if record.key not in origins)
+        keys = {self.earlier_keys[key]: key for key in missing if key in self.earlier_keys}
+        return origins | {keys[old]: origin for old, origin in self.origins_by_key(keys).items()}

@@ -26,6 +26,10 @@ class AmbiguousDate(UnreadableFile):
     remedy = "Send the file again with date_order."
 
 
+class AmbiguousIds(UnreadableFile):
+    remedy = "Send the file again with match_by."
+
+
 class WrongEncoding(UnreadableFile):
     remedy = "Send the file again with encoding, or save it as UTF-8."
 
