@@ -55,7 +55,7 @@ def earlier_github_keys(
             for other in repositories & {""} if repository else repositories:
                 if (earlier := f"{other}#{number}") in stored and earlier not in spool:
                     overlaps[repository, other][key] = earlier
-    found = {}
+    found: dict[str, str] = {}
     for pairs in overlaps.values():
         same = {key: old for key, old in pairs.items() if _title(spool[key]) == stored[old]}
         if 0 < len(same) < len(pairs) and not match_by:

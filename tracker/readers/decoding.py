@@ -24,7 +24,7 @@ _NOT_TEXT = {
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["'](?!utf-?16)([\w.-]+)""", re.I)
 # Stands for bytes that do not decode. Unlike U+FFFD, no valid text holds it.
 _STRAY = "\udcff"
-codecs.register_error("mark-stray", lambda error: (_STRAY, error.end))  # type: ignore[attr-defined]
+codecs.register_error("mark-stray", lambda error: (_STRAY, error.end))
 
 
 def is_known_encoding(name: str) -> bool:

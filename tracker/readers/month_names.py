@@ -18,7 +18,8 @@ _CROATIAN = re.compile(r"\d\. ?(lip|lis|srp|listopada?)\b")
 @lru_cache(maxsize=4096)
 def months_and_numbers(text: str) -> tuple[tuple[int, ...], tuple[str, ...]]:
     """The months that a date names, and its other numbers. Raises ValueError at any other word."""
-    months, numbers = [], []
+    months: list[int] = []
+    numbers = []
     for word, number in _WORD_OR_NUMBER.findall(text):
         if number:
             numbers.append(number)
