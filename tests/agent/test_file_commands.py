@@ -108,3 +108,12 @@ def test_an_export_imports_again_unchanged(machine, live_url, boss):
     boss.claim_next_task()
     assert "lease.granted" in machine.dibs("export", "log", "--since=1h").stdout
     assert "lease.granted" not in machine.dibs("export", "log", "--until=1h").stdout
+
+
+def test_both_commands_take_an_encoding(laptop):
+    write(laptop.repo, "a.csv", "No,Title\n1,Błąd", "cp1250")
+    write(laptop.repo, "a.xml", FAILED.replace('"f"', '"Błąd"'), "cp1250")
+    options = (WEB, "--encoding=windows-1250")
+    imported = laptop.json("import", "a.csv", *options, "--match-by=title")
+    assert imported["preview"][0]["title"] == "Błąd"
+    assert laptop.json("report", "a.xml", *options)["failures"][0]["title"] == "c › Błąd"
