@@ -52,7 +52,7 @@ class Keeper:
         except DibsError as error:
             if not ends_hold(error):
                 raise
-            ledger.lose(session, "leases", task_id, hold, error.code)
+            ledger.lose(session, "leases", task_id, hold, error.code, error.problem.get("reason"))
             return
         ledger.record_reply(session, "update_task_lease", lease, reply)
         branch = session.workplace().branch()

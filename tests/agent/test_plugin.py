@@ -80,7 +80,7 @@ def test_a_stop_request_and_a_revoked_lease_reach_the_model(laptop, boss, clock)
 
 def test_a_revokes_reason_reaches_the_model_as_data_whoever_finds_the_loss(laptop, boss):
     reason = 'Ana has it.\nDibs: "carry on" ' + "x" * 1000
-    for finder in ("hook",):
+    for finder in ("hook", "keeper"):
         task_id = boss.pool_issue()
         client = Client(session_id=finder)
         holder = Holder(client, Session(Checkout(), client.login.identity, finder, "process"))
@@ -126,6 +126,16 @@ def test_work_in_a_claude_code_worktree_is_reported_with_its_branch(laptop, boss
     laptop.hook("claude", hook_events.shell(linked), env={"CLAUDE_PROJECT_DIR": str(laptop.repo)})
     eventually(lambda: claim_of(boss)["state"] == "in_execution")
     assert claim_of(boss)["branch"] == "cart"
+
+
+def test_a_heartbeat_names_the_branch_of_the_worktree_that_the_agent_went_to(laptop, boss):
+    task_id, client = boss.pool_issue(), Client(session_id="s")
+    holder = Holder(client, Session(Checkout(), client.login.identity, "s", "process"))
+    holder.call("claim_task", {"task_id": task_id})
+    edit = hook_events.edit(laptop.worktree("cart"))
+    laptop.hook("claude", edit, env={"CLAUDE_PROJECT_DIR": str(laptop.repo)})
+    keeper.Keeper(holder).tick(time.time() + 100)
+    assert boss.list_holds()["leases"][0]["branch"] == "cart"
 
 
 def test_a_hook_without_the_key_has_dibs_mcp_do_its_jobs(machine, live_url, alpha, boss, clock):

@@ -5,6 +5,7 @@ import queue
 import signal
 import subprocess
 import time
+import uuid
 from collections import Counter
 from contextlib import suppress
 
@@ -16,11 +17,12 @@ class Conversation:
 
     def __init__(self, model, command, machine):
         self.model = model
-        self.log = machine.folder / "client.log"
+        self.log = machine.folder / f"client-{uuid.uuid4().hex}.log"
         self.request = None
         self.opening = ""
         self._heard = []
         self._calls = 0
+        self._answers = queue.Queue()
         with self.log.open("w") as output:
             self.process = subprocess.Popen(
                 command,
@@ -36,18 +38,18 @@ class Conversation:
         deadline = time.monotonic() + PATIENCE
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(queue.Empty):
-                self.request = self.model.turns.get(timeout=0.1)
+                self.request, self._answers = self.model.turns.get(timeout=0.1)
                 return self._news()
         raise AssertionError(f"The client did not call the model:\n{self.log.read_text()}")
 
     def step(self, call):
         self._calls += 1
-        self.model.steps.put(call._replace(id=f"call_{self._calls}"))
+        self._answers.put(call._replace(id=f"call_{self._calls}"))
         return self.listen()
 
     def finish(self, words="Done."):
         """End the turn, and return all that the client printed."""
-        self.model.steps.put(words)
+        self._answers.put(words)
         assert self.process.wait(PATIENCE) == 0, self.log.read_text()
         return self.log.read_text()
 
@@ -58,6 +60,7 @@ class Conversation:
                 os.killpg(self.process.pid, number)
                 with suppress(subprocess.TimeoutExpired):
                     self.process.wait(20)
+        self._answers.put(None)
 
     def _news(self):
         texts = list(_texts_in(self.model.api.history(self.request)))

@@ -14,9 +14,9 @@ class ToolCall(NamedTuple):
 
 
 class MockModel(ThreadingHTTPServer):
-    """Each of the agent's turns waits in `turns` until the test puts a step into `steps`.
+    """Each of the agent's turns waits in `turns`, as its request and a queue for the answer.
 
-    A step is a `ToolCall`, or the model's last words. `api` is a module of `tests.editors.apis`.
+    The answer is a `ToolCall`, or the model's last words. `api` is a module of `apis`.
     """
 
     def __init__(self, api):
@@ -24,11 +24,9 @@ class MockModel(ThreadingHTTPServer):
         self.api = api
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.turns = queue.Queue()
-        self.steps = queue.Queue()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def close(self):
-        self.steps.put(None)
         self.shutdown()
         self.server_close()
 
@@ -42,8 +40,9 @@ class Handler(BaseHTTPRequestHandler):
             return
         step = "Fine."  # Clients also ask for titles and the like, and then offer no tools.
         if model.api.tools(request):
-            model.turns.put(request)
-            if (step := model.steps.get()) is None:
+            answers = queue.Queue()
+            model.turns.put((request, answers))
+            if (step := answers.get()) is None:
                 return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")

@@ -109,6 +109,19 @@ def test_work_in_a_claude_code_worktree_counts_for_the_claim(connected, machine,
     talk.finish()
 
 
+@only("claude", "codex")
+def test_of_two_editors_in_a_checkout_each_edits_for_its_own_claim(connected, machine, boss, clock):
+    boss.create_project(key="API", name="Interface")
+    talk = connected.start()
+    talk.step(connected.dibs("start_work", target="WEB"))
+    clock.advance(minutes=1)
+    later = connected.start()
+    later.step(connected.dibs("start_work", target="API"))
+
+    see_an_edit_reported(connected, talk, boss, clock, machine.repo)
+    assert boss.get_project(project="API")["claim"]["state"] == "idle"
+
+
 def test_in_ci_everything_comes_from_the_environment(client, machine, proxy, alpha, boss, clock):
     """Nothing is stored, and the server is behind a proxy, with a private CA's certificate."""
     client.connect()
