@@ -1,53 +1,64 @@
-"""The least that a DRF view could do to claim and release, served beside Dibs' own routes."""
+"""The least that a DRF view could do to claim and complete: no middleware, and nothing of Dibs."""
 
 import hashlib
+import os
 from datetime import timedelta
 
-from config.asgi import application  # isort: skip  (loads Django)
+import dj_database_url
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
 
-from django.db import models, transaction
-from django.urls import path
-from django.utils import timezone
-from rest_framework.decorators import api_view, authentication_classes
-from rest_framework.request import Request
-from rest_framework.response import Response
+settings.configure(
+    ALLOWED_HOSTS=["127.0.0.1"],
+    ROOT_URLCONF=__name__,
+    DATABASES={
+        "default": dj_database_url.parse(os.environ["DIBS_DATABASE_URL"])
+        | {"OPTIONS": {"pool": {"max_size": 16}}}
+    },
+    REST_FRAMEWORK={
+        "DEFAULT_AUTHENTICATION_CLASSES": [],
+        "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+        "UNAUTHENTICATED_USER": None,
+    },
+    TIME_ZONE="UTC",
+    USE_I18N=False,
+)
+application = WSGIMiddleware(get_wsgi_application(), workers=12)
 
-from config.urls import urlpatterns
-from workspaces.models import Key
-
-__all__ = ["application"]
-
-TABLES = """
-CREATE TABLE bare_task (id serial PRIMARY KEY, score int, holder text, expires_at timestamptz);
-CREATE TABLE bare_log (id serial PRIMARY KEY, action text, task_id int, at timestamptz);
-INSERT INTO bare_task (score, holder) SELECT n % 50, '' FROM generate_series(1, 10000) n;
-CREATE INDEX ON bare_task (score DESC, id);
-ANALYZE bare_task;
-"""
+# These need the settings.
+from django.db import models, transaction  # noqa: E402
+from django.urls import path  # noqa: E402
+from django.utils import timezone  # noqa: E402
+from rest_framework.decorators import api_view  # noqa: E402
+from rest_framework.request import Request  # noqa: E402
+from rest_framework.response import Response  # noqa: E402
 
 
-class BareTask(models.Model):
-    score = models.IntegerField()
-    holder = models.TextField()
-    expires_at = models.DateTimeField(null=True)
-
+class Bare(models.Model):
     class Meta:
-        app_label, db_table = "benchmarks", "bare_task"
+        abstract, app_label = True, "bare"
 
     def __str__(self) -> str:
         return str(self.pk)
 
 
-class BareLog(models.Model):
+class Key(Bare):
+    digest = models.TextField()
+
+
+class Task(Bare):
+    score = models.IntegerField()
+    holder = models.TextField()
+    expires_at = models.DateTimeField(null=True)
+    done = models.BooleanField()
+
+
+class Log(Bare):
     action = models.TextField()
     task_id = models.IntegerField()
+    request_id = models.TextField(unique=True)
     at = models.DateTimeField()
-
-    class Meta:
-        app_label, db_table = "benchmarks", "bare_log"
-
-    def __str__(self) -> str:
-        return self.action
 
 
 def holder_of(request: Request) -> str:
@@ -55,27 +66,31 @@ def holder_of(request: Request) -> str:
     return str(Key.objects.get(digest=hashlib.sha256(secret.encode()).hexdigest()).pk)
 
 
+def log(request: Request, action: str, task_id: int) -> None:
+    """The row is also what keeps a repeated request from having a second effect."""
+    request_id = request.headers["Idempotency-Key"]
+    Log.objects.create(action=action, task_id=task_id, request_id=request_id, at=timezone.now())
+
+
 @api_view(["POST"])
-@authentication_classes([])
 def claim(request: Request) -> Response:
-    holder, now = holder_of(request), timezone.now()
+    holder = holder_of(request)
     with transaction.atomic():
-        free = BareTask.objects.filter(holder="").order_by("-score", "id")
+        free = Task.objects.filter(holder="", done=False).order_by("-score", "id")
         task = free.select_for_update(skip_locked=True)[0]
-        expiry = now + timedelta(seconds=request.data["ttl_seconds"])
+        expiry = timezone.now() + timedelta(seconds=request.data["ttl_seconds"])
         free.filter(pk=task.pk).update(holder=holder, expires_at=expiry)
-        BareLog.objects.create(action="claim", task_id=task.pk, at=now)
+        log(request, "claim", task.pk)
     return Response({"task_id": task.pk})
 
 
 @api_view(["POST"])
-@authentication_classes([])
-def release(request: Request) -> Response:
+def complete(request: Request) -> Response:
     holder, task_id = holder_of(request), request.data["task_id"]
     with transaction.atomic():
-        released = BareTask.objects.filter(pk=task_id, holder=holder).update(holder="")
-        BareLog.objects.create(action="release", task_id=task_id, at=timezone.now())
-    return Response({"released": released})
+        completed = Task.objects.filter(pk=task_id, holder=holder).update(holder="", done=True)
+        log(request, "complete", task_id)
+    return Response({"completed": completed})
 
 
-urlpatterns[:0] = [path("api/v1/bare/claim", claim), path("api/v1/bare/release", release)]
+urlpatterns = [path("claim", claim), path("complete", complete)]

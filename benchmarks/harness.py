@@ -1,9 +1,11 @@
 """What the benchmarks share: their databases, and how a comparison of sizes is reported."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 from tests.support import services
@@ -31,6 +33,17 @@ def on_each_database(measure: Callable[[str, NewDatabase], bool], only: str | No
         with postgresql() as server:
             met &= measure("PostgreSQL", partial(services.new_database, server.url))
     return 0 if met else 1
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of a process and its children, those that have ended too."""
+    ticks = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # it has just ended
+            fields = stat.read_text().rpartition(")")[2].split()
+            if str(pid) in (stat.parent.name, fields[1]):
+                ticks += sum(map(int, fields[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def verdict(met: bool) -> str:

@@ -7,9 +7,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPConnection
+from pathlib import Path
 from typing import Any
 
+from dibs.client.base import new_request_id
 from tests.support.installation import Installation
+
+ROOT = Path(__file__).resolve().parent.parent
 
 
 class Caller:
@@ -37,13 +41,24 @@ class Caller:
         self.call("POST", f"/api/v1/leases/{lease['task_id']}", action=action, **quoted)
 
 
+class RetrySafeCaller(Caller):
+    """Gives each call a request id, as the Python client does."""
+
+    def call(self, method: str, path: str, **body: Any) -> Any:
+        self.headers["Idempotency-Key"] = new_request_id()
+        return super().call(method, path, **body)
+
+
 @contextmanager
-def filled(tasks: int, database_url: str = "") -> Iterator[tuple[Installation, list[str]]]:
+def filled(
+    tasks: int, database_url: str = "", source: Path = ROOT
+) -> Iterator[tuple[Installation, list[str]]]:
     """An installation with that many tasks, not yet serving, and its clients' keys."""
     with tempfile.TemporaryDirectory(prefix="dibs-bench-") as folder:
-        installation = Installation(folder, database_url, DIBS_RATE_LIMIT="1000000")
+        env = {"DIBS_RATE_LIMIT": "1000000", "PYTHONPATH": str(source)}
+        installation = Installation(folder, database_url, **env)
         command = [sys.executable, "-m", "benchmarks.backlog", str(tasks)]
-        keys = subprocess.check_output(command, env=installation.env, text=True).split()
+        keys = subprocess.check_output(command, env=installation.env, cwd=source, text=True).split()
         try:
             yield installation, keys
         finally:

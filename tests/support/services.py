@@ -66,11 +66,14 @@ class Postgres:
     def stop(self, mode="immediate"):
         self._run("pg_ctl", "stop", "-w", "-m", mode)
 
+    @property
+    def pid(self):
+        return int((self.folder / "data/postmaster.pid").read_text().split()[0])
+
     @contextmanager
     def frozen(self):
         """Every connection stays open, new ones are accepted, and nothing answers."""
-        postmaster = int((self.folder / "data/postmaster.pid").read_text().split()[0])
-        pids = [postmaster]
+        pids = [self.pid]
 
         def tell(number):
             for pid in pids:
