@@ -1,156 +1,170 @@
-"""The public interface as a set of facts. Run this module to add today's facts to the snapshot."""
+"""What the user docs show of Dibs, as text to review. Run this module to write it afresh."""
 
 import inspect
+import json
 import re
 from pathlib import Path
+from typing import is_typeddict
 
 import click
 
 import dibs
+from dibs.client import types
 from dibs.commands import cli
 
 SNAPSHOT = Path(__file__).with_name("interface.txt")
 ROOT = Path(__file__).parents[2]
-LIMITS = {"maximum": "<=", "maxLength": "<=", "maxItems": "<=", "minimum": ">="}
-LIMIT = re.compile(r"(.*) (<=|>=) (-?[\d.]+)")
+HEADING = """\
+What a program that follows the user docs can rely on. `python -m tests.promises.interface`
+writes this file. Review each line that a change removes or alters: it may break a program.
+"""
+LIMITS = {
+    "minimum": "from {}",
+    "maximum": "to {}",
+    "maxLength": "{} characters",
+    "maxItems": "{} items",
+}
 
 
-def facts():
-    return {*_api(), *_commands(cli, "dibs"), *_settings(), *_python()}
-
-
-def stored():
-    return set(SNAPSHOT.read_text().splitlines())
-
-
-def breaks(promised, now):
-    """The promised facts that no longer hold, and the demands that are new to an old caller."""
-    limits = {found.group(1, 2): float(found[3]) for found in map(LIMIT.fullmatch, now) if found}
-    broken = []
-    for fact in promised - now:
-        if limit := LIMIT.fullmatch(fact):
-            old = float(limit[3])
-            new = limits.get(limit.group(1, 2), old)
-            if new < old if limit[2] == "<=" else new > old:
-                broken.append(f"tightened: {fact}")
-        elif " needs " not in fact and not fact.endswith(" may be null"):
-            broken.append(f"gone: {fact}")
-    for fact in now - promised:
-        subject = re.split(r" needs | may be null$", fact)
-        if len(subject) > 1 and subject[0] in promised:
-            broken.append(f"new demand: {fact}")
-    return sorted(broken)
-
-
-def _api():
+def interface():
     from drf_spectacular.generators import SchemaGenerator
 
     from operations.refusal import STATUS_BY_CODE
+    from workspaces.webhooks.events import EVENTS, PING
 
-    schema = SchemaGenerator().get_schema(public=True)
-    components = schema["components"]["schemas"]
-    yield from (f"error {code} is {status}" for code, status in STATUS_BY_CODE.items())
-    for path, methods in schema["paths"].items():
-        for method, op in methods.items():
-            name = op["operationId"]
-            yield from (name, f"{name} is {method.upper()} {path}")
-            if op["x-mcp-tool"]:
-                yield f"{name} is a tool"
-            body = op.get("requestBody", {}).get("content", {}).get("application/json", {})
-            body = _resolved(body.get("schema", {}), components)
-            arguments = {p["name"]: p["schema"] for p in op.get("parameters", [])}
-            needed = [p["name"] for p in op.get("parameters", []) if p.get("required")]
-            yield from (
-                f"{name} needs {argument}" for argument in needed + body.get("required", [])
+    api = Api(SchemaGenerator().get_schema(public=True))
+    sections = {
+        "Operations": [*api.operations()],
+        "Shapes": api.shapes(),
+        "Error codes": [f"{status} {code}" for code, status in STATUS_BY_CODE.items()],
+        "Webhook events": sorted([*EVENTS, PING]),
+        "Commands": _commands(cli, "dibs"),
+        "Settings": _settings(),
+        "Python": _python(operations=api.by_name),
+    }
+    return HEADING + "".join(
+        "\n".join([f"\n# {title}\n", *lines, ""]) for title, lines in sections.items()
+    )
+
+
+class Api:
+    """The OpenAPI schema. A reply's shape is named where it is used, and listed once."""
+
+    def __init__(self, schema):
+        self.components = schema["components"]["schemas"]
+        self.by_name = {
+            entry["operationId"]: (f"{method.upper()} {path}", entry)
+            for path, methods in schema["paths"].items()
+            for method, entry in methods.items()
+        }
+        self.named = set()
+
+    def operations(self):
+        for name, (route, entry) in sorted(self.by_name.items()):
+            taken = entry.get("parameters", [])
+            parameters = [each for each in taken if each["in"] != "header"]
+            headers = [each["name"] for each in taken if each["in"] == "header"]
+            yield ", ".join([f"{name}: {route}", *headers, *["MCP tool"] * entry["x-mcp-tool"]])
+            yield from self._fields(
+                {each["name"]: each["schema"] for each in parameters},
+                required=[each["name"] for each in parameters if each.get("required")],
             )
-            for argument, shape in (arguments | body.get("properties", {})).items():
-                yield from _argument(f"{name} takes {argument}", shape)
-            for status, response in op["responses"].items():
-                if status != "default":
-                    yield f"{name} answers {status}"
-                    reply = response["content"].get("application/json", {}).get("schema", {})
-                    yield from _reply(reply, components, f"{name} answers")
+            for media, body in entry.get("requestBody", {}).get("content", {}).items():
+                shape = self.components.get(_reference(body["schema"]), body["schema"])
+                if "properties" in shape:
+                    yield from self._fields(shape["properties"], shape.get("required", []))
+                else:
+                    yield f"  a body of {media}"
+            for status, response in entry["responses"].items():
+                for media, reply in response["content"].items():
+                    shown = self._kind(reply["schema"]) if "json" in media else media
+                    if status != "default":
+                        yield f"  -> {status} {shown}"
+
+    def shapes(self):
+        """Those that `operations` named, and those that they name in turn."""
+        listed = {}
+        while unlisted := self.named - listed.keys():
+            for name in unlisted:
+                listed[name] = [name, *self._fields(self.components[name].get("properties", {}))]
+        return [line for name in sorted(listed) for line in listed[name]]
+
+    def _fields(self, shapes, required=()):
+        for name, shape in sorted(shapes.items()):
+            facts = [self._kind(shape), *["required"] * (name in required)]
+            facts += [words.format(shape[key]) for key, words in LIMITS.items() if key in shape]
+            if "default" in shape:
+                facts.append(f"default {json.dumps(shape['default'])}")
+            yield f"  {name}: {', '.join(facts)}"
+
+    def _kind(self, shape):
+        if name := _reference(shape):
+            self.named.add(name)
+            return name
+        if parts := shape.get("allOf", shape.get("oneOf")):
+            return " | ".join(map(self._kind, parts))
+        if "enum" in shape:
+            return " | ".join(map(json.dumps, shape["enum"]))
+        kinds = shape.get("type", "any")
+        return " | ".join(
+            f"[{self._kind(shape['items'])}]" if kind == "array" else kind
+            for kind in ([kinds] if isinstance(kinds, str) else kinds)
+        )
 
 
-def _resolved(shape, components):
-    for inner in shape.get("allOf", []) + shape.get("oneOf", []):
-        if "$ref" in inner:
-            return {**_resolved(inner, components), "nullable": "oneOf" in shape}
-    return components[shape["$ref"].rpartition("/")[2]] if "$ref" in shape else shape
-
-
-def _types(shape):
-    kinds = shape.get("type", [])
-    return [kinds] if isinstance(kinds, str) else kinds
-
-
-def _argument(subject, shape):
-    values = [value for value in shape.get("enum", []) if value is not None]
-    yield f"{subject} as {'/'.join(kind for kind in _types(shape) if kind != 'null')}"
-    yield from (f"{subject} = {value}" for value in values + ["null"] * ("null" in _types(shape)))
-    yield from (f"{subject} {sign} {shape[key]}" for key, sign in LIMITS.items() if key in shape)
-    if "default" in shape:
-        yield f"{subject}, {shape['default']} unless given"
-
-
-def _reply(shape, components, subject):
-    """A shape that several replies share is listed once, under its own name."""
-    for name, field in _resolved(shape, components).get("properties", {}).items():
-        item = field.get("items", field)
-        inner = _resolved(item, components)
-        kind = "list of " * ("items" in field) + "/".join(k for k in _types(inner) if k != "null")
-        shared = re.search(r"schemas/(\w+)", str(item))
-        fact = f"{subject} {name} as {kind}{f' {shared[1]}' if shared else ''}"
-        yield fact
-        if "null" in _types(field) or inner.get("nullable"):
-            yield f"{fact} may be null"
-        if shared:
-            yield from _reply(item, components, f"{shared[1]} has")
+def _reference(shape):
+    return shape.get("$ref", "").rpartition("/")[2]
 
 
 def _commands(command, name):
-    yield name
-    for parameter in command.params:
-        spellings = [*parameter.opts, *parameter.secondary_opts]
-        yield from (f"{name} takes {spelling}" for spelling in spellings)
-        choices = getattr(parameter.type, "choices", ())
-        yield from (f"{name} takes {spellings[0]} = {choice}" for choice in choices)
-        if parameter.required:
-            yield f"{name} needs {spellings[0]}"
+    """The docs send the reader to `--help`, so all that it lists counts."""
+    arguments = [each for each in command.params if isinstance(each, click.Argument)]
+    context = click.Context(command)
+    yield " ".join([name, *(each.make_metavar(context) for each in arguments)])
+    for option in command.params:
+        if isinstance(option, click.Option) and not option.hidden:
+            value = "" if option.is_flag or option.count else f" {option.make_metavar(context)}"
+            spellings = ", ".join([*option.opts, *option.secondary_opts])
+            yield f"  {spellings}{value}" + ", required" * option.required
     if isinstance(command, click.Group):
-        context = click.Context(command)
-        for inner in command.list_commands(context):
-            yield from _commands(command.get_command(context, inner), f"{name} {inner}")
+        for word in sorted(command.list_commands(context)):
+            if not (inner := command.get_command(context, word)).hidden:
+                yield from _commands(inner, f"{name} {word}")
+
+
+def _found(pattern, *globs):
+    paths = (path for glob in globs for path in ROOT.glob(glob))
+    return {name for path in paths for name in re.findall(pattern, path.read_text("utf-8"))}
 
 
 def _settings():
-    for path in [*ROOT.glob("config/*.py"), *ROOT.glob("dibs/**/*.py")]:
-        yield from (f"setting {name}" for name in re.findall(r'"(DIBS_[A-Z_]+)"', path.read_text()))
+    shown = _found(r"DIBS_[A-Z_]+", "README.md", "docs/*.md")
+    return sorted(shown & _found(r'"(DIBS_[A-Z_]+)"', "config/*.py", "dibs/**/*.py"))
 
 
-def _python():
-    for public in dibs.__all__:
-        yield f"dibs.{public}"
-        for name, member in inspect.getmembers(getattr(dibs, public)):
-            if name.startswith("_") and name != "__init__":
-                continue
-            subject = f"dibs.{public}.{name}"
-            if isinstance(member, property) or inspect.isfunction(member):
-                yield subject
-            parameters = inspect.signature(member).parameters if inspect.isfunction(member) else {}
-            for place, parameter in enumerate(list(parameters.values())[1:], 1):
-                at = f" at {place}" if parameter.kind < parameter.VAR_POSITIONAL else ""
-                yield f"{subject} takes {parameter.name}{at}"
-                is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-                if is_named and parameter.default is parameter.empty:
-                    yield f"{subject} needs {parameter.name}"
+def _python(operations):
+    """The members that the client's page names, and the methods named after operations."""
+    in_code = r"(?:(?<=`)|(?<=dibs\.)|(?<=held\.))[a-z_]+(?![\w.])"
+    shown = _found(in_code, "docs/python-client.md") | set(operations)
+    client = dibs.Client("https://dibs.example", "key")
+    held = dibs.HeldLease(client, {"task": {}, "lease": {}})
+    yield f"Client{_parameters(dibs.Client)}"
+    for example in (client, held, dibs.DibsError(), dibs.Refused({}), dibs.Unreachable()):
+        for name in sorted(shown.intersection(dir(example))):
+            member = getattr(example, name)
+            parameters = _parameters(member) if callable(member) else ""
+            yield f"{type(example).__name__}.{name}{parameters}"
+    for name, shape in inspect.getmembers(types, is_typeddict):
+        yield f"types.{name}: {', '.join(sorted(shape.__annotations__))}"
+
+
+def _parameters(function):
+    parameters = inspect.signature(function).parameters.values()
+    return inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
 
 
 if __name__ == "__main__":
     from dibs.server.launcher import load_django
 
     load_django()
-    promised, now = stored() if SNAPSHOT.exists() else set(), facts()
-    if found := breaks(promised, now):
-        raise SystemExit("\n".join(["These would break callers:", *found]))
-    SNAPSHOT.write_text("".join(f"{fact}\n" for fact in sorted(promised | now)))
+    SNAPSHOT.write_text(interface(), "utf-8")
