@@ -1,4 +1,8 @@
-"""HTTP with timeouts and retries. Callers make every request safe to send twice."""
+"""HTTP with timeouts and retries. Callers make every request safe to send twice.
+
+It stands on http.client: loading httpx2 doubles the time of a short command, and urllib.request
+can neither keep a connection alive nor hang up on a call that waits.
+"""
 
 import http.client
 import json
