@@ -1,6 +1,5 @@
 """Claims: `start`, `merged`, `stop`, `status`."""
 
-import subprocess
 import sys
 from typing import Any
 
@@ -9,6 +8,7 @@ import click
 from dibs.client import DibsError, Refused
 from dibs.commands.base import Invocation, client_command, exit_status
 from dibs.commands.output import explain_problem, holder_name, relative, say, table
+from dibs.commands.revision import git
 from dibs.commands.task_text import describe_attempt
 from dibs.plugin import claim_index
 from dibs.plugin.hook import latest_claim
@@ -64,7 +64,7 @@ def merged(this: Invocation, target: str | None, commit: str | None, **arguments
 def stop(this: Invocation, target: str | None, note: str | None, request: bool) -> None:
     """End a claim without a merge."""
     if request:
-        claim = _drawn_claim(this, target) if target else None
+        claim = _claim_on(this, target) if target else None
         claim_id = claim["claim_id"] if claim else _claim_id(this, target)
         reply = this.call("request_release", claim_id=claim_id, reason=note)
     else:
@@ -119,9 +119,9 @@ def _claim_id(this: Invocation, target: str | None) -> Any:
         return _latest_claim_id(this)
     if target in own and own[target]["state"] != "ended":
         return own[target]["claim_id"]
-    drawn = _drawn_claim(this, target)
-    if drawn and (target not in own or claim_index.find(session.identity, drawn["claim_id"])):
-        return drawn["claim_id"]
+    claim = _claim_on(this, target)
+    if claim and (target not in own or claim_index.find(session.identity, claim["claim_id"])):
+        return claim["claim_id"]
     if target in own:
         return own[target]["claim_id"]
     for entry in claim_index.claims_of(session.identity):
@@ -171,17 +171,13 @@ def _name_the_target(reason: str, live: list[Any]) -> DibsError:
     return DibsError(f"{reason}, so name the target.{others}")
 
 
-def _drawn_claim(this: Invocation, target: str) -> Any:
+def _claim_on(this: Invocation, target: str) -> Any:
     if "-" in target:
         return this.client.call("get_issue", ref=target)["claim"]
     return this.client.call("get_project", project=target)["claim"]
 
 
 def _head() -> str:
-    try:
-        command = ["git", "rev-parse", "--verify", "HEAD"]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
-        raise click.UsageError(
-            "There is no HEAD here to take as the merge: give --commit."
-        ) from None
+    if head := git("rev-parse", "--verify", "HEAD"):
+        return head
+    raise click.UsageError("There is no HEAD here to take as the merge: give --commit.")

@@ -46,8 +46,8 @@ class Git:
         except OSError as error:
             raise GitError(f"Cannot run git in {self.root}: {error.strerror}.") from None
         if done.returncode and check:
-            said = done.stderr.decode(errors="replace").strip()
-            raise GitError(f"`git {arguments[0]}` failed in {self.root}: {said}")
+            complaint = done.stderr.decode(errors="replace").strip()
+            raise GitError(f"`git {arguments[0]}` failed in {self.root}: {complaint}")
         return "" if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
     def with_index(self, path: Path) -> "Git":
