@@ -1,6 +1,7 @@
 """A refusal: the one way that any operation says no."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
 
@@ -65,6 +66,16 @@ def invalid_fields(errors: Mapping[str, Any]) -> Refusal:
     first = list(by_field.items())[:5]
     detail = " ".join(f"{name}: {messages[0]}" for name, messages in first)
     return Refusal("invalid", detail, errors=by_field)
+
+
+@contextmanager
+def about(field: str) -> Iterator[None]:
+    """A refusal from this block, such as `not_found`, names the argument that caused it."""
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.fields.setdefault("errors", {field: [refusal.detail]})
+        raise
 
 
 def busy() -> Refusal:

@@ -66,18 +66,9 @@ class OperationForm(forms.Form):
         return arguments
 
     def _show(self, refusal: Refusal) -> None:
-        by_field = refusal.fields.get("errors") or {self._field_named_in(refusal): [refusal.detail]}
+        by_field = refusal.fields.get("errors") or {"": [refusal.detail]}
         for name, messages in by_field.items():
             self.add_error(name if name in self.fields else None, messages)
-
-    def _field_named_in(self, refusal: Refusal) -> str:
-        """A refusal such as `not_found` names no field, but it quotes an item of one."""
-        words = {word.rstrip(".,:;").casefold() for word in refusal.detail.split()}
-        for name, value in self.cleaned_data.items():
-            is_list = isinstance(self.fields[name], Words)
-            if is_list and words & {item.casefold() for item in value}:
-                return name
-        return ""
 
 
 def form_page(

@@ -79,6 +79,7 @@ def test_a_new_issue_stores_every_field_with_times_in_the_readers_zone(ana, boss
         ("/issues/new", {"due_at": "soon"}, "due_at"),
         ("/issues/new", {"due_at": "0001-01-01T00:00"}, "due_at"),
         ("/issues/new", {"priority": "urgent"}, "priority"),
+        ("/issues/new", {"labels": "issue", "blocked_by": "WEB-99"}, "blocked_by"),
         ("/projects/new", {"key": "WEB"}, "key"),
         ("/projects/new", {"key": "9"}, "key"),
         ("/initiatives/new", {"projects": "WEB, NOPE"}, "projects"),

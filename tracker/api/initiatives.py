@@ -17,7 +17,7 @@ from operations.fields import (
 )
 from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
-from operations.refusal import Refusal
+from operations.refusal import Refusal, about
 from tracker.locks import enter_project
 from tracker.lookups import find_project
 from tracker.models import Initiative, InitiativeStep
@@ -129,7 +129,8 @@ def _find(initiatives: QuerySet[Initiative], number: int) -> Initiative:
 
 
 def _set_projects(actor: Actor, initiative: Initiative, keys: list[str]) -> None:
-    projects = [find_project(actor, key) for key in keys]
+    with about("projects"):
+        projects = [find_project(actor, key) for key in keys]
     for project in projects:
         enter_project(project)
     initiative.steps.all().delete()

@@ -22,7 +22,7 @@ from operations.fields import (
 )
 from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
-from operations.refusal import Refusal
+from operations.refusal import Refusal, about
 from tracker import issues
 from tracker.api.common import (
     ExtensibleReply,
@@ -180,7 +180,8 @@ def _blockers(
     if refs is None:
         return None
     known = {issue.ref: issue for issue in present}
-    return [known.get(ref) or find(actor, Issue, ref) for ref in refs]
+    with about("blocked_by"):
+        return [known.get(ref) or find(actor, Issue, ref) for ref in refs]
 
 
 def _shown(issue: Issue) -> Issue:
