@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import socket
@@ -8,12 +9,11 @@ import pytest
 import time_machine
 import uvicorn
 from django.conf import settings
+from django.db import connection
 
-from tests.support import services
+from tests.support import migrated, passes, services
 from tests.support.factories import make_api
 from tests.support.installation import Installation
-
-DATABASE_FIXTURES = {"db", "transactional_db", "installation"}
 
 
 def skip_without(what):
@@ -23,29 +23,41 @@ def skip_without(what):
     pytest.skip(f"{what} was not found")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "only_on(database): run in that database's pass alone")
-    config.addinivalue_line("markers", "unmigrated: the installation's database has no tables")
-
-
+@pytest.hookimpl(tryfirst=True)  # Before `-m` chooses by these marks.
 def pytest_collection_modifyitems(config, items):
-    """The PostgreSQL pass repeats only the tests that touch a database."""
-    this_pass = "postgresql" if settings.WANTS_POSTGRES else "sqlite"
+    database = "postgresql" if settings.WANTS_POSTGRES else "sqlite"
+    config.hook.pytest_deselected(items=[t for t in items if not passes.runs_on(database, t)])
+    items[:] = [test for test in items if passes.runs_on(database, test)]
+    for test in items:
+        if passes.is_quick(database, test):
+            test.add_marker("quick")
 
-    def belongs(item):
-        if marker := item.get_closest_marker("only_on"):
-            return marker.args[0] == this_pass
-        uses_database = DATABASE_FIXTURES & set(item.fixturenames)
-        return this_pass == "sqlite" or uses_database or item.get_closest_marker("django_db")
 
-    config.hook.pytest_deselected(items=[item for item in items if not belongs(item)])
-    items[:] = filter(belongs, items)
+def pytest_collection_finish():
+    """What is loaded by now stays for good, so the collector need not walk it again and again."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     if settings.WANTS_POSTGRES and not settings.POSTGRES_URL:
         skip_without("PostgreSQL")
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment, django_db_blocker):
+    """In place of pytest-django's, which would migrate again in every process."""
+    if settings.POSTGRES_URL:
+        connection.close_pool()
+        url = migrated.copy_postgres(settings.POSTGRES_URL)
+        connection.settings_dict["NAME"] = url.rpartition("/")[2]
+    else:
+        migrated.copy_sqlite(settings.DIBS_HOME)
+    yield
+    with django_db_blocker.unblock():
+        connection.close()
+        if settings.POSTGRES_URL:
+            connection.close_pool()
 
 
 class Clock:
@@ -110,23 +122,16 @@ def live_url(transactional_db, _server_in_this_process):
     return _server_in_this_process
 
 
-@pytest.fixture(scope="session")
-def _migrated(tmp_path_factory):
-    url = settings.POSTGRES_URL and services.new_database(settings.POSTGRES_URL)
-    template = Installation(tmp_path_factory.mktemp("migrated"), url)
-    template.run("manage", "migrate")
-    return template
-
-
 @pytest.fixture
 def installation(request, tmp_path):
     """Real `dibs` processes, on an empty database of this pass's kind."""
-    copy_of = "template1"
-    if not request.node.get_closest_marker("unmigrated"):
-        template = request.getfixturevalue("_migrated")
-        shutil.copytree(template.folder / "home", tmp_path / "home")
-        copy_of = template.env["DIBS_DATABASE_URL"].rpartition("/")[2]
-    url = settings.POSTGRES_URL and services.new_database(settings.POSTGRES_URL, copy_of)
+    url = settings.POSTGRES_URL
+    if request.node.get_closest_marker("unmigrated"):
+        url = url and services.new_database(url)
+    elif url:
+        url = migrated.copy_postgres(url)
+    else:
+        migrated.copy_sqlite(tmp_path / "home")
     installation = Installation(tmp_path, url)
     yield installation
     installation.stop()

@@ -1,11 +1,15 @@
 """Settings for tests. DIBS_TEST_DATABASE=postgresql starts a throw-away PostgreSQL."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
 from tests.support import services
+
+# Importing makes little garbage, and looking for it every 700 objects is a tenth of a test.
+gc.set_threshold(50_000)
 
 for name in [name for name in os.environ if name.startswith("DIBS_")]:
     if not name.startswith("DIBS_TEST_"):
@@ -24,11 +28,10 @@ POSTGRES_URL = os.environ.get("DIBS_TEST_POSTGRES_URL", "") if WANTS_POSTGRES el
 os.environ["DIBS_DATABASE_URL"] = POSTGRES_URL
 
 from config.settings import *  # noqa: E402, F403
-from config.settings import DATABASES, DIBS_HOME  # noqa: E402
+from config.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 
+INSTALLED_APPS += ["tests.support"]  # for its `flush`
 if not POSTGRES_URL:
-    # A file, not memory, so that concurrent connections are real ones.
-    DATABASES["default"]["TEST"] = {"NAME": str(DIBS_HOME / "test.sqlite3")}
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 # Its lock on the key's row must not be what a staged race waits for.
 DIBS_RATE_LIMIT = 0
