@@ -4,12 +4,35 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
+from unittest import mock
 
+from click.testing import CliRunner
+
+from dibs.commands import cli
 from dibs.plugin.checkout import Checkout, write_session
 
 DIBS = [sys.executable, "-P", "-m", "dibs"]
 GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+# These use signals or file descriptors, or end the process themselves.
+NEED_A_PROCESS = {"hook", "mcp", "run"}
+
+
+def _in_a_process(words, cwd, env, input):
+    text = isinstance(input, str)
+    return subprocess.run(
+        [*DIBS, *words], cwd=cwd, env=env, input=input, capture_output=True, text=text, timeout=120
+    )
+
+
+def _in_this_process(words, cwd, env, input):
+    with chdir(cwd), mock.patch.dict(os.environ, env, clear=True):
+        result = CliRunner().invoke(cli, words, input, catch_exceptions=False, prog_name="dibs")
+    output = [result.stdout_bytes, result.stderr_bytes]
+    if isinstance(input, str):
+        output = [each.decode() for each in output]
+    return subprocess.CompletedProcess(words, result.exit_code, *output)
 
 
 class Machine:
@@ -20,6 +43,7 @@ class Machine:
         self.repo = self.folder / "repo"
         self.env = {"HOME": str(self.home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
         self.processes = []
+        self.real_processes = False
         self.git("init", "-q", "-b", "main", self.repo, cwd=self.folder)
         self.git("commit", "-q", "--allow-empty", "-m", "Start")
 
@@ -41,15 +65,11 @@ class Machine:
         return self.folder / name
 
     def dibs(self, *arguments, cwd=None, env=None, input="", status=0):
-        done = subprocess.run(
-            [*DIBS, *map(str, arguments)],
-            cwd=cwd or self.repo,
-            env=self.env | (env or {}),
-            input=input,
-            capture_output=True,
-            text=isinstance(input, str),
-            timeout=120,
-        )
+        """Run a command in the test's own process, unless it needs another."""
+        words, env = [*map(str, arguments)], self.env | (env or {})
+        is_real = self.real_processes or NEED_A_PROCESS & {*words[:1]}
+        run = _in_a_process if is_real else _in_this_process
+        done = run(words, cwd or self.repo, env, input)
         assert status in (None, done.returncode), (done.returncode, done.stdout, done.stderr)
         return done
 

@@ -99,6 +99,7 @@ def test_it_finds_a_missing_wrong_or_exposed_key(machine, live_url, alpha):
 
 
 def test_it_finds_a_wrong_clock(laptop, clock):
+    laptop.real_processes = True  # so that only the server sees `clock`
     assert "the server" in problems(laptop)["clock"]
 
 

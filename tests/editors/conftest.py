@@ -20,6 +20,7 @@ def proxy(tmp_path, live_url, settings):
 def machine(tmp_path, proxy):
     """It shares no settings with this one, and its proxy refuses whatever would leave loopback."""
     machine = Machine(tmp_path / "machine")
+    machine.real_processes = True
     programs, temporary = machine.folder / "bin", machine.folder / "tmp"
     programs.mkdir()
     temporary.mkdir()
