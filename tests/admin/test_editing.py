@@ -56,7 +56,7 @@ def test_emptied_fields_are_unset(operator, boss):
         ({"status": ""}, "status"),
         ({"assignee": "somebody"}, "assignee"),
         ({"blocked_by": "WEB-1"}, "blocked_by"),
-        ({"blocked_by": "WEB-9"}, "__all__"),
+        ({"blocked_by": "WEB-9"}, "blocked_by"),
         ({"repro_links": "ftp://files"}, "repro_links"),
         ({"description": "a\0b"}, "description"),
     ],
