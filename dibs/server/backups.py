@@ -11,7 +11,7 @@ from typing import IO
 
 import click
 
-from dibs.server.launcher import migrate_database, one_migrator, server
+from dibs.server.launcher import server
 
 
 @click.command()
@@ -43,6 +43,7 @@ def restore(file: IO[bytes]) -> None:
     """Put a backup into an empty database of either kind. FILE may be -."""
     with server(migrate=False):
         from hosting.backup import BackupError, restoring, serials
+        from hosting.migrating import migrate_database, one_migrator
 
         try:
             with one_migrator():

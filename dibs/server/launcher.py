@@ -3,13 +3,12 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 PACKAGE = Path(__file__).resolve().parent.parent
-MIGRATION_LOCK = 0x44494253
 
 
 def load_django() -> None:
@@ -35,56 +34,24 @@ def server(*, migrate: bool = True) -> Iterator[None]:
     """Django and an up-to-date database, with refusals and outages as plain errors."""
     load_django()
 
+    import psycopg
     from django.db import OperationalError, connection
 
+    from hosting.migrating import migrate_database
     from operations.refusal import Refusal
 
     try:
+        if connection.vendor == "postgresql":
+            # The pool would hide why a connection fails behind its own time-out.
+            psycopg.connect(**connection.get_connection_params()).close()
         if migrate:
             migrate_database()
         yield
     except Refusal as refusal:
         raise click.ClickException(refusal.detail) from None
-    except OperationalError as error:
+    except (OperationalError, psycopg.OperationalError) as error:
         raise click.ClickException(f"Cannot use the database: {error}") from None
     finally:
         connection.close()
         if connection.vendor == "postgresql":
             connection.close_pool()  # type: ignore[attr-defined]
-
-
-def migrate_database() -> None:
-    from django.core.management import call_command
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
-
-    with one_migrator():
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    connection.close()
-
-
-@contextmanager
-def one_migrator() -> Iterator[None]:
-    """Web processes, the worker and commands may all start at once on an empty database."""
-    import sqlite3
-
-    import psycopg
-    from django.conf import settings
-    from django.db import connection
-
-    if connection.vendor == "postgresql":
-        # Not from the pool, which would hide why a connection fails behind its own time-out.
-        with connection.wrap_database_errors:
-            guard = psycopg.connect(**connection.get_connection_params(), autocommit=True)
-        with guard:
-            guard.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-            yield
-    else:
-        path = settings.DIBS_HOME / "migration.lock"
-        with suppress(OSError):  # it exists, or connecting will say what is wrong
-            path.touch(0o600, exist_ok=False)
-        with closing(sqlite3.connect(path, timeout=600)) as lock:
-            lock.execute("BEGIN EXCLUSIVE")
-            yield

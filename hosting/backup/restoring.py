@@ -74,8 +74,9 @@ def _drop_unused_tables() -> None:
             "Point DIBS_HOME or DIBS_DATABASE_URL at a new one."
         )
     with connection.schema_editor() as editor:
-        for name in present:
-            editor.execute(editor.sql_delete_table % {"table": editor.quote_name(name)})
+        for table in present.values():
+            if not table._meta.auto_created:  # a many-to-many table goes with its owner
+                editor.delete_model(table)
     if present:
         MigrationRecorder(connection).flush()
 

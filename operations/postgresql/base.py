@@ -1,7 +1,10 @@
 """Django's PostgreSQL backend, with a pool that fails quickly in an outage and recovers at once.
 
 Left alone, the pool hands out connections that died with the server, and makes every caller
-wait out its time-out, which soon takes all the web threads.
+wait out its time-out, which soon takes all the web threads. Django's health check would cost
+each request a round trip, and cure only the first.
+
+No state outlives a transaction, since behind a pooler the next may run in another session.
 """
 
 import selectors
@@ -13,7 +16,6 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
 
-from operations.postgresql.plans import Plans, commit
 from operations.postgresql.watchdog import watchdog
 
 PROBE_EVERY_SECONDS = 0.25
@@ -79,25 +81,18 @@ class DatabaseWrapper(base.DatabaseWrapper):
         raise psycopg.OperationalError("the server closes every connection")
 
     def cursor_for(self, sql: str) -> Any:
-        """For a statement that is run often. The server plans those of `cursor()` each time."""
-        if self.connection is None:
-            self.ensure_connection()
-        if not hasattr(self.connection, "plans"):
-            self.connection.plans = Plans(self.connection)
-        with self.wrap_database_errors:
-            return self._prepare_cursor(self.connection.plans.of(sql))  # type: ignore[attr-defined]
+        return self.cursor()
 
-    def _commit(self) -> None:
-        if self.connection is not None:
-            with self.wrap_database_errors:
-                commit(self.connection)
+    def chunked_cursor(self) -> Any:
+        """For `iterator()`. Only inside a transaction does it leave its rows on the server."""
+        return super().chunked_cursor() if self.in_atomic_block else self.cursor()
 
-    def _close(self) -> None:
+    def close(self) -> None:
         if self.connection is not None and self.connection.broken:
             health.in_doubt = True
         elif self.connection is not None and _is_read_only(self.connection):
             self.connection.close()  # it would stay so, when a new one may reach a new primary
-        super()._close()  # type: ignore[misc]
+        super().close()
 
 
 def _is_read_only(connection: psycopg.Connection) -> bool:

@@ -23,6 +23,8 @@ from psycopg.pq import TransactionStatus
 LOOK_EVERY_SECONDS = 0.25
 QUIET_SECONDS = 1
 PATIENCE_SECONDS = 4
+# PgBouncer turns new clients away with this, and keeps those that it has waiting for minutes.
+POOLER_HAS_NO_SERVER = "server login has been failing"
 DESERTED_AFTER = timedelta(minutes=1)
 # The other cause of a silence: a machine that vanished in the middle of a write, whose locks
 # PostgreSQL would keep for hours. An operator's psql has another application_name.
@@ -89,8 +91,10 @@ class Watchdog:
                     probe.execute(END_DESERTED_TRANSACTIONS, [DESERTED_AFTER])
             except psycopg.errors.ConnectionTimeout:
                 continue
-            except psycopg.Error:
-                pass  # "too many clients" is an answer too
+            except psycopg.Error as error:  # "too many clients" is an answer too
+                if POOLER_HAS_NO_SERVER in str(error):
+                    time.sleep(LOOK_EVERY_SECONDS)
+                    continue
             self._heard.set()
 
     def _waiting(self) -> list[psycopg.Connection]:

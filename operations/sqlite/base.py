@@ -42,28 +42,20 @@ writers = WriterQueue()
 class DatabaseWrapper(base.DatabaseWrapper):
     _turn: threading.Event | None = None
 
-    def _start_transaction_under_autocommit(self) -> None:
-        self._turn = writers.join()
+    def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
+        """`atomic` turns it off to begin, and on again once it has committed or rolled back."""
+        self.ensure_connection()
+        self._end_turn()
+        if not autocommit:
+            self._turn = writers.join()
         try:
-            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+            super().set_autocommit(autocommit, *args, **kwargs)
         except BaseException:
             self._end_turn()
             raise
 
     def cursor_for(self, sql: str) -> Any:
-        """For a statement that is run often. SQLite keeps its plan by itself."""
         return self.cursor()
-
-    def commit(self) -> None:
-        # A commit that fails is followed by a rollback, which ends the turn.
-        super().commit()
-        self._end_turn()
-
-    def rollback(self) -> None:
-        try:
-            super().rollback()
-        finally:
-            self._end_turn()
 
     def close(self) -> None:
         try:

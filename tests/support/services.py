@@ -10,8 +10,12 @@ import time
 import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
+
+# PostgreSQL and PgBouncer refuse to run as root.
+UNPRIVILEGED = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
 
 
 def free_port():
@@ -53,10 +57,8 @@ class Postgres:
         self.url = f"postgresql://dibs@127.0.0.1:{self.port}/postgres"
         self.options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
         self.options += " -c max_connections=200" + ("" if durable else " -c fsync=off")
-        # PostgreSQL refuses to run as root.
-        self.user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
-        if self.user:
-            shutil.chown(self.folder, self.user)
+        if UNPRIVILEGED:
+            shutil.chown(self.folder, UNPRIVILEGED)
         self._run("initdb", "-U", "dibs", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         self.start()
 
@@ -95,7 +97,7 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self.programs / program, "-D", self.folder / "data", *arguments]
-        subprocess.run(command, check=True, user=self.user, cwd="/", stdout=subprocess.DEVNULL)
+        subprocess.run(command, check=True, user=UNPRIVILEGED, cwd="/", stdout=subprocess.DEVNULL)
 
 
 def new_database(server_url, copy_of="template1"):
@@ -104,6 +106,36 @@ def new_database(server_url, copy_of="template1"):
     with psycopg.connect(server_url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name} TEMPLATE {copy_of}")
     return f"{server_url.rpartition('/')[0]}/{name}"
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
+class PgBouncer:
+    """In transaction mode, before one database. Transactions take its connections in turn."""
+
+    def __init__(self, database_url, pool_size):
+        self.folder = Path(tempfile.mkdtemp(prefix="dibs-pgbouncer-"))
+        self.folder.chmod(0o755)
+        port, behind = free_port(), urlsplit(database_url)
+        self.url = f"postgresql://dibs@127.0.0.1:{port}{behind.path}"
+        (self.folder / "users").write_text('"dibs" ""')
+        (self.folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={behind.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\npool_mode = transaction\n"
+            f"default_pool_size = {pool_size}\nserver_round_robin = 1\nserver_login_retry = 1\n"
+        )
+        self.process = subprocess.Popen(
+            [pgbouncer_program(), "--quiet", "ini"], cwd=self.folder, user=UNPRIVILEGED
+        )
+        eventually(lambda: accepts_connections(port), what="PgBouncer")
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.folder)
 
 
 class Redis:

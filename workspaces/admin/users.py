@@ -26,9 +26,11 @@ class UserForm(UserChangeForm):
     def columns(self) -> set[str]:
         return {field.name for field in User._meta.fields} & self.fields.keys() - {"password"}
 
-    def _post_clean(self) -> None:
-        super()._post_clean()  # type: ignore[misc]
-        if self.errors or "is_active" not in self.changed_data or self.cleaned_data["is_active"]:
+    def full_clean(self) -> None:
+        super().full_clean()
+        if not self.is_valid():
+            return
+        if "is_active" not in self.changed_data or self.cleaned_data["is_active"]:
             return
         members = self.instance.memberships.filter(CURRENT_MEMBER).order_by("workspace")
         try:
