@@ -20,8 +20,8 @@ def fill(tasks: int) -> list[str]:
     from operations.bulk import insert_rows
     from tracker import cases, projects
     from tracker.models import Counter, Issue
-    from tracker.news import announce
     from tracker.numbering import take_refs
+    from tracker.reconciling import reconcile
     from workspaces import keys
     from workspaces.actors import Actor
     from workspaces.models import User, Workspace
@@ -53,7 +53,7 @@ def fill(tasks: int) -> list[str]:
             for issue in issues[:RARE] if start == RARE else ():
                 issue.priority, issue.labels = "low", ["rare"]
             insert_rows(issues)
-            announce(actor, now, issues=[issue.pk for issue in issues])
+            reconcile(actor, now, issues=[issue.pk for issue in issues])
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would within a minute
     agents = [workspace.agents.create(member=member, name=f"agent{n}") for n in range(CLIENTS)]

@@ -58,11 +58,10 @@ def add_a_past() -> str:
         then = now - timedelta(minutes=5 * number + 5)
         hold = {"workspace": agent.workspace, "agent": agent, "issue_id": task.issue_id}
         hold |= {"session_id": "past", "project_key": "WEB", "ended_at": then}
-        grant = {"task_id": task.task_id, "slot": task.slot, "title": task.title, "generation": 1}
-        times = {"ttl_seconds": 900, "granted_at": then, "expires_at": then}
-        leases.append(Lease(**hold, **grant, **times, recorded_state="released"))
-        times = {"started_at": then, "last_activity_at": then, "abandon_at": then}
-        claims.append(Claim(**hold, **times, target=task.ref, end_reason="stopped"))
+        hold |= {"started_at": then, "last_activity_at": then, "expires_at": then}
+        grant = {"target": task.task_id, "work_key": task.work_key, "generation": 1}
+        leases.append(Lease(**hold, **grant, kind="lease", title=task.title, outcome="released"))
+        claims.append(Claim(**hold, kind="claim", target=task.ref, outcome="stopped"))
     Lease.objects.bulk_create(leases, 1_000)
     Claim.objects.bulk_create(claims, 1_000)
     tasks.update(generation=1, was_claimed=True)

@@ -2,18 +2,20 @@ from django.contrib import admin
 from django.utils import timezone
 
 from claims.api import dismiss_claim, request_release
-from claims.models import Claim, ClaimUpdate, Sweep
-from operations.admin.reading import ReadOnlyAdmin, shortened
+from claims.models import Claim, Sweep
+from claims.states import state_of
+from holds.models import LeaseColumns
+from operations.admin.reading import ReadOnlyAdmin
 from workspaces.admin.operating import OperatedAdmin, action
 
 
 @admin.register(Claim)
 class ClaimAdmin(OperatedAdmin):
     identity = {"claim_id": "pk"}
-    secrets = ("resume_token",)
-    list_display = ("target", "workspace", "agent", "state", "last_activity_at", "end_reason")
+    secrets = ("resume_token", *(field.name for field in LeaseColumns._meta.fields))
+    list_display = ("target", "workspace", "agent", "state", "last_activity_at", "outcome")
     list_select_related = ("workspace", "agent")
-    list_filter = ("workspace", ("ended_at", admin.EmptyFieldListFilter), "end_reason", "dismissed")
+    list_filter = ("workspace", ("ended_at", admin.EmptyFieldListFilter), "outcome", "dismissed")
     search_fields = ("target", "agent__name", "session_id")
     actions = (
         action(request_release, "Request release", ask="reason"),
@@ -21,15 +23,7 @@ class ClaimAdmin(OperatedAdmin):
     )
 
     def state(self, claim: Claim) -> str:
-        return claim.state_at(timezone.now()).value
-
-
-@admin.register(ClaimUpdate)
-class ClaimUpdateAdmin(ReadOnlyAdmin):
-    list_display = ("at", "claim", "action", "stage", shortened("note"))
-    list_select_related = ("claim",)
-    list_filter = ("claim__workspace", "at")
-    search_fields = ("claim__target", "note")
+        return state_of(claim, timezone.now()).value
 
 
 @admin.register(Sweep)

@@ -5,15 +5,17 @@ from django.db.models import Q
 from django.utils import timezone
 from rest_framework import serializers
 
-from claims import activity, replies, starting, states, transitions
-from claims.attempts import AttemptReply, earlier_attempts
-from claims.endings import END_REASONS, Ending
+from claims import activity, refusals, starting, states, transitions
+from claims.endings import OUTCOMES, Ending, EndRequest
 from claims.models import Claim
-from claims.replies import ClaimReply
 from claims.targets import Target, find_claim, lock_claim, lock_target
-from leases import replies as lease_replies
+from holds.attempts import AttemptReply, earlier_attempts
+from holds.holder import Holder, NewHoldInput, SessionInput
+from holds.models import IS_LEASE, Outcome
+from holds.replies import ClaimReply, holder_of
+from inbox.sources.bugs import Bugs
 from operations.fields import MAX_SERIAL, Input, Items, MachineText, Name, OrNull, Ref, Time
-from operations.operation import Arguments, operation
+from operations.operation import Arguments, operation, typed
 from operations.refusal import Refusal
 from operations.transactions import pass_gate
 from tracker.api.common import branch_field, commit_field
@@ -21,7 +23,6 @@ from tracker.permissions import check_manages, may_steer
 from workspaces import log
 from workspaces.actors import Actor, may_hold, may_read, may_work
 from workspaces.api.workspace import SETTINGS_GATE
-from workspaces.holders import Holder, NewHoldInput, SessionInput
 
 NEEDED_FOR_ACTION = {"plan": "phases", "update": "note", "merged": "commit"}
 ONLY_WITH_ACTIONS = {
@@ -48,7 +49,7 @@ class StartInput(NewHoldInput):
 
 
 class WorkUpdate(ClaimId, SessionInput):
-    action = serializers.ChoiceField([*activity.ACTIONS, *END_REASONS])
+    action = serializers.ChoiceField([*activity.ACTIONS, *OUTCOMES])
     phases = Items(Name(), help_text="With plan: the phases, in order.")
     phase = Name(required=False, help_text="The phase to move to; the following one unless given.")
     note = MachineText(
@@ -123,13 +124,16 @@ def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     pass_gate(SETTINGS_GATE, actor.workspace.pk)  # a change of the idle time must see this claim
     target = lock_target(actor, arguments["target"])
     now = timezone.now()
-    start = starting.start(actor, target, arguments, now)
-    target.announce(actor, now)
-    leases = Q(workspace=actor.workspace, task_id=f"bug:{target.ref}") if target.issue else None
+    request = typed(starting.StartRequest, arguments, holder=Holder.of(actor, arguments))
+    start = starting.start(actor, target, request, now)
+    target.reconcile(actor, now)
+    leases = Q(IS_LEASE, workspace=actor.workspace, target=Bugs().task_id(target.ref))
     return {
         **vars(start),
         "resume_token": start.claim.resume_token,
-        "attempts": earlier_attempts(actor.workspace.pk, now, leases, target.ref),
+        "attempts": earlier_attempts(
+            now, leases=leases if target.issue else None, claims=target.its_holds
+        ),
     }
 
 
@@ -151,16 +155,16 @@ def update_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     closing = action == "complete" or arguments.get("close", False)
     claim, target = lock_claim(actor, arguments["claim_id"], closing=closing)
     now = timezone.now()
-    _check_standing(claim, target, holder, action, now)
+    _check_may_report(claim, target, holder, action, now)
     late = not claim.is_in_force(now)
-    ending = Ending(actor, holder, claim, target, arguments, now)
+    ending = Ending(actor, holder, claim, target, typed(EndRequest, arguments), now)
     if late:
         ending.late()
-    elif action in END_REASONS:
+    elif action in OUTCOMES:
         ending.on_time()
     else:
-        activity.report(actor, claim, target, arguments, now)
-        target.announce(actor, now)
+        activity.report(actor, claim, target, typed(activity.Activity, arguments), now)
+        target.reconcile(actor, now)
     return {"claim": claim, "already_done": late, "close_refusal": ending.close_refusal}
 
 
@@ -187,14 +191,14 @@ def request_release(actor: Actor, arguments: Arguments) -> dict[str, Any]:
         raise Refusal(
             "forbidden",
             f"{claim.target} is claimed by another person's agent, {claim.agent}.",
-            holder=replies.holder_of(claim, now),
+            holder=holder_of(claim, now),
             next=f"Ask {claim.agent.member}, or someone who manages {target.project}.",
         )
     if claim.is_in_force(now) and not claim.release_requested_at:
         transitions.request_release(actor, claim, arguments.get("reason", ""), now)
         if now >= states.quiet_from(claim):
-            transitions.end(actor, claim, Claim.EndReason.STOPPED, now)
-        target.announce(actor, now)
+            transitions.end(actor, claim, Outcome.STOPPED, now)
+        target.reconcile(actor, now)
     return {"claim": claim}
 
 
@@ -210,16 +214,16 @@ def dismiss_claim(actor: Actor, arguments: Arguments) -> dict[str, Any]:
         raise Refusal(
             "conflict",
             "Only a lapsed claim can be dismissed.",
-            holder=replies.holder_of(claim, now),
+            holder=holder_of(claim, now),
             next="Request its release.",
         )
-    if claim.state_at(now) in states.LAPSED:
+    if states.state_of(claim, now) in states.LAPSED:
         transitions.dismiss(actor.workspace, claim, now)
         log.record(actor, "claim.dismissed", claim.target, now, claim_id=claim.pk)
     return {"claim": claim}
 
 
-def _check_standing(
+def _check_may_report(
     claim: Claim, target: Target, holder: Holder, action: str, now: datetime
 ) -> None:
     if claim.superseded or not claim.is_held_by(holder):
@@ -227,18 +231,19 @@ def _check_standing(
             "claim_lost",
             f"This session does not hold the claim on {claim.target}.",
             holder=_present_holder(target, now),
-            end_reason=claim.end_reason_at(now) or None,
+            end_reason=claim.outcome_at(now) or None,
             next="Stop working on it. Call start_work to see whether it is free.",
         )
-    if not claim.is_in_force(now) and action not in END_REASONS:
-        raise replies.claim_ended(claim, now)
-    if claim.state_at(now) is states.State.CANCELLING and action not in ("release", "merged"):
-        raise replies.stop_requested(claim, now)
+    if not claim.is_in_force(now) and action not in OUTCOMES:
+        raise refusals.claim_ended(claim, now)
+    if states.state_of(claim, now) is states.State.CANCELLING and action not in (
+        "release",
+        "merged",
+    ):
+        raise refusals.stop_requested(claim, now)
 
 
 def _present_holder(target: Target, now: datetime) -> dict[str, Any] | None:
     latest = target.latest_claim()
-    if latest and latest.is_in_force(now):
-        return replies.holder_of(latest, now)
-    lease = target.live_lease(now)
-    return lease_replies.holder_of(lease) if lease else None
+    hold = latest if latest and latest.is_in_force(now) else target.live_lease(now)
+    return holder_of(hold, now) if hold else None

@@ -5,28 +5,32 @@ from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
 
-from claims import replies, transitions
+from claims import refusals, transitions
 from claims.models import Claim
 from claims.targets import Target
-from leases import replies as lease_replies
-from leases import transitions as lease_transitions
-from leases.models import Lease
-from operations.operation import Arguments
+from holds.holder import Holder
+from holds.models import WITH_HOLDER, Hold, Outcome
+from holds.replies import holder_of
+from leases import endings as lease_endings
+from leases.transitions import Handoff
 from operations.refusal import Refusal
 from tracker import feed, issues, projects
 from tracker.models import Issue, Project
 from tracker.permissions import manages, may_build
 from workspaces.actors import Actor
-from workspaces.holders import WITH_HOLDER, Holder
 
-END_REASONS = {
-    "merged": Claim.EndReason.MERGED,
-    "complete": Claim.EndReason.CLOSED,
-    "release": Claim.EndReason.STOPPED,
-}
-CLOSED_STATUSES = ("done", "completed", "cancelled", "archived")
+OUTCOMES = {"merged": Outcome.MERGED, "complete": Outcome.CLOSED, "release": Outcome.STOPPED}
+
+
+@dataclass(frozen=True)
+class EndRequest:
+    action: str
+    note: str = ""
+    branch: str = ""
+    commit: str = ""
+    close: bool = False
+    keep_open: bool = False
 
 
 @dataclass
@@ -35,70 +39,60 @@ class Ending:
     holder: Holder
     claim: Claim
     target: Target
-    update: Arguments
+    request: EndRequest
     now: datetime
     close_refusal: dict[str, Any] | None = None
     """Why a merged project could not be closed. The merge stands all the same."""
 
     def on_time(self) -> None:
-        action = self.update["action"]
-        given = {name: self.update[name] for name in ("branch", "commit") if self.update.get(name)}
-        transitions.publish(self.claim, action, self.update.get("note", ""), self.now)
+        action = self.request.action
+        given = {"branch": self.request.branch or self.claim.branch, "commit": self.request.commit}
+        transitions.publish(self.claim, action, self.request.note, self.now)
         transitions.end(
             self.actor,
             self.claim,
-            END_REASONS[action],
+            OUTCOMES[action],
             self.now,
             last_activity_at=self.now,
             **given,
         )
         if action == "complete":
             self._close()
-        self.target.announce(self.actor, self.now)
+        self.target.reconcile(self.actor, self.now)
         if action == "merged":
             self._after_merge()
 
     def late(self) -> None:
         """The claim has ended, but is still its target's latest hold."""
-        action = self.update["action"]
-        if action == "complete" and self.claim.end_reason == Claim.EndReason.MERGED:
-            if not self._was_reopened():
+        action = self.request.action
+        if action == "complete" and self.claim.outcome == Outcome.MERGED:
+            if not self.claim.target_was_closed:
                 self._close()
         elif action == "merged":
-            if (commit := self.update["commit"]) != self.claim.commit:
+            if (commit := self.request.commit) != self.claim.commit:
                 transitions.record_lapse(self.actor.workspace, self.claim, self.now)
                 transitions.record_late_merge(self.actor, self.claim, commit, self.now)
             self._after_merge()
 
-    def _was_reopened(self) -> bool:
-        """Whoever reopened the target overrules a repeat. Only a new commit finishes an issue."""
-        reopening = Q(action__endswith=".status_changed", details__old__in=CLOSED_STATUSES)
-        news = ["claim.started", "claim.merged_late"] if self.target.issue else ["claim.started"]
-        entries = self.actor.workspace.log.filter(
-            reopening | Q(action__in=news), target=self.target.ref
-        )
-        latest = entries.order_by("pk").last()
-        return latest is not None and latest.action not in news
-
     def _after_merge(self) -> None:
         if self.target.issue is None:
-            if self.update.get("close"):
+            if self.request.close:
                 self._try_to_close_project()
-        elif self.update.get("keep_open"):
+        elif self.request.keep_open:
             self._complete_lease()
-            self.target.announce(self.actor, self.now)
-        elif not self._was_reopened():
+            self.target.reconcile(self.actor, self.now)
+        elif not self.claim.target_was_closed:
             self._close()
-        message = self.update.get("note") or f"Merged {self.claim.target}"
+        message = self.request.note or f"Merged {self.claim.target}"
         feed.add_commit(
             self.actor, self.target.project, self.now, self.claim.commit, message, self.claim.branch
         )
 
     def _try_to_close_project(self) -> None:
-        may_close = self.claim.end_reason == Claim.EndReason.MERGED and not self._was_reopened()
+        may_close = self.claim.outcome == Outcome.MERGED and not self.claim.target_was_closed
         if not (may_close or self.target.project.is_closed):
             # The right to close a project as its holder ended with the claim.
-            self.close_refusal = replies.claim_ended(self.claim, self.now).problem()
+            self.close_refusal = refusals.claim_ended(self.claim, self.now).problem()
             return
         try:
             with transaction.atomic():
@@ -118,7 +112,9 @@ class Ending:
     def _complete_lease(self) -> None:
         lease = self.target.live_lease(self.now)
         if lease and lease.is_held_by(self.holder):
-            lease_transitions.complete(self.actor, lease, {}, self.now)
+            lease_endings.complete(
+                self.actor, self.target.task_of(lease), lease, Handoff(), self.now
+            )
 
     def _check_may_close(self, project: Project) -> None:
         if manages(self.actor, project):
@@ -135,11 +131,9 @@ class Ending:
             )
 
     def _other_holder_in(self, project: Project) -> dict[str, Any] | None:
-        inside = {"workspace": project.workspace_id, "project_key": project.key}
-        own = {"agent": self.holder.agent, "session_id": self.holder.session_id}
-        leases = Lease.objects.live(self.now).filter(**inside).exclude(**own)
-        if lease := leases.select_related(WITH_HOLDER).first():
-            return lease_replies.holder_of(lease)
-        claims = Claim.objects.in_force(self.now).filter(**inside).exclude(**own)
-        claim = claims.select_related(WITH_HOLDER).first()
-        return replies.holder_of(claim, self.now) if claim else None
+        inside = Hold.objects.in_force(self.now).filter(
+            workspace=project.workspace_id, project_key=project.key
+        )
+        others = inside.exclude(agent=self.holder.agent, session_id=self.holder.session_id)
+        hold = others.select_related(WITH_HOLDER).first()
+        return holder_of(hold, self.now) if hold else None

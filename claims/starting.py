@@ -5,18 +5,29 @@ from datetime import datetime
 from hmac import compare_digest
 from typing import Any
 
-from claims import replies, states, transitions
+from claims import refusals, states, transitions
 from claims.models import Claim
 from claims.targets import Target
-from leases import replies as lease_replies
+from holds.holder import Holder
+from holds.models import Cause, Outcome
+from holds.replies import claimed_by_another, holder_of, leased_to_another
+from inbox.sources.bugs import Bugs
+from leases import endings as lease_endings
 from leases import transitions as lease_transitions
+from leases.granting import check_not_revoked
 from leases.models import Lease
 from operations.fields import stamp
-from operations.operation import Arguments
 from operations.refusal import Refusal
 from tracker.permissions import may_build, may_steer
 from workspaces.actors import Actor
-from workspaces.holders import Holder
+
+
+@dataclass(frozen=True)
+class StartRequest:
+    holder: Holder
+    branch: str = ""
+    take_over: bool = False
+    resume_token: str = ""
 
 
 @dataclass(frozen=True)
@@ -26,27 +37,25 @@ class Start:
     resumed: bool = False
 
 
-def start(actor: Actor, target: Target, arguments: Arguments, now: datetime) -> Start:
+def start(actor: Actor, target: Target, request: StartRequest, now: datetime) -> Start:
     _check_open(actor, target)
-    holder = Holder.of(actor, arguments)
-    latest, lease = target.latest_claim(), target.live_lease(now)
-    branch = {"branch": arguments["branch"]} if arguments.get("branch") else {}
+    holder, latest, lease = request.holder, target.latest_claim(), target.live_lease(now)
+    branch = {"branch": request.branch} if request.branch else {}
     if latest and latest.is_in_force(now):
-        if latest.is_held_by(holder) or _may_resume(latest, holder, arguments):
+        if latest.is_held_by(holder) or _may_resume(latest, request):
             return _carry_on(actor, latest, lease, holder, branch, now)
-        if not arguments.get("take_over"):
-            raise replies.held_by(actor, target.project, latest, now)
+        if not request.take_over:
+            raise claimed_by_another(actor, target.project, latest, now)
         _take_over(actor, target, latest, lease, now)
     elif lease and not lease.is_held_by(holder):
-        raise lease_replies.held_by(lease)
+        raise leased_to_another(lease, now)
     if target.issue:
-        lease_replies.check_not_revoked(holder, f"bug:{target.ref}", now)
+        check_not_revoked(holder, Bugs().task_id(target.ref), now)
     if latest:
         transitions.supersede(actor.workspace, latest, now)
     holder.lock_agent()
-    return Start(
-        transitions.start(actor, target, holder, now, **_progress(target, latest) | branch)
-    )
+    progress = _progress(target, latest) | branch
+    return Start(transitions.start(actor, target.project, target.issue, holder, now, **progress))
 
 
 def _check_open(actor: Actor, target: Target) -> None:
@@ -63,9 +72,9 @@ def _check_open(actor: Actor, target: Target) -> None:
             )
 
 
-def _may_resume(claim: Claim, holder: Holder, arguments: Arguments) -> bool:
-    quoted = arguments.get("resume_token", "").encode()
-    return claim.agent_id == holder.agent.pk and compare_digest(quoted, claim.resume_token.encode())
+def _may_resume(claim: Claim, request: StartRequest) -> bool:
+    is_its_token = compare_digest(request.resume_token.encode(), claim.resume_token.encode())
+    return is_its_token and claim.agent_id == request.holder.agent.pk
 
 
 def _carry_on(
@@ -77,7 +86,7 @@ def _carry_on(
     now: datetime,
 ) -> Start:
     if claim.release_requested_at:
-        raise replies.stop_requested(claim, now)
+        raise refusals.stop_requested(claim, now)
     if claim.is_held_by(holder):
         transitions.touch(claim, now, **branch)
         return Start(claim, already_yours=True)
@@ -90,7 +99,7 @@ def _carry_on(
 def _take_over(
     actor: Actor, target: Target, claim: Claim, lease: Lease | None, now: datetime
 ) -> None:
-    holder, takeover_at = replies.holder_of(claim, now), states.quiet_from(claim)
+    holder, takeover_at = holder_of(claim, now), states.quiet_from(claim)
     if not may_steer(actor, target.project, claim.agent):
         raise Refusal(
             "forbidden",
@@ -107,16 +116,16 @@ def _take_over(
             available_at=stamp(takeover_at),
             next=f"Try again at {stamp(takeover_at)}, or call request_release.",
         )
-    transitions.end(actor, claim, Claim.EndReason.TAKEN_OVER, now)
+    transitions.end(actor, claim, Outcome.TAKEN_OVER, now)
     if lease:
-        lease_transitions.withdraw(actor, lease, Lease.Cause.TAKEN_OVER, now)
+        lease_endings.withdraw(actor, target.task_of(lease), lease, Cause.TAKEN_OVER, now)
 
 
 def _progress(target: Target, earlier: Claim | None) -> dict[str, Any]:
     """What a new claim starts from: the project's plan, and the work of a holder who left."""
     progress: dict[str, Any] = {}
-    left_behind = (Claim.EndReason.TAKEN_OVER, Claim.EndReason.ABANDONED)
-    if earlier and earlier.end_reason in left_behind:
+    left_behind = (Outcome.TAKEN_OVER, Outcome.ABANDONED)
+    if earlier and earlier.outcome in left_behind:
         progress = {"branch": earlier.branch, "phases": earlier.phases, "stage": earlier.stage}
     if target.issue is None and (phases := target.project.phases):
         progress |= {"phases": phases, "stage": target.project.current_phase or phases[0]}

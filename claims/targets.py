@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.db.models import Q
+
 from claims.models import Claim
+from holds.models import WITH_HOLDER
+from inbox.models import Task
 from leases.models import Lease
 from operations.refusal import Refusal
 from tracker.locks import lock_issue, lock_project
 from tracker.lookups import find, find_project
 from tracker.models import Issue, Project
-from tracker.news import announce
+from tracker.reconciling import reconcile
 from workspaces.actors import Actor
-from workspaces.holders import WITH_HOLDER
 
 
 @dataclass(frozen=True)
@@ -25,19 +28,28 @@ class Target:
     def ref(self) -> str:
         return self.issue.ref if self.issue else self.project.key
 
+    @property
+    def its_holds(self) -> Q:
+        return Q(issue=self.issue) if self.issue else Q(project=self.project)
+
     def latest_claim(self) -> Claim | None:
-        claims = self.issue.claims if self.issue else self.project.claims
+        claims = Claim.objects.filter(self.its_holds)
         return claims.filter(superseded=False).select_related(WITH_HOLDER).first()
 
     def live_lease(self, now: datetime) -> Lease | None:
         if self.issue is None:
             return None
-        return Lease.objects.live(now).filter(issue=self.issue).select_related(WITH_HOLDER).first()
+        return (
+            Lease.objects.in_force(now).filter(issue=self.issue).select_related(WITH_HOLDER).first()
+        )
 
-    def announce(self, actor: Actor, now: datetime) -> None:
-        """A claim on a project leaves its tasks as they are, so only an issue's is news."""
+    def task_of(self, lease: Lease) -> Task:
+        return Task.objects.get(issue=self.issue, task_id=lease.target)
+
+    def reconcile(self, actor: Actor, now: datetime) -> None:
+        """A claim on a project leaves its tasks as they are, so only an issue's needs this."""
         if self.issue:
-            announce(actor, now, issues=[self.issue.pk])
+            reconcile(actor, now, issues=[self.issue.pk])
 
 
 def lock_target(actor: Actor, ref: str, *, closing: bool = False) -> Target:

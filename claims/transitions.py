@@ -9,44 +9,53 @@ from typing import Any
 
 from claims import states
 from claims.models import Claim
-from claims.targets import Target
+from holds import logs
+from holds.holder import Holder
 from operations.refusal import Refusal
-from workspaces import log
+from tracker.models import Issue, Project
 from workspaces.actors import Actor
-from workspaces.holders import Holder
 from workspaces.models import Workspace
 
 
-def start(actor: Actor, target: Target, holder: Holder, now: datetime, **progress: Any) -> Claim:
+def start(
+    actor: Actor,
+    project: Project,
+    issue: Issue | None,
+    holder: Holder,
+    now: datetime,
+    **progress: Any,
+) -> Claim:
     claim = Claim.objects.create(
+        kind=Claim.Kind.CLAIM,
         workspace=actor.workspace,
-        project=None if target.issue else target.project,
-        issue=target.issue,
-        project_key=target.project.key,
-        target=target.ref,
+        project=None if issue else project,
+        issue=issue,
+        project_key=project.key,
+        target=issue.ref if issue else project.key,
+        title=issue.title if issue else project.name,
         agent=holder.agent,
         session_id=holder.session_id,
         client=holder.client,
         resume_token=secrets.token_urlsafe(24),
         started_at=now,
         last_activity_at=now,
-        abandon_at=now + _idle_time(actor.workspace.pk),
+        expires_at=now + _idle_time(actor.workspace.pk),
         **progress,
     )
-    _log(actor, "claim.started", claim, now)
+    logs.record(actor, claim, "started", now)
     return claim
 
 
 def touch(claim: Claim, now: datetime, **columns: Any) -> None:
     """Record the holder's activity."""
     deadline = now + _idle_time(claim.workspace_id)
-    _change_open(claim, last_activity_at=now, abandon_at=deadline, **columns)
+    _change_open(claim, last_activity_at=now, expires_at=deadline, **columns)
 
 
 def resume(actor: Actor, claim: Claim, holder: Holder, now: datetime, **columns: Any) -> None:
     earlier = claim.session_id
     touch(claim, now, session_id=holder.session_id, client=holder.client or claim.client, **columns)
-    _log(actor, "claim.resumed", claim, now, earlier_session_id=earlier)
+    logs.record(actor, claim, "resumed", now, earlier_session_id=earlier)
 
 
 def publish(claim: Claim, action: str, note: str, now: datetime) -> None:
@@ -54,28 +63,25 @@ def publish(claim: Claim, action: str, note: str, now: datetime) -> None:
 
 
 def report_failure(actor: Actor, claim: Claim, now: datetime) -> None:
-    _log(actor, "claim.recovery_required", claim, now, reason=claim.failure)
+    logs.record(actor, claim, "recovery_required", now, reason=claim.failure)
 
 
 def request_release(actor: Actor, claim: Claim, reason: str, now: datetime) -> None:
-    _change_open(
-        claim, release_requested_at=now, release_requested_by=actor.name, release_reason=reason
-    )
-    _log(actor, "claim.release_requested", claim, now, reason=reason)
+    _change_open(claim, release_requested_at=now, release_requested_by=actor.name, reason=reason)
+    logs.record(actor, claim, "release_requested", now, reason=reason)
 
 
-def end(actor: Actor, claim: Claim, reason: str, now: datetime, **columns: Any) -> None:
-    _change_open(claim, ended_at=now, end_reason=reason, merging=False, **columns)
-    _log(actor, f"claim.{reason}", claim, now, commit=claim.commit)
+def end(actor: Actor, claim: Claim, outcome: str, now: datetime, **columns: Any) -> None:
+    _change_open(claim, ended_at=now, outcome=outcome, merging=False, **columns)
+    logs.record(actor, claim, outcome, now, commit=claim.commit)
 
 
 def record_lapse(workspace: Workspace, claim: Claim, now: datetime) -> bool:
     """Write down a lapse, once, dated when it became true. False if there is none to record."""
-    state = claim.state_at(now)
+    state = states.state_of(claim, now)
     if claim.ended_at or state not in states.LAPSED:
         return False
-    reason = states.END_REASON_OF_LAPSE[state]
-    end(Actor.server(workspace), claim, reason, states.blocks_until(claim), lapsed_as=state)
+    end(Actor.server(workspace), claim, claim.outcome_at(now), claim.ends_at, lapsed_as=state)
     return True
 
 
@@ -92,14 +98,19 @@ def dismiss(workspace: Workspace, claim: Claim, now: datetime) -> None:
 
 
 def record_late_merge(actor: Actor, claim: Claim, commit: str, now: datetime) -> None:
-    _change(claim, commit=commit)
-    _log(actor, "claim.merged_late", claim, now, commit=commit)
+    """A new commit finishes an issue even if it was reopened since."""
+    _change(claim, commit=commit, target_was_closed=claim.target_was_closed and not claim.issue_id)
+    logs.record(actor, claim, "merged_late", now, commit=commit)
+
+
+def note_target_closed(claim: Claim) -> None:
+    _change(claim, target_was_closed=True)
 
 
 def apply_idle_time(claim: Claim, now: datetime) -> None:
     """A shorter idle time abandons a claim from now at the earliest, never in the past."""
     deadline = claim.last_activity_at + _idle_time(claim.workspace_id)
-    _change_open(claim, abandon_at=max(deadline, now))
+    _change_open(claim, expires_at=max(deadline, now))
 
 
 def _idle_time(workspace_id: int) -> timedelta:
@@ -118,8 +129,3 @@ def _change(claim: Claim, precondition: dict[str, Any] | None = None, **columns:
         raise Refusal("conflict", f"The claim on {claim.target} has changed.", next="Try again.")
     for name, value in columns.items():
         setattr(claim, name, value)
-
-
-def _log(actor: Actor, action: str, claim: Claim, at: datetime, **details: Any) -> None:
-    holder = {"agent": claim.agent.name, "session_id": claim.session_id, "client": claim.client}
-    log.record(actor, action, claim.target, at, claim_id=claim.pk, **holder, **details)

@@ -22,7 +22,7 @@ from hosting.http.receiving import Body  # noqa: E402
 from hosting.http.replying import Reply, from_django  # noqa: E402
 from hosting.observing import observed  # noqa: E402
 from hosting.outage import refusal_response  # noqa: E402
-from inbox.waiting import watcher  # noqa: E402
+from leases.waiting import watcher  # noqa: E402
 from operations.outages import refusing_outages  # noqa: E402
 from operations.postgresql.watchdog import watchdog  # noqa: E402
 from operations.refusal import Refusal  # noqa: E402

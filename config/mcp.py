@@ -3,8 +3,8 @@
 from functools import partial
 
 from config.operations import OPERATIONS
-from inbox.api.leases import claim_next_task
-from inbox.waiting import keep_trying
+from leases.api.leases import claim_next_task
+from leases.waiting import keep_trying
 from operations.mcp import calls
 from operations.mcp.endpoint import McpEndpoint
 from operations.operation import Arguments, Operation

@@ -6,12 +6,13 @@ from operations.operation import Operation
 
 MODULES = (
     "inbox.api.inbox",
-    "inbox.api.leases",
-    "inbox.api.testing",
+    "holds.api",
+    "leases.api.leases",
+    "leases.api.testing",
     "claims.api",
     "inbox.api.changes",
     "inbox.api.advice",
-    "inbox.api.steering",
+    "leases.api.steering",
     "inbox.api.digest",
     "tracker.api.projects",
     "tracker.api.issues",

@@ -56,14 +56,14 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
-    # From the bottom layer up: listeners run in this order.
     "operations",
     "workspaces",
     "workspaces.webhooks",
     "tracker",
+    "holds",
+    "inbox",
     "leases",
     "claims",
-    "inbox",
     "pages",
 ]
 MIDDLEWARE = [
@@ -172,6 +172,7 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BEAT_SCHEDULER = "hosting.beat:Scheduler"
 CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "upkeep": {"task": "inbox.upkeep", "schedule": 10, "options": {"expires": 10}},
+    "expiries": {"task": "leases.record_expiries", "schedule": 10, "options": {"expires": 10}},
     "sweep": {"task": "claims.sweep", "schedule": crontab(minute=0)},
     "pool": {"task": "inbox.sample_pool", "schedule": crontab(minute="*/5")},
     "webhooks": {"task": "webhooks.dispatch", "schedule": 2, "options": {"expires": 10}},

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope
 
 from hosting.http import lanes
 from hosting.http.replying import Reply, from_django
-from inbox.waiting import keep_trying
+from leases.waiting import keep_trying
 from operations.bodies import parse_object
 from operations.refusal import Refusal
 from workspaces import keys

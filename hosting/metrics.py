@@ -38,7 +38,7 @@ class Work(Collector):
         parked = Task.objects.filter(parked_at__isnull=False, absence="").exclude(parked="")
         yield _by_workspace("dibs_tasks_free", "Tasks that can be leased.", pool.free_at(now))
         yield _by_workspace("dibs_tasks_parked", "Tasks that wait for a person.", parked)
-        yield _by_workspace("dibs_leases_live", "Leases in force.", Lease.objects.live(now))
+        yield _by_workspace("dibs_leases_live", "Leases in force.", Lease.objects.in_force(now))
         yield _by_workspace("dibs_claims_live", "Claims in force.", Claim.objects.in_force(now))
         deadlines = (
             Lease.objects.filter(ended_at=None).aggregate(first=Min("expires_at")),

@@ -14,7 +14,8 @@ from inbox.models import Task
 from operations.bulk import DELETE_BATCH, delete_in_batches
 from operations.transactions import in_transaction
 from tracker.models import GitHubDelivery, Project, Result
-from tracker.results import KIND_INHERITED_FOR, TRIAGE_WINDOW
+from tracker.models.cases import TRIAGE_WINDOW
+from tracker.results import KIND_INHERITED_FOR
 from workspaces.webhooks.models import Delivery
 
 

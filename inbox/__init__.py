@@ -1,1 +1,1 @@
-"""What is in the pool, its order, claiming a task, and the companion reads."""
+"""The tasks that the tracked work makes, their order, and which of them may be taken."""

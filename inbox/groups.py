@@ -5,36 +5,35 @@ from datetime import datetime
 
 from django.db.models import Count, F, Max, Min, Q, QuerySet
 
-from inbox import derive, ranking, rows
-from inbox.models import Absence, Source, Task
+from inbox import availability, ranking
+from inbox.locking import locked
+from inbox.models import NEW_WORK, Absence, Source, Task
+from inbox.sources.base import project_absence
 from operations.transactions import pass_gate
 from tracker.feed import first_line
 from tracker.models import Counter, Project, Result
 from tracker.numbering import take_refs
-from workspaces.actors import Actor
 
 MIN_CASES = 5
 
 
-def regroup(actor: Actor, project_id: int, signatures: Collection[str], now: datetime) -> None:
-    """Form, grow, shrink or dissolve the groups for these errors.
+def regroup(project_id: int, signatures: Collection[str], now: datetime) -> list[Task]:
+    """Form, grow, shrink or dissolve the groups for these errors. Returns those dissolved.
 
     Past the gate this waits for no row, since a row's holder may be waiting at the gate. Whoever
     holds a row that is skipped here either leases it or regroups in turn.
     """
     pass_gate("groups", project_id, alone=True)
     triage = Task.objects.filter(project=project_id, source=Source.FAILURE_TRIAGE, absence="")
-    groups = list(rows.locked(triage.filter(case=None), skip_locked=True))
+    groups = list(locked(triage.filter(case=None), skip_locked=True))
     free = [group for group in groups if not group.is_leased(now)]
     strays = Task.objects.filter(group__in=free).exclude(signature=F("group__signature"))
     mixed = set(strays.values_list("group", flat=True))
     signatures = {*signatures, *(e for g in free if g.pk in mixed for e in _drop_strays(g))}
     loose = triage.filter(
         Q(group=None) | Q(group__in=free),
-        Q(held_until=None) | Q(held_until__lte=now),
-        Q(snoozed_until=None) | Q(snoozed_until__lte=now),
+        availability.is_free(now, of=(availability.HELD, "snoozed", "parked")),
         case__isnull=False,
-        parked="",
         pinned=False,
     )
     counts = loose.filter(signature__in=signatures).exclude(signature="").values_list("signature")
@@ -46,14 +45,16 @@ def regroup(actor: Actor, project_id: int, signatures: Collection[str], now: dat
         if group.signature in common and group.signature not in kept:
             kept[group.signature] = group
         elif group.signature in signatures and _release_members(group.members.all()):
-            _finish(actor, group, now)
+            _finish(group, now)
     for error in sorted(common):
         group = kept.get(error) or _new_group(project_id, error, now)
-        joining = rows.locked(loose.filter(signature=error, group=None), skip_locked=True)
+        joining = locked(loose.filter(signature=error, group=None), skip_locked=True)
         Task.objects.filter(pk__in=joining.values("pk")).update(group=group)
     touched = triage.filter(case=None, signature__in=signatures)
-    for group in rows.locked(touched, skip_locked=True):
-        _summarise(actor, group, now)
+    left = list(locked(touched, skip_locked=True))
+    for group in left:
+        _summarise(group, now)
+    return [group for group in (*free, *left) if group.absence]
 
 
 def _drop_strays(group: Task) -> set[str]:
@@ -67,9 +68,7 @@ def _drop_strays(group: Task) -> set[str]:
 
 
 def _release_members(members: QuerySet[Task]) -> bool:
-    Task.objects.filter(pk__in=rows.locked(members, skip_locked=True).values("pk")).update(
-        group=None
-    )
+    Task.objects.filter(pk__in=locked(members, skip_locked=True).values("pk")).update(group=None)
     return not members.exists()
 
 
@@ -79,18 +78,18 @@ def _new_group(project_id: int, signature: str, now: datetime) -> Task:
     return Task.objects.create(
         workspace_id=project.workspace_id,
         task_id=task_id,
-        slot=task_id,
+        work_key=task_id,
         source=Source.FAILURE_TRIAGE,
         project=project,
         project_key=project.key,
-        project_absence=derive.project_absence(project),
+        project_absence=project_absence(project),
         signature=signature,
         since=now,
         source_updated_at=now,
     )
 
 
-def _summarise(actor: Actor, group: Task, now: datetime) -> None:
+def _summarise(group: Task, now: datetime) -> None:
     """A group ranks as its weightiest and oldest member would."""
     by_priority = list(
         group.members.values("priority").annotate(
@@ -102,7 +101,7 @@ def _summarise(actor: Actor, group: Task, now: datetime) -> None:
         )
     )
     if not by_priority:
-        _finish(actor, group, now)
+        _finish(group, now)
         return
     group.count = sum(part["cases"] for part in by_priority)
     group.priority = max(
@@ -121,11 +120,7 @@ def _summarise(actor: Actor, group: Task, now: datetime) -> None:
     group.save()
 
 
-def _finish(actor: Actor, group: Task, now: datetime) -> None:
-    for lease in rows.open_leases([group]).values():
-        rows.check_may_end_lease(actor, group, lease, now)
-        rows.end_lease(actor, lease, Absence.FINISHED, now)
-    rows.leave_pool(group, Absence.FINISHED)
-    vars(group).update(rows.NEW_WORK, held_until=None)
+def _finish(group: Task, now: datetime) -> None:
+    vars(group).update(NEW_WORK, absence=Absence.FINISHED)
     ranking.rescore(group, now)
     group.save()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from inbox import rows
+from inbox.locking import lock_task
 from inbox.models import Task
 from operations.fields import Input, Name
 from operations.refusal import Refusal
@@ -29,7 +29,7 @@ def no_such_task(task_id: str) -> Refusal:
 
 def find_task(actor: Actor, task_id: str, *, lock: bool = False) -> Task:
     if lock:
-        task = rows.lock_task(actor.workspace.pk, task_id)
+        task = lock_task(actor.workspace.pk, task_id)
     else:
         task = Task.objects.filter(workspace=actor.workspace, task_id=task_id).first()
     if task is None:

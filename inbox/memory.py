@@ -4,21 +4,24 @@ Otherwise closing and reopening it, or asking for it under another id, would be 
 These change rows without saving them.
 """
 
+from collections import defaultdict
 from datetime import datetime
 
-from inbox import rows
-from inbox.models import GONE, Source, Task
+from inbox.models import GONE, NEW_WORK, Source, Task
+from inbox.sources import SOURCES
 from operations.refusal import Refusal
 from tracker.permissions import manages
 from workspaces.actors import Actor
 
 
 def remembers(task: Task) -> bool:
-    return any(getattr(task, name) != fresh for name, fresh in rows.NEW_WORK.items())
+    return any(getattr(task, name) != fresh for name, fresh in NEW_WORK.items())
 
 
 def after_finishing(actor: Actor, task: Task) -> None:
-    if remembers(task) and (_cannot_be_undone(task) or manages(actor, task.project)):
+    if remembers(task) and (
+        SOURCES[task.source].is_finished_for_good(task) or manages(actor, task.project)
+    ):
         _forget(task)
 
 
@@ -27,8 +30,18 @@ def after_reopening(actor: Actor, task: Task) -> None:
         _forget(task)
 
 
-def inherit(actor: Actor, task: Task, of_its_case: list[Task], now: datetime) -> None:
-    """For a task that enters the inbox while another row is about the same work."""
+def inherit(actor: Actor, entering: list[Task], stored: list[Task], now: datetime) -> None:
+    """For tasks that enter the inbox while another is about the same work."""
+    by_case = defaultdict(list)
+    for task in stored:
+        if task.case_id and remembers(task):
+            by_case[task.case_id].append(task)
+    for task in entering:
+        if task.case_id and not task.absence:
+            _inherit(actor, task, by_case.get(task.case_id, []), now)
+
+
+def _inherit(actor: Actor, task: Task, of_its_case: list[Task], now: datetime) -> None:
     for other in of_its_case:
         if other is task or not remembers(other) or not _is_same_work(task, other):
             continue
@@ -36,7 +49,7 @@ def inherit(actor: Actor, task: Task, of_its_case: list[Task], now: datetime) ->
             if other.absence in GONE:
                 _forget(other)
         elif task.is_spec_work and not task.parked:
-            vars(task).update({name: getattr(other, name) for name in rows.NEW_WORK})
+            vars(task).update({name: getattr(other, name) for name in NEW_WORK})
             if other.absence:
                 _forget(other)
         elif task.pk is None and _is_kept_back(other, now):
@@ -49,7 +62,7 @@ def inherit(actor: Actor, task: Task, of_its_case: list[Task], now: datetime) ->
 
 
 def _is_same_work(task: Task, other: Task) -> bool:
-    return task.slot == other.slot or (_is_run(task) and _is_run(other))
+    return task.work_key == other.work_key or (_is_run(task) and _is_run(other))
 
 
 def _is_run(task: Task) -> bool:
@@ -61,10 +74,5 @@ def _is_kept_back(task: Task, now: datetime) -> bool:
     return bool(task.parked) or any(until and now < until for until in waits)
 
 
-def _cannot_be_undone(task: Task) -> bool:
-    has_result = task.assignment is not None and task.assignment.result_id is not None
-    return has_result or task.source == Source.FAILURE_TRIAGE
-
-
 def _forget(task: Task) -> None:
-    vars(task).update(rows.NEW_WORK)
+    vars(task).update(NEW_WORK)

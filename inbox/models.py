@@ -1,15 +1,17 @@
 from datetime import datetime
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
 
-from operations.db import BytewiseCharField
+from holds.models import IS_LEASE
+from operations.db import BytewiseCharField, only_where_set
 from tracker.models import Assignment, Case, Issue, Project
 from workspaces.models import Agent, Workspace
 
 RANK = ("-pinned", "-score", "source_updated_at", "task_id")
 LISTED = Q(absence="", project_absence="", parked="", group=None)
-"""What keeps a task out until something is written. What time alone ends is in `pool`."""
+"""What keeps a task out until something is written. What time alone ends is in `availability`."""
 POOLED = LISTED & Q(agent=None)
 
 
@@ -43,11 +45,17 @@ class Parked(models.TextChoices):
     EXPIRIES = "expiries", "Its leases keep expiring"
 
 
-def only_where_set(name: str, *more: str, within: str = "") -> models.Index:
-    """An index without the rows where the column is null, which are most."""
-    condition = Q(**{f"{name}__isnull": False})
-    fields = [within, name, *more] if within else [name, *more]
-    return models.Index(fields=fields, condition=condition, name=f"task_by_{name}")
+FRESH_START: dict[str, Any] = {
+    "failed_releases": 0,
+    "expiries": 0,
+    "cooling_until": None,
+    "crash_wait_until": None,
+    "parked": "",
+    "parked_at": None,
+}
+"""What a requeue forgets."""
+NEW_WORK: dict[str, Any] = {**FRESH_START, "pinned": False, "snoozed_until": None}
+"""What finishing forgets: if the work returns, it is new work."""
 
 
 class Task(models.Model):
@@ -59,7 +67,7 @@ class Task(models.Model):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
     task_id = BytewiseCharField(max_length=64)
     source = models.CharField(max_length=16, choices=Source)
-    slot = models.CharField(max_length=64, help_text="Tasks that are the same work share a slot.")
+    work_key = models.CharField(max_length=64, help_text="The same for tasks that are one work.")
     project = models.ForeignKey(Project, models.CASCADE, related_name="tasks")
     project_key = models.CharField(max_length=10)
     issue = models.ForeignKey(Issue, models.CASCADE, null=True, related_name="+", db_index=False)
@@ -96,7 +104,7 @@ class Task(models.Model):
     rescore_at = models.DateTimeField(null=True, help_text="It gains a point of age.")
     recheck_at = models.DateTimeField(null=True, help_text="It falls due, or a failure ages out.")
 
-    # Its leases, and how they went.
+    # Its leases, and how they went. Only `leases` writes the first two.
     generation = models.PositiveBigIntegerField(default=0)
     held_until = models.DateTimeField(null=True, help_text="Set until the lease's end is recorded.")
     failed_releases = models.PositiveSmallIntegerField(default=0)
@@ -120,17 +128,17 @@ class Task(models.Model):
             models.Index(
                 fields=["workspace", "source", *RANK], condition=POOLED, name="task_rank_by_source"
             ),
-            only_where_set("agent", *RANK),
-            only_where_set("issue"),
-            only_where_set("case"),
-            only_where_set("assignment"),
-            only_where_set("group"),
-            only_where_set("rescore_at", within="workspace"),
-            only_where_set("recheck_at", within="workspace"),
-            only_where_set("parked_at", within="workspace"),
-            only_where_set("cooling_until", within="workspace"),
-            only_where_set("crash_wait_until", within="workspace"),
-            only_where_set("snoozed_until", within="workspace"),
+            only_where_set("task", "agent", *RANK),
+            only_where_set("task", "issue"),
+            only_where_set("task", "case"),
+            only_where_set("task", "assignment"),
+            only_where_set("task", "group"),
+            only_where_set("task", "rescore_at", within="workspace"),
+            only_where_set("task", "recheck_at", within="workspace"),
+            only_where_set("task", "parked_at", within="workspace"),
+            only_where_set("task", "cooling_until", within="workspace"),
+            only_where_set("task", "crash_wait_until", within="workspace"),
+            only_where_set("task", "snoozed_until", within="workspace"),
             models.Index(
                 fields=["workspace", *RANK], condition=Q(absence="blocked"), name="task_blocked"
             ),
@@ -160,15 +168,23 @@ class Task(models.Model):
     @property
     def is_spec_work(self) -> bool:
         """A spec gap, or an assignment to write that spec: a lease on one excludes the others."""
-        return self.slot.startswith(Source.SPEC_GAP)
+        return self.work_key.startswith(Source.SPEC_GAP)
 
     @property
-    def finished_by(self) -> str:
-        """The operation that finishes it."""
+    def its_leases(self) -> Q:
+        """The filter for its leases, and those of any task that is the same work."""
         if self.is_spec_work:
-            return "attach_spec"
-        calls = {"assignment": "record_test_result", "failure_triage": "triage_failure"}
-        return calls.get(self.source, "update_task_lease")
+            return Q(IS_LEASE, case=self.case_id, work_key=self.work_key)
+        return Q(IS_LEASE, workspace=self.workspace_id, target=self.task_id)
+
+    def same_work(self) -> models.QuerySet["Task"]:
+        """This task, and any other that shares its leases."""
+        twins = Q(case=self.case_id, work_key=self.work_key)
+        return Task.objects.filter(twins if self.is_spec_work else Q(pk=self.pk))
+
+    def change(self, **columns: Any) -> None:
+        Task.objects.filter(pk=self.pk).update(**columns)
+        vars(self).update(columns)
 
     def is_leased(self, now: datetime) -> bool:
         return self.held_until is not None and now < self.held_until

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from inbox.models import GONE, Source, Task
-from tracker.results import TRIAGE_WINDOW
+from tracker.models.cases import TRIAGE_WINDOW
 
 DAY = timedelta(days=1)
 PRIORITY_POINTS = {"critical": 56, "high": 40, "medium": 24, "": 18, "low": 10}

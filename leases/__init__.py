@@ -1,1 +1,1 @@
-"""The lease: a timed, exclusive hold on a task."""
+"""The lease: granting it, keeping it, ending it, and waiting for one."""

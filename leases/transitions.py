@@ -1,75 +1,126 @@
-"""Every write to a lease. Callers hold the task's inbox row.
+"""Every write to a lease, and to its task's `generation` and `held_until`. Callers hold the task.
 
 Each change is an update filtered on its precondition, which names only the row's own columns:
 PostgreSQL checks those again after waiting for a lock, but would not recheck a subquery.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+from holds import logs
+from holds.attempts import MAX_NOTE_BYTES
+from holds.holder import Holder
+from holds.models import Outcome
+from inbox.models import Task
+from leases import refusals
 from leases.models import Lease
-from leases.standing import lost
-from operations import prepared
-from operations.building import new_row
-from operations.operation import Arguments
+from operations import sql
+from operations.refusal import Refusal
 from operations.text import head_and_tail
-from workspaces import log
 from workspaces.actors import Actor
-from workspaces.holders import Holder
 
-DEFAULT_TTL_SECONDS = 900
-MIN_TTL_SECONDS = 5
-MAX_TTL_SECONDS = 8 * 60 * 60
-MAX_NOTE_BYTES = 64 * 1024
 MAX_LINKS = 200
 
+TAKE_TASK = """
+    UPDATE inbox_task SET generation = %(generation)s, held_until = %(until)s
+    WHERE id = %(task)s AND generation = %(earlier)s AND held_until IS NULL
+"""
+HOLD_TASK = "UPDATE inbox_task SET held_until = %(until)s WHERE id = %(task)s"
+CHANGE_LEASE = """
+    UPDATE holds_hold SET {assignments}
+    WHERE id = %(id)s AND session_id = %(held_by)s AND ended_at IS NULL AND expires_at > %(now)s
+"""
 
-def grant(actor: Actor, holder: Holder, ttl_seconds: int, now: datetime, **task: Any) -> Lease:
-    lease = new_row(
-        Lease,
-        workspace=actor.workspace,
+
+@dataclass(frozen=True)
+class Handoff:
+    """What any update may leave for the next holder."""
+
+    note: str = ""
+    branch: str = ""
+    links: Sequence[str] = ()
+
+
+def grant(
+    actor: Actor,
+    task: Task,
+    holder: Holder,
+    ttl_seconds: int,
+    now: datetime,
+    resuming: Lease | None = None,
+) -> Lease:
+    lease = Lease(
+        kind=Lease.Kind.LEASE,
+        workspace_id=task.workspace_id,
         agent=holder.agent,
         session_id=holder.session_id,
         client=holder.client,
+        target=task.task_id,
+        work_key=task.work_key,
+        title=task.title,
+        project_key=task.project_key,
+        issue_id=task.issue_id,
+        case_id=task.case_id,
+        generation=max(task.generation, actor.workspace.serial_floor) + 1,
+        last_failure_id=task.last_failure_id,
         ttl_seconds=ttl_seconds,
-        granted_at=now,
+        started_at=now,
+        last_activity_at=now,
         expires_at=now + timedelta(seconds=ttl_seconds),
-        **task,
     )
-    prepared.insert(lease)
-    _log(actor, "lease.granted", lease, now, expires_at=lease.expires_at)
+    if resuming:
+        lease.resumed_from = resuming.resumed_from or resuming.generation
+        lease.last_failure_id = resuming.last_failure_id
+        lease.branch, lease.links = resuming.branch, resuming.links
+    taken = {"generation": lease.generation, "until": lease.expires_at}
+    if not sql.execute(TAKE_TASK, task=task.pk, earlier=task.generation, **taken):
+        raise Refusal("held", f"Another holder won {task.task_id}.", next=refusals.OTHER_WORK)
+    task.generation, task.held_until = lease.generation, lease.expires_at
+    share_with_twins(task)
+    sql.insert(lease)
+    logs.record(actor, lease, "granted", now, expires_at=lease.expires_at)
     return lease
 
 
-def heartbeat(lease: Lease, update: Arguments, now: datetime) -> None:
-    wanted = now + timedelta(seconds=update.get("ttl_seconds", lease.ttl_seconds))
-    _change_live(lease, now, expires_at=max(lease.expires_at, wanted), **_handoff(lease, update))
+def heartbeat(task: Task, lease: Lease, ttl_seconds: int, handoff: Handoff, now: datetime) -> None:
+    earlier = lease.expires_at
+    until = max(earlier, now + timedelta(seconds=ttl_seconds))
+    _change(lease, now, expires_at=until, last_activity_at=now, **_added(lease, handoff))
+    _hold(task, until)
+    if task.crash_wait_until:
+        task.change(crash_wait_until=task.crash_wait_until + (until - earlier))
 
 
-def release(actor: Actor, lease: Lease, update: Arguments, now: datetime) -> None:
-    outcome = {"failed": update.get("failed", False), "question": update.get("question", "")}
-    _end(actor, lease, Lease.State.RELEASED, now, outcome, _handoff(lease, update))
+def end(
+    actor: Actor,
+    task: Task,
+    lease: Lease,
+    outcome: Outcome,
+    now: datetime,
+    handoff: Handoff | None = None,
+    **details: Any,
+) -> None:
+    """`details` are columns that say more of the outcome, and go into the Logs too."""
+    added = {**_added(lease, handoff), "last_activity_at": now} if handoff else {}
+    _change(lease, now, outcome=outcome.value, ended_at=now, **details, **added)
+    _hold(task, None)
+    logs.record(actor, lease, outcome, now, **details)
 
 
-def complete(actor: Actor, lease: Lease, update: Arguments, now: datetime) -> None:
-    _end(actor, lease, Lease.State.COMPLETED, now, {}, _handoff(lease, update))
-
-
-def withdraw(actor: Actor, lease: Lease, cause: str, now: datetime, reason: str = "") -> None:
-    _end(actor, lease, Lease.State.WITHDRAWN, now, {"cause": cause, "reason": reason}, {})
-
-
-def record_expiry(actor: Actor, lease: Lease, now: datetime) -> None:
+def record_expiry(actor: Actor, task: Task, lease: Lease, now: datetime) -> None:
     """Write down what has been true since the deadline, dated then."""
-    lease.recorded_state, lease.ended_at = Lease.State.EXPIRED, lease.expires_at
+    lease.outcome, lease.ended_at = Outcome.EXPIRED, lease.expires_at
     expired = Lease.objects.filter(pk=lease.pk, ended_at=None, expires_at__lte=now)
-    if expired.update(recorded_state=lease.recorded_state, ended_at=lease.ended_at):
-        _log(Actor.server(actor.workspace), "lease.expired", lease, lease.expires_at)
+    if expired.update(outcome=lease.outcome, ended_at=lease.ended_at):
+        logs.record(Actor.server(actor.workspace), lease, lease.outcome, lease.expires_at)
+    _hold(task, None)
 
 
 def move(lease: Lease, holder: Holder, now: datetime) -> None:
     """Follow a resumed claim to its agent's new session."""
-    _change_live(lease, now, session_id=holder.session_id, client=holder.client or lease.client)
+    _change(lease, now, session_id=holder.session_id, client=holder.client or lease.client)
 
 
 def leave_answer(lease: Lease, answer: str) -> None:
@@ -77,35 +128,35 @@ def leave_answer(lease: Lease, answer: str) -> None:
     Lease.objects.filter(pk=lease.pk).update(answer=_appended(lease.answer, answer))
 
 
-def _end(
-    actor: Actor,
-    lease: Lease,
-    state: str,
-    now: datetime,
-    outcome: dict[str, Any],
-    handoff: dict[str, Any],
-) -> None:
-    _change_live(lease, now, recorded_state=state, ended_at=now, **outcome, **handoff)
-    _log(actor, f"lease.{state}", lease, now, **outcome)
+def share_with_twins(task: Task) -> None:
+    """Tasks that are the same work have one line of generations, and are held together."""
+    if task.is_spec_work:
+        task.same_work().update(generation=task.generation, held_until=task.held_until)
 
 
-def _change_live(lease: Lease, now: datetime, **columns: Any) -> None:
-    live = {"pk": lease.pk, "session_id": lease.session_id, "ended_at": None, "expires_at__gt": now}
-    if not prepared.update(Lease, live, **columns):
-        raise lost(lease.task_id)
-    for name, value in columns.items():
-        setattr(lease, name, value)
+def _hold(task: Task, until: datetime | None) -> None:
+    sql.execute(HOLD_TASK, task=task.pk, until=until)
+    task.held_until = until
+    share_with_twins(task)
 
 
-def _handoff(lease: Lease, update: Arguments) -> dict[str, Any]:
+def _change(lease: Lease, now: datetime, **columns: Any) -> None:
+    """Change a lease that is in force."""
+    change = CHANGE_LEASE.format(assignments=", ".join(f"{name} = %({name})s" for name in columns))
+    if not sql.execute(change, id=lease.pk, held_by=lease.session_id, now=now, **columns):
+        raise refusals.lost(lease.target)
+    vars(lease).update(columns)
+
+
+def _added(lease: Lease, handoff: Handoff) -> dict[str, Any]:
     """Notes and links add up over a lease's updates; the branch is the last one named."""
     columns: dict[str, Any] = {}
-    if note := update.get("note"):
-        columns["note"] = _appended(lease.note, note)
-    if branch := update.get("branch"):
-        columns["branch"] = branch
-    if links := update.get("links"):
-        columns["links"] = list(dict.fromkeys([*lease.links, *links]))[-MAX_LINKS:]
+    if handoff.note:
+        columns["note"] = _appended(lease.note, handoff.note)
+    if handoff.branch:
+        columns["branch"] = handoff.branch
+    if handoff.links:
+        columns["links"] = list(dict.fromkeys([*lease.links, *handoff.links]))[-MAX_LINKS:]
     return columns
 
 
@@ -113,8 +164,3 @@ def _appended(text: str, more: str) -> str:
     if not text or text == more or text.endswith(f"\n\n{more}"):
         return text or more
     return head_and_tail(f"{text}\n\n{more}", MAX_NOTE_BYTES)
-
-
-def _log(actor: Actor, action: str, lease: Lease, at: datetime, **details: Any) -> None:
-    holder = {"agent": lease.agent.name, "session_id": lease.session_id, "client": lease.client}
-    log.record(actor, action, lease.task_id, at, generation=lease.generation, **holder, **details)

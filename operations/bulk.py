@@ -1,19 +1,18 @@
-"""Writing many rows several times faster than the ORM, which compiles each value.
+"""Writing an upload's rows, or a day's ageing, in plain SQL. `bulk_create` and `bulk_update`
+compile each value, and would take longer than all the rest of that work together.
 
 Values are taken as they stand: no expressions, `auto_now` or database defaults.
 """
 
 import json
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.db import connection, models
 
-from operations.building import mark_stored
-from operations.prepared import insert
-from operations.statements import adapted
+from operations.sql import adapted, insert, mark_stored, stored_fields
 from operations.transactions import in_transaction
 
 FEWEST_WORTH_IT = 5
@@ -27,7 +26,7 @@ def insert_rows(rows: Sequence[Any]) -> None:
             insert(row)
         return
     meta, quote = rows[0]._meta, connection.ops.quote_name
-    fields = [field for field in meta.concrete_fields if not field.primary_key]
+    fields = stored_fields(type(rows[0]))
     names = ", ".join(quote(field.column) for field in fields)
     write = _copy if connection.vendor == "postgresql" else _execute_many
     with connection.cursor() as cursor, connection.wrap_database_errors:
@@ -72,13 +71,11 @@ def delete_in_batches(rows: models.QuerySet[Any]) -> None:
 
 
 def _values(rows: Sequence[Any], fields: Sequence[Any]) -> list[tuple[Any, ...]]:
-    adapt = partial(adapted, database=connections[DEFAULT_DB_ALIAS])
-
     def column(field: Any) -> Iterable[Any]:
         values = map(attrgetter(field.attname), rows)
         if isinstance(field, models.DateTimeField):
-            return map(cache(adapt), values)
-        return map(adapt, values) if isinstance(field, models.JSONField) else values
+            return map(cache(adapted), values)
+        return map(adapted, values) if isinstance(field, models.JSONField) else values
 
     return list(zip(*map(column, fields), strict=True))
 

@@ -1,9 +1,16 @@
-"""What the two databases do differently."""
+"""Fields, lookups and indexes that the models share."""
 
 import json
 from typing import Any
 
 from django.db import models
+
+
+def only_where_set(table: str, name: str, *more: str, within: str = "") -> models.Index:
+    """An index without the rows where the column is null, which are most."""
+    condition = models.Q(**{f"{name}__isnull": False})
+    fields = [within, name, *more] if within else [name, *more]
+    return models.Index(fields=fields, condition=condition, name=f"{table}_by_{name}")
 
 
 class BytewiseCharField(models.CharField):

@@ -3,15 +3,15 @@
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from rest_framework.serializers import Serializer
 
 from operations.fields import Input, RequestId
-from operations.presenting import Presenter, presenter_of
 
+Shape = TypeVar("Shape")
 Arguments = dict[str, Any]
 Function = Callable[[Any, Arguments], Any]
 
@@ -63,8 +63,14 @@ class Operation:
         return validator
 
     @cached_property
-    def presenter(self) -> Presenter | None:
-        return presenter_of(self.output()) if self.output else None
+    def presenter(self) -> Serializer | None:
+        return self.output() if self.output else None
+
+
+def typed(shape: type[Shape], arguments: Arguments, **more: Any) -> Shape:
+    """The arguments that a dataclass has fields for. The request's dictionary goes no further."""
+    names = arguments.keys() & {field.name for field in fields(shape)}  # type: ignore[arg-type]
+    return shape(**{name: arguments[name] for name in names}, **more)
 
 
 def operation(route: str, **options: Any) -> Callable[[Function], Operation]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from operations import sql
 from operations.bulk import delete_in_batches
 from operations.models import Receipt
 from operations.operation import Arguments, Caller, Operation
@@ -47,13 +48,14 @@ class Request:
         return json.loads(receipt.reply)
 
     def keep(self, reply: Any) -> None:
-        Receipt.objects.create(
+        receipt = Receipt(
             identity=self.identity,
             operation=self.operation,
             fingerprint=self.fingerprint,
             reply=json.dumps(reply),
             created_at=timezone.now(),
         )
+        sql.insert(receipt)
 
 
 def forget_old(now: datetime) -> None:

@@ -58,7 +58,7 @@ def validated(op: Operation, given: Any) -> Arguments:
 
 def _answer(op: Operation, actor: Caller, arguments: Arguments) -> Any:
     result = op.function(actor, dict(arguments))
-    return op.presenter(result) if op.presenter else result
+    return op.presenter.to_representation(result) if op.presenter else result
 
 
 def _write(op: Operation, actor: Caller, arguments: Arguments, request: Request | None) -> Any:
@@ -72,12 +72,12 @@ def _write(op: Operation, actor: Caller, arguments: Arguments, request: Request 
 
 
 def _write_once(op: Operation, actor: Caller, arguments: Arguments, request: Request) -> Any:
-    if (earlier := request.earlier_reply()) is not None:
+    """A repeat is rare, so it is found out when its receipt clashes, and is then rolled back."""
+    if op.upload and (earlier := request.earlier_reply()) is not None:
         return earlier
     try:
         reply = _write(op, actor, arguments, request)
     except (IntegrityError, Refusal):
-        # A twin of this request may have committed meanwhile; then its reply is the answer.
         if (earlier := request.earlier_reply()) is not None:
             return earlier
         raise

@@ -6,7 +6,9 @@ import zlib
 from collections.abc import Callable
 from typing import TypeVar
 
-from django.db import OperationalError, connection, transaction
+from django.db import OperationalError, transaction
+
+from operations import sql
 
 T = TypeVar("T")
 
@@ -30,18 +32,21 @@ def in_transaction(work: Callable[[], T]) -> T:
 
 def pass_gate(name: str, number: int, *, alone: bool = False) -> None:
     """Hold a named lock until the commit: beside other passers, or `alone` once they are done."""
-    _advisory("pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared", name, number)
+    if sql.HAS_ROW_LOCKS:
+        sql.fetch(f"SELECT {gate(name, str(number), alone=alone)}")
+
+
+def gate(name: str, number: str, *, alone: bool = False) -> str:
+    """`pass_gate` as an expression, for a statement that finds the number."""
+    function = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+    return f"{function}({_key(name)}, CAST({number} AS integer))" if sql.HAS_ROW_LOCKS else "NULL"
 
 
 def try_gate(name: str, number: int) -> bool:
     """Hold a named lock alone until the commit, if nobody has it now."""
-    return _advisory("pg_try_advisory_xact_lock", name, number) is not False
+    attempt = f"SELECT pg_try_advisory_xact_lock({_key(name)}, {number})"
+    return not sql.HAS_ROW_LOCKS or bool(sql.fetch(attempt)[0][0])
 
 
-def _advisory(function: str, name: str, number: int) -> object:
-    # SQLite runs one writing transaction at a time, which is every lock at once.
-    if connection.vendor != "postgresql":
-        return None
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s, %s)", [zlib.crc32(name.encode()) >> 1, number])
-        return cursor.fetchone()[0]
+def _key(name: str) -> int:
+    return zlib.crc32(name.encode()) >> 1

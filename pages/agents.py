@@ -10,7 +10,8 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from claims.models import DRAWN, Claim
+from claims.models import Claim
+from holds.models import VISIBLE_CLAIM, Outcome
 from inbox import pool
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
@@ -18,8 +19,8 @@ from pages.frame.actions import act, act_on_selected, action
 from pages.frame.forms import member_names
 from pages.frame.listing import Filter, Listing
 from pages.settings.keys import visible_keys
-from pages.work.holds import drawn_claims, live_leases
-from pages.work.outcomes import of_claim, of_lease
+from pages.work.holds import live_leases, visible_claims
+from pages.work.outcomes import badge_of
 from workspaces.actors import Actor
 from workspaces.api.agents import update_agent
 from workspaces.lookups import find_agent
@@ -51,7 +52,7 @@ def agents(request: PageRequest) -> HttpResponse:
         sorts={"name": "folded_name", "person": "member__user__username"},
         sort="name",
     )
-    leases = _count_by_agent(Lease.objects.live(now).filter(agent__in=listing.rows))
+    leases = _count_by_agent(Lease.objects.in_force(now).filter(agent__in=listing.rows))
     claims = _count_by_agent(Claim.objects.in_force(now).filter(workspace=workspace))
     for row in listing.rows:
         row.lease_count, row.claim_count = leases[row.pk], claims[row.pk]
@@ -67,9 +68,9 @@ def _count_by_agent(holds: QuerySet[Any]) -> Counter[int]:
 def agent(request: PageRequest, name: str) -> HttpResponse:
     agent, now = find_agent(request.actor, name), timezone.now()
     leases = Lease.objects.filter(agent=agent)
-    claims = drawn_claims(request.workspace, now, agent=agent)
+    claims = visible_claims(request.workspace, now, agent=agent)
     ended = Claim.objects.filter(workspace=request.workspace, agent=agent, ended_at__isnull=False)
-    ended = ended.exclude(DRAWN).select_related("project", "issue")
+    ended = ended.exclude(VISIBLE_CLAIM).select_related("project", "issue")
     over = leases.filter(ended_at__isnull=False)
     history = Listing(request, over.order_by("-ended_at", "-pk"), size=ROWS_SHOWN)
     # Expired already, though nothing has written that down yet.
@@ -82,11 +83,11 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
         "leases": live_leases(request.actor, now, agent=agent),
         "claims": claims,
         "ended_claims": [
-            (it, of_claim(it, now)) for it in ended.order_by("-ended_at")[:ROWS_SHOWN]
+            (it, badge_of(it, now)) for it in ended.order_by("-ended_at")[:ROWS_SHOWN]
         ],
         "assigned": assigned[:ROWS_SHOWN],
         "listing": history,
-        "earlier": [(lease, of_lease(lease, now)) for lease in earlier],
+        "earlier": [(lease, badge_of(lease, now)) for lease in earlier],
         "record": _record(over.filter(ended_at__gt=now - RECORD_COVERS), len(overdue)),
         "keys": visible_keys(request.actor).filter(agent=agent, revoked_at=None).order_by("pk"),
         "is_ours": looks_after(request.actor, agent),
@@ -96,9 +97,9 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
 
 def _record(ended: QuerySet[Lease], overdue: int) -> dict[str, int]:
     return ended.aggregate(
-        completed=Count("pk", filter=Q(recorded_state=Lease.State.COMPLETED)),
+        completed=Count("pk", filter=Q(outcome=Outcome.COMPLETED)),
         gave_up=Count("pk", filter=Q(failed=True)),
-        expired=Count("pk", filter=Q(recorded_state=Lease.State.EXPIRED)) + overdue,
+        expired=Count("pk", filter=Q(outcome=Outcome.EXPIRED)) + overdue,
     )
 
 

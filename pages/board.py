@@ -5,7 +5,9 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from inbox import pool, ranking, replies, upkeep
+from holds.models import Outcome
+from inbox import pool, ranking, replies
+from leases import upkeep
 from leases.models import Lease
 from pages.frame.access import PageRequest, page, permits
 from pages.frame.listing import count_up_to
@@ -24,14 +26,14 @@ def board(request: PageRequest) -> HttpResponse:
     upkeep.before_read(actor)
     now = timezone.now()
     ready = pool.ranked(workspace, pool.Filter(), now)
-    up_next = replies.as_rows(workspace, list(ready[:NEXT_SHOWN]), now)
+    up_next = replies.as_rows(list(ready[:NEXT_SHOWN]), now)
     completed = Lease.objects.filter(
-        workspace=workspace, ended_at__gt=now - holds.RECENT, recorded_state=Lease.State.COMPLETED
+        workspace=workspace, ended_at__gt=now - holds.RECENT, outcome=Outcome.COMPLETED
     )
     context = {
         "needs": needs_you(actor, now),
         "leases": holds.live_leases(actor, now),
-        "claims": holds.drawn_claims(workspace, now),
+        "claims": holds.visible_claims(workspace, now),
         "claimed_count": holds.claims_in_force(workspace, now).count(),
         "up_next": sorted(up_next, key=ranking.order),
         "ready_count": count_up_to(ready),
@@ -49,7 +51,7 @@ def _first_steps(request: PageRequest) -> dict[str, object] | None:
     project = workspace.projects.order_by("pk").first()
     has_work = workspace.projects.filter(tasks__isnull=False).exists()
     has_agent = workspace.agents.filter(keys__last_used_at__isnull=False).exists()
-    if has_agent and (has_work or workspace.projects.filter(claims__isnull=False).exists()):
+    if has_agent and (has_work or workspace.projects.filter(holds__isnull=False).exists()):
         return None
     return {
         "project": project,

@@ -12,21 +12,21 @@ from claims.models import Claim
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.listing import Filter, Listing
-from pages.work.holds import HOLDS_SHOWN, drawn_claims, live_leases
+from pages.work.holds import HOLDS_SHOWN, live_leases, visible_claims
 
 
 @page
 def leases(request: PageRequest) -> HttpResponse:
     now = timezone.now()
-    listing = _ids(request, Lease.objects.live(now).order_by("pk"), "task_id", "title")
+    listing = _ids(request, Lease.objects.in_force(now).order_by("pk"), "target", "title")
     rows = live_leases(request.actor, now, pk__in=listing.rows)
     return render(request, "board/holds.html", {"listing": listing, "leases": rows, "of": "Leases"})
 
 
 @page
 def claims(request: PageRequest) -> HttpResponse:
-    listing = _ids(request, Claim.objects.drawn().order_by("-pk"), "target", "issue__title")
-    rows = drawn_claims(request.workspace, timezone.now(), pk__in=listing.rows)
+    listing = _ids(request, Claim.objects.visible().order_by("-pk"), "target", "issue__title")
+    rows = visible_claims(request.workspace, timezone.now(), pk__in=listing.rows)
     return render(request, "board/holds.html", {"listing": listing, "claims": rows, "of": "Claims"})
 
 

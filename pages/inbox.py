@@ -9,8 +9,9 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from inbox import pool, ranking, replies, upkeep
+from inbox import pool, ranking, replies
 from inbox.models import GONE, RANK, Absence, Source, Task
+from leases import upkeep
 from pages.frame.access import PageRequest, page
 from pages.frame.listing import Filter, Listing
 from pages.work.needs_you import parked_tasks
@@ -55,7 +56,7 @@ def inbox(request: PageRequest) -> HttpResponse:
             Filter("label", "Label"),
         ],
     )
-    rows: list[Any] = replies.as_rows(workspace, listing.rows, now)
+    rows: list[Any] = replies.as_rows(listing.rows, now)
     context = {
         "views": VIEWS,
         "view": view,

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 
-from claims.replies import with_drawn_claim
+from holds.replies import with_visible_claim
 from operations.refusal import Refusal
 from pages.frame import forms
 from pages.frame.access import PageRequest, page, permits
@@ -52,7 +52,7 @@ def initiative_list(request: PageRequest) -> HttpResponse:
 def initiative_page(request: PageRequest, number: int) -> HttpResponse:
     initiative = _find(request, number)
     projects = [step.project for step in initiative.steps.select_related("project__lead__user")]
-    prefetch_related_objects(projects, with_drawn_claim())
+    prefetch_related_objects(projects, with_visible_claim())
     context = {
         "initiative": initiative,
         "projects": projects,

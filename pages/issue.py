@@ -6,9 +6,12 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from claims.replies import drawn_claim, with_drawn_claim
-from inbox.api.steering import send_back_issue
+from claims.models import Claim
+from holds.permissions import may_delete
+from holds.replies import visible_claim, with_visible_claim
 from inbox.models import Task
+from inbox.sources.bugs import Bugs
+from leases.api.steering import send_back_issue
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, action, posted
 from pages.frame.forms import assignee_choices
@@ -18,7 +21,6 @@ from pages.work.holds import live_leases, may_close
 from pages.work.standing import standing_of
 from pages.work.timeline import timeline
 from tracker.api.issues import delete_issue, update_issue
-from tracker.holding import may_delete
 from tracker.lookups import find
 from tracker.models import Issue, Priority
 
@@ -30,8 +32,8 @@ BLOCKED_SHOWN = 100
 def issue_page(request: PageRequest, ref: str) -> HttpResponse:
     actor, now = request.actor, timezone.now()
     issue = find(actor, Issue, ref.upper())
-    prefetch_related_objects([issue], with_drawn_claim())
-    claim, leases = drawn_claim(issue), live_leases(actor, now, issue=issue)
+    prefetch_related_objects([issue], with_visible_claim())
+    claim, leases = visible_claim(issue), live_leases(actor, now, issue=issue)
     claimant = claim.agent if claim and claim.is_in_force(now) else None
     holder = leases[0].agent if leases else claimant
     closable = may_close(actor, issue.project, holder)
@@ -49,7 +51,10 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
         "blocked": others.filter(blocks__blocker=issue)[:BLOCKED_SHOWN],
         "failures": issue.failures.select_related("case").order_by("-pk")[:FAILURES_SHOWN],
         "timeline": timeline(
-            request, task_id=f"bug:{issue.ref}", target=issue.ref, claims=issue.claims.all()
+            request,
+            task_id=Bugs().task_id(issue.ref),
+            target=issue.ref,
+            claims=Claim.objects.filter(issue=issue),
         ),
         "is_overdue": issue.due_at and issue.due_at <= now and not issue.is_closed,
         "statuses": [c for c in Issue.Status.choices if closable or c[0] in without_ending],

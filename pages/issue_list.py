@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from claims.replies import with_drawn_claim
+from holds.replies import with_visible_claim
 from inbox.ranking import PRIORITY_POINTS
 from leases.models import Lease
 from operations.refusal import invalid
@@ -90,8 +90,8 @@ def issue_list(request: PageRequest) -> HttpResponse:
 
 def with_holds(issues: list[Any]) -> list[Any]:
     """Fetch what `issues/table.html` shows, in a number of queries that does not grow."""
-    prefetch_related_objects(issues, "project", *WITH_ASSIGNEE, with_drawn_claim())
-    live = Lease.objects.live(timezone.now()).filter(issue__in=issues).select_related("agent")
+    prefetch_related_objects(issues, "project", *WITH_ASSIGNEE, with_visible_claim())
+    live = Lease.objects.in_force(timezone.now()).filter(issue__in=issues).select_related("agent")
     leases = {lease.issue_id: lease for lease in live}
     for issue in issues:
         issue.lease = leases.get(issue.pk)

@@ -10,14 +10,14 @@ from django.urls import path
 from django.utils import timezone
 
 from claims.models import Claim
-from claims.replies import with_drawn_claim
+from holds.replies import with_visible_claim
 from leases.models import Lease
 from pages.frame.access import PageRequest, page, permits
 from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import member_names
 from pages.frame.listing import Filter, Listing
 from pages.issue_list import with_holds
-from pages.work.holds import claims_in_force, drawn_claims, live_leases
+from pages.work.holds import claims_in_force, live_leases, visible_claims
 from pages.work.timeline import timeline
 from tracker.api.projects import create_project, delete_project, update_project
 from tracker.lookups import find_project
@@ -44,8 +44,8 @@ def project_list(request: PageRequest) -> HttpResponse:
         sorts={"key": "key", "name": "name", "status": "status", "updated": "updated_at"},
         sort="key",
     )
-    prefetch_related_objects(listing.rows, with_drawn_claim())
-    live = Lease.objects.live(timezone.now()).filter(workspace=workspace)
+    prefetch_related_objects(listing.rows, with_visible_claim())
+    live = Lease.objects.in_force(timezone.now()).filter(workspace=workspace)
     leased = Counter(live.values_list("project_key", flat=True))
     for project in listing.rows:
         project.leased = leased[project.key]
@@ -62,8 +62,8 @@ def project_list(request: PageRequest) -> HttpResponse:
 def project_page(request: PageRequest, key: str) -> HttpResponse:
     actor, now = request.actor, timezone.now()
     project = find_project(actor, key.upper())
-    own = drawn_claims(request.workspace, now, project=project)
-    claims = drawn_claims(request.workspace, now, project_key=project.key, project=None)
+    own = visible_claims(request.workspace, now, project=project)
+    claims = visible_claims(request.workspace, now, project_key=project.key, project=None)
     in_force = claims_in_force(request.workspace, now).filter(project_key=project.key).count()
     leases = live_leases(actor, now, project_key=project.key)
     unfinished = project.issues.filter(status__in=Issue.UNFINISHED).defer("description")
@@ -77,7 +77,9 @@ def project_page(request: PageRequest, key: str) -> HttpResponse:
         ),
         "issues": with_holds(list(unfinished.order_by("-updated_at", "-pk")[:ISSUES_SHOWN])),
         "steps": project.steps.select_related("initiative"),
-        "timeline": timeline(request, target=project.key, claims=project.claims.all()),
+        "timeline": timeline(
+            request, target=project.key, claims=Claim.objects.filter(project=project)
+        ),
         "manages": manages(actor, project),
         "closings": CLOSINGS,
     }

@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from claims.api import dismiss_claim, request_release
 from inbox import replies
-from inbox.api.leases import revoke_lease
-from inbox.api.steering import requeue_task, requeue_tasks, update_task
 from inbox.lookups import find_task
 from inbox.models import Source
+from leases.api.leases import revoke_lease
+from leases.api.steering import requeue_task, requeue_tasks, update_task
 from operations.refusal import invalid
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action, posted
@@ -33,9 +33,9 @@ def task_page(request: PageRequest, task_id: str) -> HttpResponse:
     if task.source == Source.BUG:
         return redirect("issue", task.ref)
     context = {
-        "task": replies.whole(request.workspace, task, now),
+        "task": replies.in_full(task, now),
         "standing": standing_of(request.actor, task, now),
-        "leases": live_leases(request.actor, now, slot=task.slot),
+        "leases": live_leases(request.actor, now, work_key=task.work_key),
         "members": task.members.order_by("pk")[:MEMBERS_SHOWN],
         "timeline": timeline(request, task_id=task.task_id),
     }

@@ -12,10 +12,10 @@ from django.urls import path
 from django.utils import timezone
 
 from inbox import replies
-from inbox.api.testing import triage_failure
 from inbox.lookups import find_task
 from inbox.models import ProjectAbsence, Source, Task
-from inbox.rows import open_leases
+from leases.api.testing import triage_failure
+from leases.lookups import open_leases
 from operations.refusal import Refusal
 from operations.runner import perform
 from operations.transactions import in_transaction
@@ -55,7 +55,7 @@ def triage(request: PageRequest) -> HttpResponse:
     leases = open_leases(task for task in listing.rows if task.is_leased(now))
     for task in listing.rows:
         task.error = first_line(errors.get(task.last_failure_id, ""))
-        task.lease = leases.get(task.slot)
+        task.lease = leases.get(task.work_key)
     return render(request, "triage/list.html", {"listing": listing, "kinds": FailureKind.choices})
 
 
@@ -82,7 +82,7 @@ def failure(request: PageRequest, ref: str) -> HttpResponse:
         messages.success(request, f"Failures settled: {done['triaged']}.")
         return redirect("triage")
     context = {
-        "task": replies.whole(request.workspace, task, now),
+        "task": replies.in_full(task, now),
         "is_waiting": _awaiting(request, now).filter(pk=task.pk).exists(),
         "members": task.members.order_by("pk")[:MEMBERS_SHOWN],
         "chosen": request.POST.getlist("cases"),

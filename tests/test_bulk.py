@@ -1,10 +1,8 @@
 from datetime import UTC, datetime
-from functools import partial
 
 import pytest
 from django.db import IntegrityError, transaction
 
-from operations.building import new_row
 from operations.bulk import FEWEST_WORTH_IT, insert_rows, update_rows
 from tracker.models import Issue, Project
 
@@ -34,7 +32,7 @@ def stored(rows):
 
 
 def test_rows_are_stored_as_bulk_create_stores_them(boss):
-    ours = new_issues("A", partial(new_row, Issue))
+    ours = new_issues("A", Issue)
     insert_rows(ours)
     assert stored(ours) == stored(Issue.objects.bulk_create(new_issues("B", Issue)))
     with pytest.raises(IntegrityError), transaction.atomic():

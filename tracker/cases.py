@@ -8,10 +8,9 @@ from django.db.models import QuerySet
 from operations.refusal import Refusal
 from tracker import feed
 from tracker.editing import save_changes
-from tracker.holding import check_may_delete
 from tracker.models import Assignment, Case, Change, Counter, Project, Result
-from tracker.news import announce
 from tracker.numbering import take_refs
+from tracker.reconciling import prepare_to_delete, reconcile
 from workspaces import log
 from workspaces.actors import Actor
 
@@ -27,7 +26,7 @@ def create(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
         updated_at=now,
         **columns,
     )
-    announce(actor, now, cases=[case.pk])
+    reconcile(actor, now, cases=[case.pk])
     return case
 
 
@@ -35,7 +34,7 @@ def update(actor: Actor, case: Case, columns: dict[str, Any], now: datetime) -> 
     if columns.get("steps", case.steps) != case.steps:
         columns = {"reverify_cause": Case.Reverify.STEPS_EDITED, **columns}
     edited = [name for name in save_changes(case, columns, now) if name != "reverify_cause"]
-    announce(actor, now, cases=[case.pk])
+    reconcile(actor, now, cases=[case.pk])
     if edited:
         summary = f"Edited {', '.join(edited)}: {case.title}"
         feed.publish(
@@ -45,11 +44,10 @@ def update(actor: Actor, case: Case, columns: dict[str, Any], now: datetime) -> 
 
 def delete(actor: Actor, case: Case, now: datetime) -> None:
     bugs = set(case.results.exclude(bug=None).values_list("bug", flat=True))
-    announce(actor, now, cases=[case.pk], deleting=True)
-    check_may_delete(actor, case)
+    prepare_to_delete(actor, case, now)
     log.record(actor, "case.deleted", case.ref, now, title=case.title)
     case.delete()
-    announce(actor, now, issues=bugs)
+    reconcile(actor, now, issues=bugs)
 
 
 def open_assignments(case: Case, purpose: str) -> QuerySet[Assignment]:
@@ -74,7 +72,7 @@ def assign(actor: Actor, case: Case, columns: dict[str, Any], now: datetime) -> 
             updated_at=now,
             **columns,
         )
-    announce(actor, now, cases=[case.pk])
+    reconcile(actor, now, cases=[case.pk])
     return assignment
 
 
@@ -87,7 +85,7 @@ def update_assignment(
         if other := others.filter(any_agent=True).first():
             raise Refusal("conflict", f"{other.ref} already has this work in the pool.")
     save_changes(assignment, columns, now)
-    announce(actor, now, cases=[assignment.case_id])
+    reconcile(actor, now, cases=[assignment.case_id])
 
 
 def finish_assignments(
@@ -98,4 +96,4 @@ def finish_assignments(
     result: Result | None = None,
 ) -> None:
     if assignments.update(status=Assignment.Status.DONE, result=result, updated_at=now):
-        announce(actor, now, cases=[case.pk])
+        reconcile(actor, now, cases=[case.pk])

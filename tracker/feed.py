@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from operations.building import new_row
 from operations.bulk import insert_rows
 from tracker.models import Change, Commit, Counter, Deploy, Project
 from tracker.numbering import take_numbers
@@ -20,14 +19,13 @@ class Entry(NamedTuple):
 
 
 def publish(actor: Actor, project: Project, entries: Sequence[Entry], now: datetime) -> None:
-    """Add to the feed. Do it last, after `announce`: it locks the project's change counter."""
+    """Add to the feed. Do it last, after `reconcile`: it locks the project's change counter."""
     if not entries:
         return
     numbers = take_numbers(project, Counter.Kind.CHANGE, len(entries))
     insert_rows(
         [
-            new_row(
-                Change,
+            Change(
                 project_id=project.pk,
                 number=number,
                 kind=entry.kind,

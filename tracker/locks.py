@@ -1,21 +1,40 @@
 """Locks, in the order that every write takes them.
 
-Project gate, project, issues, links gate, cases, inbox rows, hold rows, agent, change counter.
+Project gate, project, issues, links gate, cases, tasks, holds, agent, change counter.
 Rows of one kind go by ascending id.
 """
 
 from collections.abc import Collection
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
+from inbox.locking import locked
+from inbox.models import GONE, Task
+from operations import sql
 from operations.postgresql.planner import prefer_indexes
 from operations.refusal import Refusal
-from operations.transactions import pass_gate
+from operations.transactions import gate, pass_gate
 from tracker.models import Block, Case, Issue, Project
-from tracker.news import locking
 
 Row = TypeVar("Row", bound=Model)
+
+ENTER_PROJECT_OF_ISSUE = f"""
+    SELECT id, {gate("project", "project_id")} FROM tracker_issue
+    WHERE workspace_id = %(workspace)s AND ref = %(ref)s
+"""
+LOCK_ISSUE = f"SELECT title FROM tracker_issue WHERE id = %(issue)s {sql.row_lock()}"
+LOCK_LINKS_IF_ANY = f"""
+    SELECT {gate("links", "%(workspace)s", alone=True)}
+    WHERE EXISTS (SELECT 1 FROM tracker_block WHERE issue_id = %(issue)s OR blocker_id = %(issue)s)
+"""
+
+
+class IssueLock(NamedTuple):
+    pk: int
+    ref: str
+    title: str
+    is_linked: bool
 
 
 def enter_project(project: Project) -> None:
@@ -37,7 +56,7 @@ def lock_project(project: Project, *, alone: bool = False) -> None:
     _refresh(project, _locked(Project.objects.all()))
     if alone:
         lock_links(project.workspace_id)
-        locking.send(None, projects=[project.pk], issues=(), cases=())
+        _lock_tasks(Q(project=project) & ~Q(absence__in=GONE))
 
 
 def lock_links(workspace_id: int) -> None:
@@ -46,19 +65,19 @@ def lock_links(workspace_id: int) -> None:
 
 
 def lock_issues(ids: Collection[int], *, linking: bool = False) -> list[Issue]:
-    """Lock issues and their inbox rows, after `enter_project`. `linking`: blockers will change."""
+    """Lock issues and their tasks, after `enter_project`. `linking`: blockers will change."""
     issues = list(_locked(Issue.objects.filter(pk__in=ids)))
     if issues:
         if linking or Block.objects.filter(Q(issue__in=ids) | Q(blocker__in=ids)).exists():
             lock_links(issues[0].workspace_id)
-        locking.send(None, projects=(), issues=ids, cases=())
+        _lock_tasks(Q(issue__in=ids))
     return issues
 
 
 def lock_cases(ids: Collection[int]) -> list[Case]:
-    """Lock cases and their inbox rows, after `enter_project`."""
+    """Lock cases and their tasks, after `enter_project`."""
     cases = list(_locked(Case.objects.filter(pk__in=ids)))
-    locking.send(None, projects=(), issues=(), cases=ids)
+    _lock_tasks(Q(case__in=ids))
     return cases
 
 
@@ -66,21 +85,34 @@ def lock_issue(issue: Issue, blockers: Collection[Issue] | None = None) -> Issue
     """The issue, read afresh under its locks; with the blockers that it is about to be given."""
     enter_project(issue.project)
     ids = [issue.pk, *(blocker.pk for blocker in blockers or ())]
-    locked = {row.pk: row for row in lock_issues(ids, linking=blockers is not None)}
+    found = {row.pk: row for row in lock_issues(ids, linking=blockers is not None)}
     for wanted in (issue, *(blockers or ())):
-        if wanted.pk not in locked:
+        if wanted.pk not in found:
             raise _deleted(wanted)
-    locked[issue.pk].project = issue.project
-    return locked[issue.pk]
+    found[issue.pk].project = issue.project
+    return found[issue.pk]
+
+
+def lock_issue_by_ref(workspace_id: int, ref: str) -> IssueLock | None:
+    """`lock_issue` in plain SQL, for completing a lease. The caller locks the task next."""
+    for pk, _ in sql.fetch(ENTER_PROJECT_OF_ISSUE, workspace=workspace_id, ref=ref):
+        for (title,) in sql.fetch(LOCK_ISSUE, issue=pk):
+            is_linked = bool(sql.fetch(LOCK_LINKS_IF_ANY, workspace=workspace_id, issue=pk))
+            return IssueLock(pk, ref, title, is_linked)
+    return None
 
 
 def lock_case(case: Case) -> Case:
     """The case, read afresh under its locks."""
     enter_project(case.project)
-    for locked in lock_cases([case.pk]):
-        locked.project = case.project
-        return locked
+    for found in lock_cases([case.pk]):
+        found.project = case.project
+        return found
     raise _deleted(case)
+
+
+def _lock_tasks(which: Q) -> None:
+    list(locked(Task.objects.filter(which)).values_list("pk"))
 
 
 def _locked(rows: QuerySet[Row]) -> QuerySet[Row]:

@@ -13,7 +13,7 @@ from tracker.editing import save_changes
 from tracker.locks import lock_project
 from tracker.models import Counter, Project, Result
 from tracker.models.cases import UNTRIAGED
-from tracker.news import announce
+from tracker.reconciling import reconcile
 from workspaces import log
 from workspaces.actors import Actor
 
@@ -54,7 +54,7 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
         action = "project.paused" if project.paused else "project.resumed"
         log.record(actor, action, project.key, now)
     if old.keys() & STEER_THE_INBOX:
-        announce(
+        reconcile(
             actor,
             now,
             projects=[project.pk],
@@ -79,10 +79,10 @@ def delete(actor: Actor, project: Project, now: datetime) -> None:
     cases = set(linked_cases.values_list("case", flat=True))
     linked_bugs = Result.objects.filter(case__project=project, bug__isnull=False)
     bugs = set(linked_bugs.exclude(bug__project=project).values_list("bug", flat=True))
-    announce(actor, now, projects=[project.pk], deleting=True)
+    reconcile(actor, now, projects=[project.pk], deleting=True)
     log.record(actor, "project.deleted", project.key, now, name=project.name)
     project.delete()
-    announce(actor, now, issues=neighbours | bugs, cases=cases)
+    reconcile(actor, now, issues=neighbours | bugs, cases=cases)
 
 
 def _failing_cases(project: Project) -> set[int]:

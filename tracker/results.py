@@ -11,12 +11,10 @@ from tracker import feed
 from tracker.branches import branch_name
 from tracker.locks import lock_issues
 from tracker.models import Case, Change, Issue, Project, Result
-from tracker.models.cases import UNTRIAGED
-from tracker.news import announce
+from tracker.reconciling import reconcile
 from tracker.signatures import signature
 from workspaces.actors import Actor
 
-TRIAGE_WINDOW = timedelta(days=14)
 KIND_INHERITED_FOR = timedelta(days=7)
 MAX_OUTPUT_BYTES = 64 * 1024
 MAX_MESSAGE_BYTES = 8 * 1024
@@ -52,18 +50,11 @@ def store(actor: Actor, project: Project, results: Sequence[Result], now: dateti
 
     bugs = {failure.bug_id for failure in failures if failure.bug_id}
     new = [failure for failure in failures if failure.triaged_at is None]
-    announce(actor, now, cases={failure.case_id for failure in new}, issues=bugs)
+    reconcile(actor, now, cases={failure.case_id for failure in new}, issues=bugs)
     entries = [
         feed.Entry(Change.Kind.NEW_FAILURE, failure.case.ref, _summary(failure)) for failure in new
     ]
     feed.publish(actor, project, entries, now)
-
-
-def awaiting_triage(project: Project, now: datetime) -> QuerySet[Result]:
-    """The failures that make triage tasks. Filter them by case."""
-    return Result.objects.filter(
-        UNTRIAGED, branch__in=project.default_branches, received_at__gt=now - TRIAGE_WINDOW
-    )
 
 
 def triage(
@@ -72,7 +63,7 @@ def triage(
     """Settle these failures, and return how many there were. The caller locked the bug too."""
     cases = set(failures.values_list("case", flat=True))
     count = failures.update(failure_kind=kind, bug=bug, triage_note=note, triaged_at=now)
-    announce(actor, now, cases=cases, issues=[bug.pk] if bug else ())
+    reconcile(actor, now, cases=cases, issues=[bug.pk] if bug else ())
     return count
 
 

@@ -5,17 +5,31 @@ import secrets
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from operations import trace
-from operations.prepared import prepared
+from operations import sql, trace
 from operations.refusal import Refusal
 from workspaces.actors import Actor
-from workspaces.models import Agent, Key, Member
+from workspaces.models import Agent, Key, Member, User, Workspace
 
 PREFIX_LENGTH = 11
 LAST_USE_PRECISION = timedelta(minutes=1)
+
+KEY, AGENT = sql.Columns(Key, "k"), sql.Columns(Agent, "a")
+WORKSPACE, MEMBER, USER = (
+    sql.Columns(Workspace, "w"),
+    sql.Columns(Member, "m"),
+    sql.Columns(User, "u"),
+)
+FIND_KEY = f"""
+    SELECT {KEY}, {AGENT}, {WORKSPACE}, {MEMBER}, {USER}
+    FROM workspaces_key k
+    JOIN workspaces_agent a ON a.id = k.agent_id
+    JOIN workspaces_workspace w ON w.id = a.workspace_id
+    JOIN workspaces_member m ON m.id = a.member_id
+    JOIN workspaces_user u ON u.id = m.user_id
+    WHERE k.digest = %(digest)s
+"""
 
 
 def digest(secret: str) -> str:
@@ -46,7 +60,7 @@ def authenticate(authorization: str) -> Actor:
         raise _unauthenticated("Send a key as `Authorization: Bearer KEY`.")
     if secret.startswith("$"):
         raise _unauthenticated("The key is an unexpanded variable: set it for your client.")
-    key = next(iter(_key_with(digest(secret))), None)
+    key = _key_with(digest(secret))
     if key is None:
         raise _unauthenticated("This server does not know the key.")
     agent, member = key.agent, key.agent.member
@@ -67,11 +81,14 @@ def _note_use(key: Key) -> None:
             Key.objects.filter(pk=key.pk).update(last_used_at=now)
 
 
-@prepared
-def _key_with(digest: str) -> QuerySet[Key]:
-    return Key.objects.select_related("agent__workspace", "agent__member__user").filter(
-        digest=digest
-    )
+def _key_with(digest: str) -> Key | None:
+    for row in map(iter, sql.fetch(FIND_KEY, digest=digest)):
+        key = KEY.read(row)
+        key.agent = agent = AGENT.read(row)
+        agent.workspace, agent.member = WORKSPACE.read(row), MEMBER.read(row)
+        agent.member.user = USER.read(row)
+        return key
+    return None
 
 
 def _unauthenticated(detail: str) -> Refusal:

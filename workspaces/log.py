@@ -3,9 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from operations.building import stored_row
+from operations import sql
 from operations.fields import stamp
-from operations.statements import Statement
 from workspaces.actors import Actor
 from workspaces.models import LogEntry
 from workspaces.webhooks import outbox
@@ -28,11 +27,11 @@ SUBJECTS = {
 """The first words of actions, to filter by."""
 
 # Asking in the same statement saves every grant and ending a round trip.
-WRITE = Statement.by_hand("""
+WRITE = """
     INSERT INTO workspaces_logentry (workspace_id, at, action, actor, target, details)
-    VALUES (%s, %s, %s, %s, %s, %s)
-    RETURNING id, EXISTS (SELECT 1 FROM webhooks_webhook WHERE workspace_id = %s)
-""")
+    VALUES (%(workspace_id)s, %(at)s, %(action)s, %(actor)s, %(target)s, %(details)s)
+    RETURNING id, EXISTS (SELECT 1 FROM webhooks_webhook WHERE workspace_id = %(workspace_id)s)
+"""
 
 
 def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> LogEntry:
@@ -43,8 +42,8 @@ def record(actor: Actor, action: str, target: str, at: datetime, /, **details: A
     }
     columns = {"workspace_id": actor.workspace.pk, "at": at, "action": action}
     columns |= {"actor": actor.name, "target": target, "details": shown}
-    ((pk, has_webhooks),) = WRITE.rows(*columns.values(), actor.workspace.pk)
-    entry = stored_row(LogEntry, [("id", pk), *columns.items()])
+    ((pk, has_webhooks),) = sql.fetch(WRITE, **columns)
+    entry = LogEntry(pk=pk, **columns)
     if has_webhooks:
         outbox.enqueue(entry)
     return entry

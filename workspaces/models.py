@@ -49,6 +49,9 @@ class Workspace(models.Model):
     def __str__(self) -> str:
         return self.slug
 
+    def lease_cap_of(self, agent: "Agent") -> int:
+        return self.max_leases_per_agent if agent.max_leases is None else agent.max_leases
+
     @property
     def serial_floor(self) -> int:
         """Generations and claim ids start above this, so none that a restore lost comes again.

@@ -120,7 +120,7 @@ def manage(arguments: tuple[str, ...]) -> None:
 def verify() -> None:
     """Check the history of holds, and the inbox against the tracked work."""
     with server():
-        from inbox.verify import faults
+        from hosting.verify import faults
 
         count = 0
         for fault in faults():

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
-from claims.models import Claim
+from holds.models import Hold
 from hosting.backup import schema
 from workspaces.models import Workspace
 
@@ -13,4 +13,4 @@ def skip_lost_numbers() -> None:
     """Call it once the restored database is migrated."""
     Workspace.objects.update(restored_at=timezone.now())
     floors = [workspace.serial_floor for workspace in Workspace.objects.all()]
-    schema.set_last_id(Claim, max(schema.last_id(Claim), 1, *floors))
+    schema.set_last_id(Hold, max(schema.last_id(Hold), 1, *floors))

@@ -60,9 +60,13 @@ def what_should_i_test_next(actor: Actor, arguments: Arguments) -> dict[str, Any
     found = advice.advise(project, now, arguments["limit"])
     cases = _cases_to_run(found)
     runs = Task.objects.filter(
-        case__in=cases.values(), source=Source.ASSIGNMENT, slot=F("task_id"), absence="", agent=None
+        case__in=cases.values(),
+        source=Source.ASSIGNMENT,
+        work_key=F("task_id"),
+        absence="",
+        agent=None,
     )
-    pooled = replies.as_rows(actor.workspace, list(runs), now, arguments.get("session_id", ""))
+    pooled = replies.as_rows(list(runs), now, arguments.get("session_id", ""))
     by_case = {row.case_id: row for row in pooled}
     items = []
     for item in found:

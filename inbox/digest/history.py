@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import Case, Count, Q, Value, When
 from django.utils import timezone
 
+from inbox import availability
 from inbox.digest.outcomes import Period
 from inbox.models import Absence, PoolSample, ProjectAbsence, Task
 from workspaces.models import Workspace
@@ -38,12 +39,11 @@ def count(workspace: Workspace, now: datetime) -> Counts:
         project_absence__in=("", ProjectAbsence.PAUSED),
         group=None,
     )
-    put_off = Q(cooling_until__gt=now) | Q(snoozed_until__gt=now)
     part = Case(
         When(Q(held_until__gt=now) | Q(claimed_until__gt=now), Value("held")),
         When(~Q(parked=""), Value("parked")),
-        When(put_off | ~Q(absence="", project_absence=""), Value("deferred")),
-        default=Value("ready"),
+        When(availability.is_free(now), Value("ready")),
+        default=Value("deferred"),
     )
     counts: Counts = {}
     for key, name, tasks in unfinished.values_list("project_key", part).annotate(Count("pk")):

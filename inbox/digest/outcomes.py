@@ -11,16 +11,15 @@ from typing import Any
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce, Concat, NullIf
 
-from claims.models import Claim, ClaimUpdate
+from holds.models import IS_CLAIM, IS_LEASE, Hold, Outcome, Update
 from inbox import pool
 from inbox.models import Parked
-from leases.models import Lease
+from inbox.sources.bugs import Bugs
 from tracker.models import Issue, Project
 from workspaces.models import Workspace
 
 OUTCOMES = ("done", "failed", "expired", "waiting")
 COLUMNS = ("how", "target_id", "heading", "agent_name", "moment", "remark")
-CLAIM_TITLE = Coalesce("issue__title", "project__name")
 
 
 @dataclass(frozen=True)
@@ -55,112 +54,91 @@ class Period:
 
 
 def _done(period: Period) -> list[QuerySet]:
-    completed = Lease.objects.filter(workspace=period.workspace, recorded_state="completed")
+    holds = Hold.objects.filter(workspace=period.workspace)
+    completed = holds.filter(IS_LEASE, outcome=Outcome.COMPLETED)
     # A claim that someone else closed is not its holder's work; one with a lease counts once.
-    finished = Claim.objects.filter(
-        ~Exists(completed.filter(issue=OuterRef("issue"), ended_at=OuterRef("ended_at"))),
-        workspace=period.workspace,
-        last_activity_at=F("ended_at"),
-    )
-    by_holder = Exists(ClaimUpdate.objects.filter(claim=OuterRef("pk"), action="complete"))
+    with_lease = Exists(completed.filter(issue=OuterRef("issue"), ended_at=OuterRef("ended_at")))
+    finished = holds.filter(IS_CLAIM, ~with_lease, last_activity_at=F("ended_at"))
+    by_holder = Exists(Update.objects.filter(hold=OuterRef("pk"), action="complete"))
     return [
-        _leases(completed, "completed", "ended_at"),
-        _claims(finished.filter(end_reason="merged"), "merged", F("ended_at"), F("commit")),
-        _claims(finished.filter(by_holder), "completed", F("ended_at")),
+        _listed(completed, "completed"),
+        _listed(finished.filter(outcome=Outcome.MERGED), "merged", remark=F("commit")),
+        _listed(finished.filter(by_holder), "completed"),
     ]
 
 
 def _failed(period: Period) -> list[QuerySet]:
-    leases = Lease.objects.filter(workspace=period.workspace, failed=True)
-    reports = ClaimUpdate.objects.filter(claim__workspace=period.workspace, action="failure")
-    return [
-        _leases(leases, "failed", "ended_at"),
-        reports.annotate(
-            how=Value("failed"),
-            target_id=F("claim__target"),
-            heading=Coalesce("claim__issue__title", "claim__project__name"),
-            agent_name=F("claim__agent__name"),
-            moment=F("at"),
-            remark=F("note"),
-            in_project=F("claim__project_key"),
-        ),
-    ]
+    leases = Hold.objects.filter(IS_LEASE, workspace=period.workspace, failed=True)
+    reports = Update.objects.filter(hold__workspace=period.workspace, action="failure")
+    return [_listed(leases, "failed"), _listed(reports, "failed", F("at"), of_hold="hold__")]
 
 
 def _expired(period: Period) -> list[QuerySet]:
-    leases = Lease.objects.filter(workspace=period.workspace)
-    unswept = Q(ended_at=None, release_requested_at=None, abandon_at__lte=period.now)
-    claims = Claim.objects.filter(Q(end_reason="abandoned") | unswept, workspace=period.workspace)
+    holds = Hold.objects.filter(workspace=period.workspace)
+    unrecorded = holds.filter(ended_at=None, release_requested_at=None, expires_at__lte=period.now)
     return [
-        _leases(leases.filter(recorded_state="expired"), "expired", "ended_at"),
-        _leases(leases.filter(ended_at=None, expires_at__lte=period.now), "expired", "expires_at"),
-        _claims(claims, "abandoned", F("abandon_at")),
+        rows
+        for kind, outcome in ((IS_LEASE, Outcome.EXPIRED), (IS_CLAIM, Outcome.ABANDONED))
+        for rows in (
+            _listed(holds.filter(kind, outcome=outcome), outcome.value),
+            _listed(unrecorded.filter(kind), outcome.value, F("expires_at")),
+        )
     ]
 
 
 def _waiting(period: Period) -> list[QuerySet]:
     workspace = period.workspace
-    newest_first = Lease.objects.filter(workspace=workspace).order_by("-generation")
-    on_twin = Q(case=OuterRef("case"), slot=OuterRef("slot"))
-    on_task = newest_first.filter(Q(task_id=OuterRef("task_id")) | on_twin)
-    on_issue = newest_first.filter(task_id=OuterRef("target_id"))
-    said = Coalesce(NullIf("question", Value(""), output_field=TextField()), "note")
+    leases = Hold.objects.filter(IS_LEASE, workspace=workspace).order_by("-generation")
+    on_twin = Q(case=OuterRef("case"), work_key=OuterRef("work_key"))
+    on_task = leases.filter(Q(target=OuterRef("task_id")) | on_twin)
+    last_word = Coalesce(NullIf("question", Value(""), output_field=TextField()), "note")
     of_task = {
         "target_id": F("task_id"),
         "heading": F("title"),
         "agent_name": Subquery(on_task.values("agent__name")[:1]),
-        "remark": Subquery(on_task.values(said=said)[:1]),
+        "remark": Subquery(on_task.values(last_word=last_word)[:1]),
         "in_project": F("project_key"),
     }
     parked = pool.parked(workspace).annotate(moment=F("parked_at"), **of_task)
     crashing = pool.cooling_after_crashes(workspace, period.now).annotate(
         how=Value("cooling"), moment=Subquery(on_task.values("expires_at")[:1]), **of_task
     )
+    on_issue = leases.filter(target=OuterRef("target_id"))
     in_review = Issue.objects.filter(
         workspace=workspace, status=Issue.Status.IN_REVIEW, project__status=Project.Status.ACTIVE
     ).annotate(
         how=Value("in_review"),
-        target_id=Concat(Value("bug:"), "ref"),
+        target_id=Concat(Value(Bugs().task_id("")), "ref"),
         heading=F("title"),
         agent_name=Subquery(on_issue.values("agent__name")[:1]),
         moment=F("updated_at"),
         remark=Subquery(on_issue.values("note")[:1]),
         in_project=F("project__key"),
     )
-    broken = Claim.objects.in_force(period.now).filter(
-        ~Q(failure=""), workspace=workspace, release_requested_at=None
+    broken = Hold.objects.in_force(period.now).filter(
+        IS_CLAIM, ~Q(failure=""), workspace=workspace, release_requested_at=None
     )
-    reports = ClaimUpdate.objects.filter(claim=OuterRef("pk"), action="failure").order_by("-pk")
+    reports = Update.objects.filter(hold=OuterRef("pk"), action="failure").order_by("-pk")
     return [
         parked.filter(parked=Parked.QUESTION).annotate(how=Value("question")),
         parked.exclude(parked=Parked.QUESTION).annotate(how=Value("parked")),
         crashing,
         in_review,
-        _claims(broken, "recovery_required", Subquery(reports.values("at")[:1]), F("failure")),
+        _listed(broken, "recovery_required", Subquery(reports.values("at")[:1]), F("failure")),
     ]
 
 
-def _leases(leases: QuerySet[Lease], how: str, column: str) -> QuerySet:
-    return leases.annotate(
+def _listed(
+    rows: QuerySet, how: str, moment: Any = None, remark: Any = None, of_hold: str = ""
+) -> QuerySet:
+    return rows.annotate(
         how=Value(how),
-        target_id=F("task_id"),
-        heading=F("title"),
-        agent_name=F("agent__name"),
-        moment=F(column),
-        remark=F("note"),
-        in_project=F("project_key"),
-    )
-
-
-def _claims(claims: QuerySet[Claim], how: str, moment: Any, remark: Any = None) -> QuerySet:
-    return claims.annotate(
-        how=Value(how),
-        target_id=F("target"),
-        heading=CLAIM_TITLE,
-        agent_name=F("agent__name"),
-        moment=moment,
-        remark=remark or Value(""),
-        in_project=F("project_key"),
+        target_id=F(f"{of_hold}target"),
+        heading=F(f"{of_hold}title"),
+        agent_name=F(f"{of_hold}agent__name"),
+        moment=moment or F("ended_at"),
+        remark=remark or F("note"),
+        in_project=F(f"{of_hold}project_key"),
     )
 
 

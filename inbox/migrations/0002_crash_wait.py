@@ -9,6 +9,14 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.RenameField("task", "slot", "work_key"),
+        migrations.AlterField(
+            model_name="task",
+            name="work_key",
+            field=models.CharField(
+                help_text="The same for tasks that are one work.", max_length=64
+            ),
+        ),
         migrations.AddField(
             model_name="task",
             name="crash_wait_until",

@@ -4,7 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path, reverse
 
-from inbox.api.testing import record_test_result
+from leases.api.testing import record_test_result
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import (

@@ -5,16 +5,16 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
+from holds.models import WITH_HOLDER
+from holds.permissions import may_delete
 from inbox.models import Source, Task
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import assignee_choices
 from pages.frame.listing import Filter, Listing
-from tracker.holding import may_delete
 from tracker.lookups import find
 from tracker.models import Assignment, Case, Priority, Result
 from tracker.models.common import WITH_ASSIGNEE
-from workspaces.holders import WITH_HOLDER
 
 RESULTS_A_PAGE = 20
 RESULTS_IN_THE_STRIP = 30
@@ -89,7 +89,7 @@ def case(request: PageRequest, ref: str) -> HttpResponse:
         "listing": listing,
         "strip": list(results.values_list("status", flat=True)[:RESULTS_IN_THE_STRIP])[::-1],
         "assignments": assignments[:ASSIGNMENTS_SHOWN],
-        "leases": Lease.objects.live(now).filter(case=case).select_related(WITH_HOLDER),
+        "leases": Lease.objects.in_force(now).filter(case=case).select_related(WITH_HOLDER),
         "awaits_triage": untriaged.filter(leaves_at__gt=now).exists(),
     }
     return render(request, "cases/case.html", context)

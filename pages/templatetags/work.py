@@ -10,8 +10,8 @@ from django.utils.safestring import SafeString
 from claims import states
 from claims.models import Claim
 from claims.states import State
+from inbox.availability import IN_WORDS
 from inbox.models import Source
-from inbox.pool import REASONS
 from inbox.ranking import Part
 from pages.work.holds import project_of, title_of
 from tracker.models import Project
@@ -47,7 +47,7 @@ def claim_state(
 ) -> dict[str, Any]:
     """`shape` is `banner`, `cell` or `flow`. `place` tells two drawings on one page apart."""
     now = timezone.now()
-    if claim is None or (state := claim.state_at(now)) is State.ENDED:
+    if claim is None or (state := states.state_of(claim, now)) is State.ENDED:
         return {}
     actor, lapsed = context["request"].actor, state in states.LAPSED
     may_ask = not lapsed and state is not State.CANCELLING
@@ -61,7 +61,7 @@ def claim_state(
         "is_running": state in (State.IN_EXECUTION, State.INTEGRATING),
         "is_quiet": now >= states.quiet_from(claim),
         "lapsed": lapsed,
-        "blocks_until": states.blocks_until(claim),
+        "blocks_until": claim.ends_at,
         "may_request_release": may_ask and may_steer(actor, project, claim.agent),
         "may_dismiss": lapsed and manages(actor, project),
     }
@@ -93,7 +93,7 @@ def cause_label(cause: str) -> str:
 
 @register.filter
 def cause_reason(cause: str) -> str:
-    return REASONS[cause]
+    return IN_WORDS[cause]
 
 
 @register.simple_tag

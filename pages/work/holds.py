@@ -10,14 +10,14 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Coalesce
 
 from claims.models import Claim
+from holds.models import WITH_HOLDER, Hold
+from holds.permissions import may_end_hold
 from leases.models import Lease
 from operations.fields import Plus
-from pages.work.outcomes import Outcome, of_claim, of_lease
-from tracker.holding import may_end_hold
+from pages.work.outcomes import Badge, badge_of
 from tracker.models import Project
 from tracker.permissions import may_steer
 from workspaces.actors import Actor
-from workspaces.holders import WITH_HOLDER, Hold
 from workspaces.models import Agent, Workspace
 
 HOLDS_SHOWN = 25
@@ -30,7 +30,7 @@ NEARLY_OVER = 0.2
 class Ending:
     hold: Hold
     at: datetime
-    outcome: Outcome
+    outcome: Badge
     name: str
     """The task's id, or the claim's target."""
     title: str
@@ -46,7 +46,7 @@ class FirstOf(list[Any]):
 
 def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
     """Oldest first, so that a heartbeat moves no row."""
-    live = Lease.objects.live(now).filter(workspace=actor.workspace)
+    live = Lease.objects.in_force(now).filter(workspace=actor.workspace)
     # Sorted here: ORDER BY would tempt the planner away from the index of open leases.
     agents = dict(live.filter(**only).values_list("pk", "agent"))
     first = Lease.objects.filter(pk__in=sorted(agents)[:HOLDS_SHOWN])
@@ -58,24 +58,22 @@ def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
     shown = []
     for lease in leases:
         left = (lease.expires_at - now).total_seconds()
-        cap = lease.agent.max_leases
-        cap = actor.workspace.max_leases_per_agent if cap is None else cap
         project = projects.get(lease.project_key)
         shown.append(
             Plus(
                 lease,
                 seconds_left=int(left),
                 running_out=left < lease.ttl_seconds * NEARLY_OVER,
-                at_cap=held[lease.agent_id] >= cap,
+                at_cap=held[lease.agent_id] >= actor.workspace.lease_cap_of(lease.agent),
                 may_revoke=project is not None and may_steer(actor, project, lease.agent),
             )
         )
     return FirstOf(shown, len(agents))
 
 
-def drawn_claims(workspace: Workspace, now: datetime, **only: Any) -> FirstOf:
+def visible_claims(workspace: Workspace, now: datetime, **only: Any) -> FirstOf:
     """Those in force, then the lapsed ones that nobody has dismissed; each newest first."""
-    drawn = Claim.objects.drawn().filter(workspace=workspace, **only)
+    drawn = Claim.objects.visible().filter(workspace=workspace, **only)
     in_force = set(drawn.in_force(now).values_list("pk", flat=True))
     ids = sorted(drawn.values_list("pk", flat=True), key=lambda pk: (pk not in in_force, -pk))
     first = _with_target(Claim.objects.filter(pk__in=ids[:HOLDS_SHOWN]))
@@ -83,7 +81,7 @@ def drawn_claims(workspace: Workspace, now: datetime, **only: Any) -> FirstOf:
 
 
 def claims_in_force(workspace: Workspace, now: datetime) -> QuerySet[Claim]:
-    return Claim.objects.drawn().in_force(now).filter(workspace=workspace)
+    return Claim.objects.visible().in_force(now).filter(workspace=workspace)
 
 
 def project_of(claim: Claim) -> Project:
@@ -112,9 +110,9 @@ def just_ended(workspace: Workspace, now: datetime, most: int) -> list[Ending]:
     recorded = leases.filter(ended_at__gt=now - RECENT).order_by("-ended_at")[:most]
     unrecorded = leases.filter(ended_at=None, expires_at__lte=now, expires_at__gt=now - RECENT)
     endings = [
-        Ending(lease, lease.ended_at or lease.expires_at, outcome, lease.task_id, lease.title)
+        Ending(lease, lease.ends_at, outcome, lease.target, lease.title)
         for lease in [*recorded, *unrecorded]
-        if (outcome := of_lease(lease, now))
+        if (outcome := badge_of(lease, now))
     ]
     claims = Claim.objects.filter(
         workspace=workspace, ended_at__gt=now - RECENT, superseded=False, lapsed_as=""
@@ -122,13 +120,13 @@ def just_ended(workspace: Workspace, now: datetime, most: int) -> list[Ending]:
     endings += [
         Ending(claim, claim.ended_at, outcome, claim.target, title_of(claim))
         for claim in _with_target(claims).order_by("-ended_at")[:most]
-        if claim.ended_at and (outcome := of_claim(claim, now))
+        if claim.ended_at and (outcome := badge_of(claim, now))
     ]
     return sorted(endings, key=lambda ending: ending.at, reverse=True)[:most]
 
 
 def _later_leases() -> QuerySet[Lease]:
-    same_task = {"workspace": OuterRef("workspace"), "task_id": OuterRef("task_id")}
+    same_task = {"workspace": OuterRef("workspace"), "target": OuterRef("target")}
     return Lease.objects.filter(**same_task, generation__gt=OuterRef("generation"))
 
 

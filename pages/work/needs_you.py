@@ -10,12 +10,12 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from claims.models import Claim
-from inbox import pool, rows
+from inbox import pool
 from inbox.models import Task
 from leases.models import Lease
 from operations.fields import Plus
 from pages.frame.listing import count_up_to
-from pages.work.holds import FirstOf, claims_in_force, drawn_claims, may_close
+from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
 from tracker.models import Issue, Project
 from tracker.permissions import manages
 from workspaces.actors import Actor
@@ -52,7 +52,7 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
     return NeedsYou(
         parked=with_last_attempt(actor, list(parked[:SHOWN_OF_A_KIND])),
         crashing=with_last_attempt(actor, list(crashing[:SHOWN_OF_A_KIND])),
-        recoveries=drawn_claims(actor.workspace, now, pk__in=failing.values("pk")),
+        recoveries=visible_claims(actor.workspace, now, pk__in=failing.values("pk")),
         reviews=_reviews(actor, list(oldest[:SHOWN_OF_A_KIND]), claims),
         parked_count=count_up_to(parked),
         crashing_count=count_up_to(crashing),
@@ -67,19 +67,20 @@ def parked_tasks(workspace: Workspace) -> QuerySet[Task]:
 def with_last_attempt(actor: Actor, tasks: Sequence[Task]) -> list[Any]:
     attempts = _last_leases(tasks)
     return [
-        Plus(task, attempt=attempts.get(task.slot), may_steer=manages(actor, task.project))
+        Plus(task, attempt=attempts.get(task.work_key), may_steer=manages(actor, task.project))
         for task in tasks
     ]
 
 
 def _last_leases(tasks: Iterable[Task]) -> dict[str, Lease]:
-    latest = [rows.leases_on(task) & Q(generation=task.generation) for task in tasks]
+    latest = [task.its_leases & Q(generation=task.generation) for task in tasks]
     leases = Lease.objects.filter(reduce(or_, latest, Q(pk__in=[])))
-    return {lease.slot: lease for lease in leases.select_related("agent")}
+    return {lease.work_key: lease for lease in leases.select_related("agent")}
 
 
 def _reviews(actor: Actor, issues: list[Issue], claims: QuerySet[Claim]) -> list[Any]:
-    attempts = _last_leases(Task.objects.filter(issue__in=issues))
+    leases = _last_leases(Task.objects.filter(issue__in=issues)).values()
+    attempts = {lease.issue_id: lease for lease in leases}
     holders = {
         claim.issue_id: claim.agent
         for claim in claims.filter(issue__in=issues).select_related("agent")
@@ -87,7 +88,7 @@ def _reviews(actor: Actor, issues: list[Issue], claims: QuerySet[Claim]) -> list
     return [
         Plus(
             issue,
-            attempt=attempts.get(f"bug:{issue.ref}"),
+            attempt=attempts.get(issue.pk),
             may_close=may_close(actor, issue.project, holders.get(issue.pk)),
         )
         for issue in issues

@@ -3,33 +3,25 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from claims.models import Claim
-from leases.models import Lease
+from holds.models import Cause, Hold, Outcome
 
 
-class Outcome(NamedTuple):
+class Badge(NamedTuple):
     label: str
     tone: str
 
 
-LEASE_TONES: dict[str, str] = {Lease.State.COMPLETED: "green", Lease.State.EXPIRED: "amber"}
+TONES = {Outcome.COMPLETED: "green", Outcome.MERGED: "green", Outcome.EXPIRED: "amber"}
 
 
-def of_lease(lease: Lease, now: datetime) -> Outcome | None:
-    if lease.is_live(now):
+def badge_of(hold: Hold, now: datetime) -> Badge | None:
+    if hold.is_in_force(now):
         return None
-    if lease.question:
-        return Outcome("Asked", "violet")
-    if lease.failed:
-        return Outcome("Failed", "red")
-    if lease.cause == Lease.Cause.REVOKED:
-        return Outcome("Revoked", "gray")
-    state = lease.state_at(now)
-    return Outcome(state.capitalize(), LEASE_TONES.get(state, "gray"))
-
-
-def of_claim(claim: Claim, now: datetime) -> Outcome | None:
-    if claim.is_in_force(now):
-        return None
-    reason = Claim.EndReason(claim.end_reason_at(now))
-    return Outcome(reason.label, "green" if reason == Claim.EndReason.MERGED else "gray")
+    if hold.question:
+        return Badge("Asked", "violet")
+    if hold.failed:
+        return Badge("Failed", "red")
+    if hold.cause == Cause.REVOKED:
+        return Badge("Revoked", "gray")
+    outcome = Outcome(hold.outcome_at(now))
+    return Badge(outcome.label, TONES.get(outcome, "gray"))

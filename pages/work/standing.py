@@ -14,7 +14,7 @@ def standing_of(actor: Actor, task: Task | None, now: datetime) -> Any:
     """What `tasks/standing.html` shows, or None if the work has left the pool."""
     if task is None or task.absence in GONE:
         return None
-    row = replies.as_rows(actor.workspace, [task], now)[0]
+    row = replies.as_rows([task], now)[0]
     steering = with_last_attempt(actor, [task])[0]
     is_snoozed = task.snoozed_until is not None and now < task.snoozed_until
     return Plus(row, attempt=steering.attempt, may_steer=steering.may_steer, is_snoozed=is_snoozed)

@@ -7,12 +7,11 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from claims import states
-from claims.models import Claim, ClaimUpdate
+from claims.models import Claim
+from holds.models import Hold, Update
 from leases.models import Lease
 from pages.frame.access import PageRequest
-from pages.work.outcomes import of_claim, of_lease
-from workspaces.holders import Hold
+from pages.work.outcomes import badge_of
 
 SHOWN = 50
 UPDATES = {
@@ -67,7 +66,7 @@ def timeline(
     now = timezone.now()
     most = None if request.GET.get("history") == "all" else SHOWN + 1
     events: list[Event] = []
-    leases = Lease.objects.filter(workspace=request.workspace, task_id=task_id)
+    leases = Lease.objects.filter(workspace=request.workspace, target=task_id)
     for lease in list(leases.select_related("agent").order_by("-generation")[:most])[::-1]:
         events += _of_lease(lease, now)
     if claims is not None:
@@ -85,15 +84,15 @@ def _of_lease(lease: Lease, now: datetime) -> Iterator[Event]:
     key, agent = f"lease-{lease.pk}", lease.agent.name
     texts = [("", lease.note), ("Question", lease.question), ("Reason", lease.reason)]
     began = f"began attempt {lease.generation}"
-    outcome = of_lease(lease, now)
+    outcome = badge_of(lease, now)
     if outcome is None:
-        yield Event(key, lease.granted_at, agent, began, "blue", "", lease, texts, lease.links)
+        yield Event(key, lease.started_at, agent, began, "blue", "", lease, texts, lease.links)
         return
-    yield Event(key, lease.granted_at, agent, began, hold=lease)
+    yield Event(key, lease.started_at, agent, began, hold=lease)
     what = f"ended attempt {lease.generation}"
     if lease.cause:
         what = f"lost attempt {lease.generation}: {lease.get_cause_display()}"
-    at = lease.ended_at or lease.expires_at
+    at = lease.ends_at
     yield Event(
         f"{key}-end", at, agent, what, outcome.tone, outcome.label, None, texts, lease.links
     )
@@ -101,26 +100,26 @@ def _of_lease(lease: Lease, now: datetime) -> Iterator[Event]:
 
 def _of_claims(claims: QuerySet[Claim], now: datetime, most: int | None) -> Iterator[Event]:
     latest = list(claims.select_related("agent").order_by("-pk")[:most])[::-1]
-    updates = list(ClaimUpdate.objects.filter(claim__in=latest).order_by("-pk")[:most])[::-1]
+    updates = list(Update.objects.filter(hold__in=latest).order_by("-pk")[:most])[::-1]
     for claim in latest:
         key, agent = f"claim-{claim.pk}", claim.agent.name
         yield Event(key, claim.started_at, agent, "claimed it", "blue", hold=claim)
         for update in updates:
             is_bare_ending = update.action in ("merged", "complete", "release") and not update.note
-            if update.claim_id == claim.pk and not is_bare_ending:
+            if update.hold_id == claim.pk and not is_bare_ending:
                 yield _of_update(update, agent)
         if asked_at := claim.release_requested_at:
-            by, reason = claim.release_requested_by, [("", claim.release_reason)]
+            by, reason = claim.release_requested_by, [("", claim.reason)]
             yield Event(
                 f"{key}-stop", asked_at, by, f"asked {agent} to stop", "amber", texts=reason
             )
-        if outcome := of_claim(claim, now):
+        if outcome := badge_of(claim, now):
             what = f"merged {claim.commit[:12]}" if claim.commit else "no longer holds it"
-            at = states.blocks_until(claim)
+            at = claim.ends_at
             yield Event(f"{key}-end", at, agent, what, outcome.tone, outcome.label)
 
 
-def _of_update(update: ClaimUpdate, agent: str) -> Event:
+def _of_update(update: Update, agent: str) -> Event:
     what = UPDATES.get(update.action, "wrote")
     if update.action == "next_phase":
         what = f"moved on to {update.stage}"

@@ -13,7 +13,7 @@ from mcp import MCPError
 from config.operations import OPERATIONS
 from dibs import guidance
 from dibs.plugin.upstream import HEADERS
-from inbox.waiting import watcher
+from leases.waiting import watcher
 from operations.mcp.tools import as_tool
 from operations.refusal import STATUS_BY_CODE
 from tests.agent.surfaces import mcp_over_http, mcp_over_stdio

@@ -14,7 +14,7 @@ from dibs.plugin import background, keeper, upstream
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.holder import Holder
 from dibs.plugin.session import Session
-from inbox.waiting import watcher
+from leases.waiting import watcher
 from tests.agent import hook_events
 from tests.agent.machine import Machine
 from tests.agent.surfaces import RawEditor, mcp_over_stdio

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from inbox.waiting import watcher
+from leases.waiting import watcher
 from tests.agent.machine import GIT
 from tests.support.services import eventually
 

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from django.db import connection
 
-from inbox.waiting import watcher
+from leases.waiting import watcher
 from tests.agent.surfaces import Command, Rest, mcp_over_http, mcp_over_stdio
 from tests.support.api import Refused
 from tests.support.services import eventually

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from inbox.api.testing import attach_spec, triage_failure
+from leases.api.testing import attach_spec, triage_failure
 from operations.refusal import Refusal
 from operations.runner import perform
 from tests.intake.files import counts

@@ -5,9 +5,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from inbox import granting, leasing, pool
 from inbox.api import changes
-from leases import transitions
+from leases import granting, late_calls, picking, transitions
 from leases.models import Lease
 from tests.chaos.agents import SESSION, SHORTEST_TTL
 from tests.chaos.checker import violations
@@ -45,25 +44,25 @@ def write_to_any_lease(patch):
         Lease.objects.filter(pk=lease.pk).update(**columns)
         vars(lease).update(columns)
 
-    patch.setattr(leasing, "is_already_done", lambda *arguments: False)
-    patch.setattr(transitions, "_change_live", change_live)
+    patch.setattr(late_calls, "is_already_done", lambda *arguments: False)
+    patch.setattr(transitions, "_change", change_live)
 
 
 def forget_notes(patch):
-    patch.setattr(transitions, "_handoff", lambda lease, update: {})
+    patch.setattr(transitions, "_added", lambda lease, handoff: {})
 
 
 def hand_out_cursors_past_the_page(patch):
     position = changes._position
-    patch.setattr(changes, "_position", lambda *given: min(position(*given) + 1, given[2]))
+    patch.setattr(changes, "_position", lambda *given: min(position(*given) + 1, given[-1]))
 
 
 def never_offer_a_task_twice(patch):
-    def best_if_new(*arguments, lock_best=pool.lock_best, **options):
+    def best_if_new(*arguments, lock_best=picking.lock_best, **options):
         task = lock_best(*arguments, **options)
         return None if task and task.generation else task
 
-    patch.setattr(pool, "lock_best", best_if_new)
+    patch.setattr(picking, "lock_best", best_if_new)
 
 
 def tempt_each_rule(run):

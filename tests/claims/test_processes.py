@@ -10,7 +10,7 @@ from django.db.models import F
 from claims.models import Claim
 for target, hours in {hours}.items():
     Claim.objects.filter(target=target, ended_at=None).update(**{{
-        name: F(name) - timedelta(hours=hours) for name in ("last_activity_at", "abandon_at")
+        name: F(name) - timedelta(hours=hours) for name in ("last_activity_at", "expires_at")
     }})
 """
 

@@ -33,7 +33,7 @@ def restored(content):
         if isinstance(line, dict):
             columns = line.get("columns", [])
             skipped = columns.index("restored_at") if "restored_at" in columns else None
-            if line.get("table") == "claims_claim":
+            if line.get("table") == "holds_hold":
                 del line["last_id"]
         elif skipped is not None:
             del line[skipped]

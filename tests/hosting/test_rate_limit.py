@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from inbox.waiting import watcher
+from leases.waiting import watcher
 from operations.refusal import Refusal
 from tests.agent.surfaces import mcp_over_http
 from tests.hosting.fetching import fetch

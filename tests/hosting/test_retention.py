@@ -1,8 +1,8 @@
 import pytest
 
-from hosting import retention
-from inbox import upkeep, verify
+from hosting import retention, verify
 from operations import bulk
+from tests.support.beat import run_upkeep
 from tracker.models import Change, GitHubConnection, GitHubDelivery, Project, Result
 
 
@@ -62,7 +62,7 @@ def test_a_tasks_last_failure_stays_until_upkeep_has_seen_it_age_out(clock, alph
     clock.advance(days=200)
     retention.prune(clock.now)
     assert Result.objects.count() == 11
-    upkeep.on_beat()
+    run_upkeep()
     retention.prune(clock.now)
     assert Result.objects.count() == 10
 

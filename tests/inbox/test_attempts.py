@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from claims.models import ClaimUpdate
+from holds.models import Update
 from inbox.models import Task
 from leases.models import Lease
 
@@ -20,7 +20,7 @@ def test_many_long_notes_give_a_short_handoff(clock, boss, alpha, beta, take):
         Lease(
             **first
             | {"id": None, "generation": n, "question": "", "answer": ""}
-            | {"granted_at": clock.now + timedelta(seconds=n), "note": f"{n} " + "x" * 9_000}
+            | {"started_at": clock.now + timedelta(seconds=n), "note": f"{n} " + "x" * 9_000}
         )
         for n in range(2, 401)
     )
@@ -39,8 +39,8 @@ def test_many_long_notes_give_a_short_handoff(clock, boss, alpha, beta, take):
 
 def test_a_claims_newest_notes_are_handed_on(clock, boss, alpha, beta):
     claim = alpha.start_work(target="WEB")["claim"]
-    ClaimUpdate.objects.bulk_create(
-        ClaimUpdate(claim_id=claim["claim_id"], at=clock.now, action="update", note="x" * 9_000)
+    Update.objects.bulk_create(
+        Update(hold_id=claim["claim_id"], at=clock.now, action="update", note="x" * 9_000)
         for _ in range(200)
     )
     alpha.work(claim, "release", note="The last word")

@@ -179,7 +179,9 @@ def test_no_update_of_a_hold_has_a_subquery(clock, boss, alpha):
             alpha.update(alpha.claim_task(task_id=task, ttl_seconds=5)["lease"], action)
             alpha.start_work(target="WEB")
             clock.advance(seconds=10)
-    for table in ("leases_lease", "inbox_task", "claims_claim"):
-        updates = [sql for sql in statements if sql.startswith(f'UPDATE "{table}"')]
+    for table in ("holds_hold", "inbox_task"):
+        updates = [
+            sql for sql in statements if sql.replace('"', "").split()[:2] == ["UPDATE", table]
+        ]
         assert updates
         assert [sql for sql in updates if "SELECT" in sql] == []

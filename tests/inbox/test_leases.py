@@ -207,7 +207,7 @@ def test_finishing_deleted_work_is_refused_as_complete_is(
 
 
 def test_of_old_attempts_only_those_that_left_something_are_shown(clock, alpha, lease, monkeypatch):
-    monkeypatch.setattr("claims.attempts.NEWEST_SHOWN", 2)
+    monkeypatch.setattr("holds.attempts.NEWEST_SHOWN", 2)
     alpha.update(lease, "release", note="Look at the cache")
     for _ in range(5):
         clock.advance(hours=1)

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from inbox import verify
+from hosting import verify
 from tests.support.races import staged
 
 

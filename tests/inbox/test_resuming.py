@@ -2,7 +2,8 @@
 
 import pytest
 
-from inbox import upkeep, verify
+from hosting import verify
+from tests.support.beat import run_upkeep
 from tests.support.races import staged
 from tests.unattended.reports import report
 
@@ -25,7 +26,7 @@ def test_it_carries_on_and_its_first_generation_still_names_it(
 ):
     for generation in (2, 3, 4, 5):
         if recorded:
-            upkeep.on_beat()
+            run_upkeep()
         alpha.refused("lease_expired").update(expired, "heartbeat")
         grant = resume(alpha, expired)
         assert (grant["lease"]["generation"], grant["lease"]["branch"]) == (generation, "fix-tax")
@@ -78,7 +79,7 @@ def test_a_revoked_lease_is_not_resumed(boss, alpha, expired):
 
 def test_what_would_not_have_ended_a_live_lease_is_no_obstacle(boss, alpha, expired):
     boss.update_settings(max_expiries=1)
-    upkeep.on_beat()
+    run_upkeep()
     boss.update_project(project="WEB", paused=True)
     alpha.update(resume(alpha, expired)["lease"], "release")
     boss.update_project(project="WEB", paused=False)

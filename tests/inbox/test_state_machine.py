@@ -8,8 +8,9 @@ from itertools import takewhile
 from django.db import connection
 
 from claims.sweep import sweep
-from inbox import upkeep, verify
+from hosting import verify
 from tests.support.api import Refused
+from tests.support.beat import run_upkeep
 
 MINUTE, DAY = 60, 86_400
 POINTS = {"high": 40, "medium": 24, "low": 10}
@@ -120,7 +121,7 @@ class Model:
         self.now += seconds
         self.clock.advance(seconds=seconds)
         if self.random.random() < 0.3:
-            upkeep.on_beat(), sweep()
+            run_upkeep(), sweep()
         return "ok", "ok"
 
     def claim_task(self, issue, holder):

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from claims.models import Claim
-from inbox import verify
+from hosting import verify
 from inbox.models import Task, TaskLabel
 from leases.models import Lease
 from workspaces.models import LogEntry
@@ -16,7 +16,7 @@ DAMAGE = {
     "label ranks": lambda now: TaskLabel.objects.all().delete(),
     "no inbox row": lambda now: Task.objects.all().delete(),
     "generations 1 and 2 overlap": lambda now: Lease.objects.filter(generation=2).update(
-        granted_at=now - HOUR
+        started_at=now - HOUR
     ),
     "after its expiry": lambda now: Lease.objects.filter(generation=1).update(ended_at=now + HOUR),
     "overlaps generation 2": lambda now: Claim.objects.update(ended_at=now + HOUR),

@@ -6,7 +6,7 @@ from django.db import connection
 # Each holds every row of its workspace, in an order that no page wants.
 WHOLE_WORKSPACE = [
     f"INDEX {name} (workspace_id=?)"
-    for name in ("one_row_per_task", "one_issue_per_ref", "one_grant", "one_latest_claim")
+    for name in ("one_row_per_task", "one_issue_per_ref", "hold_one_grant", "hold_one_latest_claim")
 ]
 VIEWS = ("", "all", "assigned", "waiting", "blocked", "parked")
 

@@ -7,6 +7,29 @@ import pytest
 import dibs
 from tests.promises.database import FOLDER
 
+BECAME_HOLDS = {
+    "leases_lease": (
+        "lease",
+        {
+            "task_id": "target",
+            "slot": "work_key",
+            "granted_at": "started_at",
+            "recorded_state": "outcome",
+        },
+    ),
+    "claims_claim": (
+        "claim",
+        {"abandon_at": "expires_at", "end_reason": "outcome", "release_reason": "reason"},
+    ),
+}
+
+
+def as_hold(row, kind, renamed):
+    hold = {renamed.get(name, name): value for name, value in row.items()}
+    if kind == "lease":
+        del hold["id"]
+    return hold | {"outcome": hold["outcome"].replace("held", "")}
+
 
 def rows_by_table(database):
     database.row_factory = sqlite3.Row
@@ -43,6 +66,11 @@ def test_a_stored_database_opens_whole(installation, redis_server, dump):
         installation.run("backup", "copy.dibs", DIBS_DATABASE_URL="")
         installation.run("verify", DIBS_DATABASE_URL="")
         after = rows_by_table(database)
+    for table, (kind, renamed) in BECAME_HOLDS.items():
+        before[table] = [as_hold(row, kind, renamed) for row in before[table]]
+        after[table] = [row for row in after["holds_hold"] if row["kind"] == kind]
+    after["claims_claimupdate"] = [{**u, "claim_id": u["hold_id"]} for u in after["holds_update"]]
+    after["inbox_task"] = [{**task, "slot": task["work_key"]} for task in after["inbox_task"]]
     assert [table for table, rows in before.items() if not contains(after[table], rows)] == []
     if installation.env["DIBS_DATABASE_URL"]:
         installation.run("restore", "copy.dibs")

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from inbox import upkeep
 from operations.fields import stamp
+from tests.support.beat import run_upkeep
 
 
 def crash(clock, api, task, times=1):
@@ -18,7 +18,7 @@ def waiting(boss):
     return [(item["kind"], item["target"]) for item in boss.get_digest()["waiting"]]
 
 
-@pytest.mark.parametrize("beat", [lambda: None, upkeep.on_beat], ids=["no beat", "beat"])
+@pytest.mark.parametrize("beat", [lambda: None, run_upkeep], ids=["no beat", "beat"])
 def test_from_the_third_expiry_it_waits_longer_each_time(clock, boss, alpha, task, beat):
     crash(clock, alpha, task, 2)
     assert (boss.inbox(), waiting(boss)) == ([task], [])
@@ -55,7 +55,7 @@ def test_any_other_ending_breaks_the_row(clock, boss, alpha, task):
 
 def test_a_holder_that_was_only_asleep_carries_on(clock, boss, alpha, task):
     crash(clock, alpha, task, 3)
-    upkeep.on_beat()
+    run_upkeep()
     alpha.update(alpha.claim_task(task_id=task, resume_generation=3)["lease"], "release")
     assert (boss.inbox(), waiting(boss)) == ([task], [])
 

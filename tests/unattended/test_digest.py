@@ -3,10 +3,10 @@ from datetime import timedelta
 import pytest
 
 from claims.sweep import sweep
-from inbox import upkeep
 from inbox.digest import history
 from inbox.models import PoolSample
 from operations.fields import stamp
+from tests.support.beat import run_upkeep
 from tests.support.factories import make_api
 
 NOTHING = {"done": 0, "failed": 0, "expired": 0, "waiting": 0}
@@ -67,7 +67,7 @@ def test_each_outcome_is_counted_for_its_agent_recorded_or_not(clock, boss, alph
         ("WEB-9", "recovery_required", "beta", "Conflicts"),
         ("bug:WEB-12", "in_review", None, None),
     }
-    upkeep.on_beat()
+    run_upkeep()
     sweep()
     assert alpha.get_digest(since=stamp(began)) == digest
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from inbox import verify
+from hosting import verify
 from operations.fields import stamp
 
 

@@ -8,10 +8,10 @@ from ipaddress import ip_network
 import pytest
 
 from config.operations import OPERATIONS
-from inbox import upkeep
 from operations.fields import stamp
 from operations.runner import perform
 from tests.support.api import Api
+from tests.support.beat import run_upkeep
 from tests.support.factories import make_api
 from tests.support.receiver import Receiver, send_due
 from tests.unattended.reports import report
@@ -128,7 +128,7 @@ def test_a_night_alone(settings, clock, boss):
             night.review()
             for agent in list(night.working):
                 night.end_work(agent)
-            upkeep.on_beat()
+            run_upkeep()
             send_due()
 
     possible = night.possible()

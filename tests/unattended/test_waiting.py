@@ -8,8 +8,9 @@ from http.client import HTTPConnection
 
 import pytest
 
-from inbox import pool, waiting
-from inbox.waiting import watcher
+from inbox import pool
+from leases import waiting
+from leases.waiting import watcher
 from operations.fields import stamp
 from tests.support.services import eventually, free_port
 

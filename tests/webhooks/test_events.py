@@ -6,8 +6,8 @@ from django.test.utils import CaptureQueriesContext
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from claims.sweep import sweep
-from inbox import upkeep
 from operations.fields import stamp
+from tests.support.beat import run_upkeep
 from tests.support.receiver import send_due
 from workspaces.webhooks.events import EVENTS
 
@@ -33,7 +33,7 @@ def test_every_event_is_sent_in_order(clock, boss, alpha, receiver, hook):
     boss.update_settings(max_expiries=1)
     alpha.update(lease("lease.expired", "task.parked"), "heartbeat")
     clock.advance(hours=1)
-    upkeep.on_beat()
+    run_upkeep()
     boss.requeue_task(task_id=task)
     boss.revoke_lease(task_id=task, generation=lease("lease.withdrawn")["generation"])
     clock.advance(hours=1)

@@ -1,12 +1,12 @@
 """Arguments and reply parts that several operations share."""
 
-import copy
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from django.db.models import Prefetch, prefetch_related_objects
 from rest_framework import serializers
 
+from holds.replies import VisibleClaimReply
 from operations.fields import Input, Name, Ref
 from tracker.models import Priority
 
@@ -51,22 +51,14 @@ def commit_field(**options: Any) -> Name:
     return Name(max_length=64, help_text="The commit's SHA.", **options)
 
 
-class ExtensibleReply(serializers.Serializer):
-    """A reply to which an app above this one may add a field, as `claims` adds `claim`."""
+class ClaimableReply(serializers.Serializer):
+    """A project or an issue, with the claim on it."""
 
-    related: ClassVar[tuple[str | Prefetch, ...]] = ()
-    added_fields: ClassVar[dict[str, serializers.Field]] = {}
+    related: ClassVar[tuple[str | Prefetch, ...]]
 
-    @classmethod
-    def extend(cls, name: str, field: serializers.Field, related: Prefetch) -> None:
-        cls.added_fields = {**cls.added_fields, name: field}
-        cls.related = (*cls.related, related)
+    claim = VisibleClaimReply(allow_null=True)
 
     @classmethod
     def preload(cls, rows: Sequence[Any]) -> None:
         """Fetch what these rows' replies need, in a number of queries that does not grow."""
         prefetch_related_objects(rows, *cls.related)
-
-    def get_fields(self) -> dict[str, serializers.Field]:
-        added = {name: copy.deepcopy(field) for name, field in self.added_fields.items()}
-        return super().get_fields() | added

@@ -5,6 +5,7 @@ from django.db.models import Prefetch
 from django.utils import timezone
 from rest_framework import serializers
 
+from holds.replies import with_visible_claim
 from operations.fields import (
     MAX_DESCRIPTION,
     MAX_TITLE,
@@ -25,7 +26,7 @@ from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal, about
 from tracker import issues
 from tracker.api.common import (
-    ExtensibleReply,
+    ClaimableReply,
     InProject,
     assignee_field,
     feature_field,
@@ -38,11 +39,12 @@ from tracker.models.common import WITH_ASSIGNEE
 from workspaces.actors import Actor, may_read, may_work
 
 
-class IssueReply(ExtensibleReply):
+class IssueReply(ClaimableReply):
     related = (
         "project",
         "feature",
         *WITH_ASSIGNEE,
+        with_visible_claim(),
         Prefetch("blocks", Block.objects.select_related("blocker")),
     )
 

@@ -4,6 +4,7 @@ from typing import Any
 from django.utils import timezone
 from rest_framework import serializers
 
+from holds.replies import with_visible_claim
 from operations.fields import (
     MAX_DESCRIPTION,
     MAX_TITLE,
@@ -20,7 +21,7 @@ from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import invalid
 from tracker import projects
-from tracker.api.common import ExtensibleReply, InProject, branch_field
+from tracker.api.common import ClaimableReply, InProject, branch_field
 from tracker.branches import branch_name
 from tracker.locks import lock_project
 from tracker.lookups import find_project, visible_projects
@@ -32,8 +33,8 @@ from workspaces.lookups import find_member
 PROJECT_KEY = re.compile(r"[A-Z][A-Z0-9]{1,9}")
 
 
-class ProjectReply(ExtensibleReply):
-    related = ("lead__user",)
+class ProjectReply(ClaimableReply):
+    related = ("lead__user", with_visible_claim())
 
     key = serializers.CharField()
     name = serializers.CharField()

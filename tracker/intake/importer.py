@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from django.utils import timezone
 
-from tracker.holding import held_by_others
+from holds.permissions import held_by_others
 from tracker.intake import merging, own_exports
 from tracker.intake.plans import Plan
 from tracker.intake.writers import Writer

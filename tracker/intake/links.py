@@ -13,9 +13,9 @@ from tracker.intake.plans import Plan
 from tracker.locks import lock_issues
 from tracker.lookups import assignee_fields, visible_projects
 from tracker.models import Block, Issue
-from tracker.news import announce
 from tracker.readers.problems import quoted
 from tracker.readers.records import IssueRecord
+from tracker.reconciling import reconcile
 
 Graph = dict[str, list[str]]
 
@@ -147,4 +147,4 @@ class Linker:
                 nobodys.update(**assignee_fields(writer.actor, assignee))
             self._touched.update(ids)
         writer.remember(plans)
-        announce(writer.actor, timezone.now(), issues=self._touched)
+        reconcile(writer.actor, timezone.now(), issues=self._touched)

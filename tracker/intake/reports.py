@@ -10,7 +10,6 @@ from typing import IO
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from operations.building import new_row
 from operations.bulk import insert_rows
 from operations.postgresql.planner import with_fresh_statistics
 from operations.refusal import Refusal
@@ -182,8 +181,7 @@ def _store(
     now = timezone.now()
     cases = _cases_for(project, fresh, now)
     rows = [
-        new_row(
-            Result,
+        Result(
             case=cases[record.identity],
             status=record.status,
             message=record.message,
@@ -210,8 +208,7 @@ def _cases_for(
     cases = {case.identity: case for case in lock_cases(list(known.values_list("pk", flat=True)))}
     if new := [record for record in records if record.identity not in cases]:
         rows = [
-            new_row(
-                Case,
+            Case(
                 workspace_id=project.workspace_id,
                 project_id=project.pk,
                 ref=ref,

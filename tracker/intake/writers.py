@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 from django.db.models import prefetch_related_objects
 from django.utils import timezone
 
-from operations.building import new_row
 from operations.bulk import insert_rows, update_rows
 from tracker import feed, issues
 from tracker.intake.plans import Plan
@@ -26,8 +25,8 @@ from tracker.models import (
     Project,
 )
 from tracker.models.common import WITH_ASSIGNEE
-from tracker.news import announce
 from tracker.numbering import take_refs
+from tracker.reconciling import reconcile
 from workspaces import log
 from workspaces.actors import Actor
 
@@ -71,8 +70,8 @@ class Writer(ABC):
         new: list[Any] = []
         changed: list[Any] = []
         for plan in plans:
-            origin = plan.origin or new_row(
-                self.origin_model, project_id=self.project.pk, source=self.source
+            origin = plan.origin or self.origin_model(
+                project_id=self.project.pk, source=self.source
             )
             said_at = max(filter(None, (origin.said_at, plan.record.updated_at)), default=None)
             # Of two keys for one GitHub issue, the longer names the repository.
@@ -93,8 +92,7 @@ class Writer(ABC):
         refs = take_refs(self.project, self.counter, len(plans)) if plans else []
         for plan, ref in zip(plans, refs, strict=True):
             created_at = plan.record.created_at or plan.record.updated_at or now
-            plan.row = new_row(
-                self.model,
+            plan.row = self.model(
                 workspace_id=self.project.workspace_id,
                 project_id=self.project.pk,
                 ref=ref,
@@ -148,7 +146,7 @@ class IssueWriter(Writer):
         issues.flag_cases_of_fixed_bugs([p.row.pk for p in moved if p.row.status == "done"])
         # A new issue that is not for agents has no task and no claim, so nobody needs to hear.
         news = [plan for plan in created if plan.row.is_for_agents] + updated
-        announce(self.actor, now, issues=[plan.row.pk for plan in news])
+        reconcile(self.actor, now, issues=[plan.row.pk for plan in news])
         bugs = [plan.row for plan in created if plan.row.kind == "bug" and not plan.row.is_closed]
         entries = [feed.Entry(Change.Kind.NEW_BUG, bug.ref, bug.title) for bug in bugs]
         feed.publish(self.actor, self.project, entries, now)
@@ -169,7 +167,7 @@ class CaseWriter(Writer):
         return columns
 
     def tell(self, created: list[Plan], updated: list[Plan], now: datetime) -> None:
-        announce(self.actor, now, cases=[plan.row.pk for plan in created + updated])
+        reconcile(self.actor, now, cases=[plan.row.pk for plan in created + updated])
         entries = [
             feed.Entry(
                 Change.Kind.CASE_EDITED,

@@ -1,10 +1,14 @@
+from datetime import datetime, timedelta
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from tracker.models.common import Assignable, Numbered, Priority
 from tracker.models.issues import Issue
-from tracker.models.projects import Feature
+from tracker.models.projects import Feature, Project
+
+TRIAGE_WINDOW = timedelta(days=14)
 
 
 class Case(Numbered):
@@ -140,3 +144,10 @@ class Assignment(Numbered, Assignable):
                 name="one_open_pool_assignment",
             ),
         ]
+
+
+def awaiting_triage(project: Project, now: datetime) -> models.QuerySet[Result]:
+    """The failures that make triage tasks. Filter them by case."""
+    return Result.objects.filter(
+        UNTRIAGED, branch__in=project.default_branches, received_at__gt=now - TRIAGE_WINDOW
+    )

@@ -1,0 +1,21 @@
+from django.contrib import admin
+
+from holds.models import Hold, Update
+from operations.admin.reading import ReadOnlyAdmin, shortened
+
+
+@admin.register(Hold)
+class HoldAdmin(ReadOnlyAdmin):
+    secrets = ("resume_token",)
+    list_display = ("target", "kind", "workspace", "agent", "started_at", "outcome")
+    list_select_related = ("workspace", "agent")
+    list_filter = ("workspace", "kind", "outcome")
+    search_fields = ("target", "agent__name", "session_id")
+
+
+@admin.register(Update)
+class UpdateAdmin(ReadOnlyAdmin):
+    list_display = ("at", "hold", "action", "stage", shortened("note"))
+    list_select_related = ("hold",)
+    list_filter = ("hold__workspace", "at")
+    search_fields = ("hold__target", "note")

@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.utils import timezone
+from rest_framework import serializers
+
+from holds.models import IS_CLAIM, IS_LEASE, WITH_HOLDER, Hold
+from holds.replies import ClaimReply, LeaseReply
+from operations.fields import Input, Name, Ref
+from operations.operation import Arguments, operation
+from tracker.lookups import find_project
+from workspaces.actors import Actor, may_read
+from workspaces.lookups import find_agent
+
+
+class HoldsQuery(Input):
+    project = Ref(required=False)
+    agent = Name(required=False, help_text="An agent's name.")
+    session_id = Name(required=False)
+
+
+class HoldsReply(serializers.Serializer):
+    leases = LeaseReply(many=True)
+    claims = ClaimReply(many=True)
+
+
+@operation("GET /holds", input=HoldsQuery, output=HoldsReply, permission=may_read, tool=True)
+def list_holds(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """List the leases and claims in force: who holds what. Filter by your session to see yours."""
+    filters: dict[str, Any] = {"workspace": actor.workspace}
+    if key := arguments.get("project") or actor.project_key:
+        filters["project_key"] = find_project(actor, key).key
+    if "agent" in arguments:
+        filters["agent"] = find_agent(actor, arguments["agent"])
+    if "session_id" in arguments:
+        filters["session_id"] = arguments["session_id"]
+    holds = Hold.objects.in_force(timezone.now()).filter(**filters).select_related(WITH_HOLDER)
+    holds = holds.order_by("started_at", "pk")
+    return {"leases": holds.filter(IS_LEASE), "claims": holds.filter(IS_CLAIM)}

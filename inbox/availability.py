@@ -1,0 +1,110 @@
+"""The one rule of availability: a task may be taken while nothing in `REASONS` withholds it.
+
+Lists, claim-next, claim_task, groups and counts all ask here. Every deadline is in the rule, so a
+task never waits for a background job to become free.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import BooleanField
+from django.db.models.expressions import RawSQL
+
+from inbox.models import Absence, ProjectAbsence, Task
+from operations import sql
+
+
+class Reason(NamedTuple):
+    cause: str
+    """As callers see it, or the name of the column that holds that."""
+    unless: str
+    """SQL on the task's row: true when this reason does not apply."""
+    until: str = ""
+    """The column that says when it ends by itself."""
+
+
+def _waits(cause: str, column: str) -> Reason:
+    return Reason(cause, f"({column} IS NULL OR {column} <= %(now)s)", column)
+
+
+def _once_expired(cause: str, unless: str, until: str = "") -> Reason:
+    """What recording an expiry will do to the task, which must hold from the deadline on."""
+    return Reason(cause, f"(held_until IS NULL OR held_until > %(now)s OR {unless})", until)
+
+
+MAX_EXPIRIES = (
+    "(SELECT max_expiries FROM workspaces_workspace w WHERE w.id = inbox_task.workspace_id)"
+)
+HELD = "held"
+
+REASONS = (
+    Reason("finished", "(leaves_at IS NULL OR leaves_at > %(now)s)"),
+    Reason("absence", "absence = ''"),
+    Reason("project_absence", "project_absence = ''"),
+    Reason("parked", "parked = ''"),
+    _once_expired("parked", f"coalesce(expiries + 1 < {MAX_EXPIRIES}, TRUE)"),
+    Reason("grouped", "group_id IS NULL"),
+    _waits("cooling", "cooling_until"),
+    _once_expired("cooling", _waits("", "crash_wait_until").unless, "crash_wait_until"),
+    _waits("snoozed", "snoozed_until"),
+    _waits(HELD, "held_until"),
+    _waits(HELD, "claimed_until"),
+)
+
+IN_WORDS: dict[str, str] = {
+    Absence.FINISHED: "its work is finished or closed",
+    Absence.REASSIGNED: "it is not assigned to Any agent",
+    Absence.DELETED: "its work was deleted",
+    Absence.BLOCKED: "it is blocked by unfinished work",
+    Absence.STOOD_IN: "an assignment to write its spec stands in for it",
+    ProjectAbsence.CLOSED: "its project is closed",
+    ProjectAbsence.PAUSED: "its project's inbox is paused",
+    "assigned": "it is assigned to another agent",
+    "grouped": "it is part of a group of failures with one cause",
+    "parked": "it is parked until a person requeues it",
+    "cooling": "it is cooling down after failed or expired attempts",
+    "snoozed": "it is snoozed",
+}
+CAUSES = {reason.cause for reason in REASONS}
+
+
+class Withheld(NamedTuple):
+    cause: str = ""
+    until: datetime | None = None
+
+
+def as_sql(causes: Collection[str] = CAUSES) -> str:
+    return " AND ".join(reason.unless for reason in REASONS if reason.cause in causes)
+
+
+def is_free(now: datetime, of: Collection[str] = CAUSES) -> RawSQL:
+    """For `Task.objects.filter`: none of these causes withholds the task."""
+    text = as_sql(of)
+    moments = [sql.adapted(now)] * text.count("%(now)s")
+    return RawSQL(text.replace("%(now)s", "%s"), moments, output_field=BooleanField())
+
+
+def why_withheld(tasks: Sequence[Task], now: datetime) -> dict[int, Withheld]:
+    """By id, what keeps each task out of the inbox, holds aside."""
+    if not tasks:
+        return {}
+    reasons = [reason for reason in REASONS if reason.cause != HELD]
+    columns = ", ".join(reason.unless for reason in reasons)
+    by_id = {task.pk: task for task in tasks}
+    query = f"SELECT id, {columns} FROM inbox_task WHERE id IN ({', '.join(map(str, by_id))})"
+    found = dict.fromkeys(by_id, Withheld())
+    for pk, *are_clear in sql.fetch(query, now=now):
+        applying = [reason for reason, clear in zip(reasons, are_clear, strict=True) if not clear]
+        found[pk] = _foremost(by_id[pk], applying, now)
+    return found
+
+
+def _foremost(task: Task, reasons: list[Reason], now: datetime) -> Withheld:
+    """The first reason that has no end, or else the wait that ends last."""
+    for reason in reasons:
+        if not reason.until:
+            is_column = reason.cause.endswith("absence")
+            return Withheld(getattr(task, reason.cause) if is_column else reason.cause)
+    waits = (Withheld(reason.cause, getattr(task, reason.until)) for reason in reasons)
+    return max(waits, key=lambda wait: wait.until or now, default=Withheld())

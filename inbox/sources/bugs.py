@@ -1,0 +1,95 @@
+"""`bug:WEB-12`: an open issue that is assigned to Any agent, or to a named one."""
+
+import json
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet
+
+from holds.models import IS_CLAIM, Hold
+from inbox.models import Absence, Source, Task
+from inbox.sources.base import OPEN_BUT_NOT_FOR_AGENTS, TRACED, TaskSource
+from operations import sql
+from tracker.models import Block, Issue, Result
+
+FEW_ISSUES = 20
+DETAILS = ("description", "kind", "repro_command", "repro_steps", "source_url")
+READ_DETAILS = f"""
+    SELECT feature.name, repro_links, {", ".join(f"issue.{name}" for name in DETAILS)}
+    FROM tracker_issue issue LEFT JOIN tracker_feature feature ON feature.id = issue.feature_id
+    WHERE issue.id = %(issue)s
+"""
+
+
+class Bugs(TaskSource[Issue]):
+    name, about = Source.BUG, Issue
+
+    def derive(self, work: dict[int, Issue], now: datetime) -> Iterable[Task]:
+        tasks = {
+            pk: self._task(issue, now)
+            for pk, issue in work.items()
+            if issue.status == Issue.Status.OPEN and issue.is_for_agents
+        }
+        if tasks:
+            _note_blocks(tasks)
+            _note_failures(tasks)
+            _note_claims(tasks)
+        return tasks.values()
+
+    def finished_by(self, task: Task) -> str:
+        return "update_task_lease"
+
+    def details(self, task: Task) -> dict[str, Any]:
+        for feature, links, *texts in sql.fetch(READ_DETAILS, issue=task.issue_id):
+            named = dict(zip(DETAILS, texts, strict=True))
+            return {**named, "feature_name": feature, "repro_links": json.loads(links)}
+        return {}
+
+    def failures(self, task: Task, now: datetime) -> QuerySet[Result]:
+        return Result.objects.filter(bug=task.issue_id)
+
+    def reassigned_among(self, tasks: Collection[Task]) -> set[int]:
+        by_issue = {task.issue_id: task.pk for task in tasks}
+        still_open = Issue.objects.filter(OPEN_BUT_NOT_FOR_AGENTS, pk__in=by_issue)
+        return {by_issue[pk] for pk in still_open.values_list("pk", flat=True)}
+
+    def _task(self, issue: Issue, now: datetime) -> Task:
+        return self.new_task(
+            issue.ref,
+            issue,
+            now,
+            issue_id=issue.pk,
+            agent_id=issue.assignee_agent_id,
+            labels=issue.labels,
+            due_at=issue.due_at,
+            has_repro=bool(issue.repro_command.strip()),
+        )
+
+
+def _note_blocks(tasks: dict[int, Task]) -> None:
+    blocks = Block.objects.filter(Q(issue__in=tasks) | Q(blocker__in=tasks))
+    # For many ids, PostgreSQL's join reads every issue even when there is no block to join.
+    if len(tasks) > FEW_ISSUES and not blocks.exists():
+        return
+    in_force = blocks.filter(issue__status=Issue.Status.OPEN, blocker__status__in=Issue.UNFINISHED)
+    for waiter, blocker, status in in_force.values_list("issue", "blocker", "blocker__status"):
+        if blocker in tasks:
+            tasks[blocker].blocks_others = True
+        waiting = tasks.get(waiter)
+        if waiting and not (status == Issue.Status.IN_REVIEW and waiting.project.review_unblocks):
+            waiting.absence = Absence.BLOCKED
+
+
+def _note_failures(tasks: dict[int, Task]) -> None:
+    linked = Result.objects.filter(bug__in=tasks).values_list("bug")
+    for bug, count, traced in linked.annotate(Count("pk"), traced=TRACED):
+        tasks[bug].count, tasks[bug].has_trace = count, bool(traced)
+
+
+def _note_claims(tasks: dict[int, Task]) -> None:
+    for claim in Hold.objects.filter(IS_CLAIM, issue__in=tasks):
+        task = tasks[claim.issue_id or 0]
+        task.was_claimed = True
+        if not claim.superseded:
+            task.claimed_until = claim.ends_at

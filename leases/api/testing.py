@@ -1,0 +1,251 @@
+import re
+from datetime import datetime
+from types import SimpleNamespace
+from typing import Any
+
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+from rest_framework import serializers
+
+from inbox.locking import locked
+from inbox.lookups import find_task
+from inbox.models import Source, Task
+from inbox.sources import SOURCES
+from leases import endings, finishing
+from leases.api.leases import generation_field
+from leases.finishing import Quote
+from leases.models import Lease
+from leases.transitions import Handoff
+from operations.bodies import MAX_JSON_BYTES
+from operations.fields import Items, Link, MachineText, Name, Plus, Ref, Strings, Text
+from operations.operation import Arguments, operation, typed
+from operations.refusal import Refusal, invalid
+from tracker import cases, results
+from tracker.api.cases import MAX_SPEC, CaseRef, CaseReply, ResultReply
+from tracker.api.common import branch_field, commit_field
+from tracker.locks import enter_project, lock_case, lock_cases, lock_issue
+from tracker.lookups import find
+from tracker.models import Assignment, Case, FailureKind, Issue, Result
+from tracker.models.cases import UNTRIAGED
+from workspaces.actors import Actor, may_work
+
+GROUP_REF = re.compile(r"[A-Z0-9]+-G\d+")
+
+
+class FinishingInput(CaseRef):
+    session_id = Name(
+        required=False, help_text="With generation: your lease, which this completes."
+    )
+    generation = generation_field(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "generation" in attrs and "session_id" not in attrs:
+            raise serializers.ValidationError({"session_id": "A generation needs its session."})
+        return attrs
+
+
+class NewResult(FinishingInput):
+    status = serializers.ChoiceField(Result.Status.values)
+    message = MachineText(MAX_JSON_BYTES)
+    trace = MachineText(MAX_JSON_BYTES, help_text="Past 64 KB, its head and tail are kept.")
+    links = Items(Link(), help_text="Evidence.")
+    commit = commit_field(required=False, allow_blank=True)
+    branch = branch_field()
+    flaky = serializers.BooleanField(required=False, help_text="It passed on a retry.")
+
+
+class NewSpec(FinishingInput):
+    spec = Text(max_length=MAX_SPEC, help_text="Where the executable test is.")
+
+
+class Verdict(FinishingInput):
+    ref = Ref(help_text="A case (WEB-T7) or a group of failures (WEB-G3).")
+    failure_kind = serializers.ChoiceField(FailureKind.values, required=False)
+    bug = Ref(required=False, help_text="The issue that explains the failure.")
+    note = MachineText()
+    cases = Items(Ref(), 1_000, help_text="Of a group: settle only these cases.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not attrs.keys() & {"failure_kind", "bug"}:
+            raise serializers.ValidationError({"failure_kind": "Give a failure_kind or a bug."})
+        if "cases" in attrs and not attrs["cases"]:
+            raise serializers.ValidationError({"cases": "Name a case, or leave this out for all."})
+        return super().validate(attrs)
+
+
+class RecordedResultReply(ResultReply):
+    already_done = serializers.BooleanField()
+
+
+class SpecReply(CaseReply):
+    already_done = serializers.BooleanField()
+
+
+class TriageReply(SpecReply):
+    """The case; or for a group, its ref, project and title."""
+
+    triaged = serializers.IntegerField(help_text="The failures that this call settled.")
+    cases = Strings(help_text="The cases that it was about.")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        fields = super().get_fields()
+        for name in CaseReply().fields.keys() - {"ref", "project", "title"}:
+            fields[name].required = False
+        return fields
+
+
+@operation(
+    "POST /cases/{ref}/results",
+    input=NewResult,
+    output=RecordedResultReply,
+    permission=may_work,
+    tool=True,
+    status=201,
+)
+def record_test_result(actor: Actor, arguments: Arguments) -> Plus:
+    """Record a run of a test case.
+
+    With your session_id and generation it finishes the assignment that you hold. Without, it
+    finishes run assignments that nobody holds: yours, and the pool's if the test passed or failed
+    on the default branch. Only such a run clears needs_reverify.
+    """
+    with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
+        case = lock_case(find(actor, Case, arguments["ref"]))
+    now = timezone.now()
+    runs = Task.objects.filter(case=case, source=Source.ASSIGNMENT, work_key=F("task_id"))
+    finish = _finish(actor, arguments, runs, now)
+    if finish and finish.already_done:
+        first = case.results.filter(
+            pk__in=case.assignments.filter(ref=finish.task.ref).values("result")
+        ).first()
+        if first is None:
+            raise Refusal("not_found", "This lease's result is no longer stored.")
+        return Plus(first, already_done=True)
+    columns = arguments.keys() & {
+        "status",
+        "message",
+        "trace",
+        "links",
+        "commit",
+        "branch",
+        "flaky",
+    }
+    result = Result(case=case, **{name: arguments[name] for name in columns})
+    assignments = cases.open_assignments(case, Assignment.Purpose.RUN)
+    if finish:
+        assignments = assignments.filter(ref=finish.task.ref)
+    else:
+        held = runs.filter(held_until__gt=now).values("assignment")
+        assignments = assignments.filter(_open_to(actor)).exclude(pk__in=held)
+    results.store(actor, case.project, [result], now)
+    if not (finish or results.verifies(result, case.project)):
+        assignments = assignments.exclude(assignee_agent=None, assignee_member=None)
+    cases.finish_assignments(actor, case, assignments, now, result)
+    return Plus(result, already_done=False)
+
+
+@operation(
+    "POST /cases/{ref}/spec",
+    input=NewSpec,
+    output=SpecReply,
+    permission=may_work,
+    tool=True,
+    idempotent=True,
+)
+def attach_spec(actor: Actor, arguments: Arguments) -> Plus:
+    """Say where a case's executable test is. This finishes its spec gap or write_spec assignment.
+
+    If you hold that task, pass your session_id and generation.
+    """
+    with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
+        case = lock_case(find(actor, Case, arguments["ref"]))
+    now = timezone.now()
+    tasks = Task.objects.filter(case=case, work_key=SOURCES[Source.SPEC_GAP].task_id(case.ref))
+    finish = _finish(actor, arguments, tasks, now)
+    if finish and finish.already_done:
+        return Plus(case, already_done=True)
+    finishing.check_not_held(actor, tasks, now)
+    cases.update(actor, case, {"spec": arguments["spec"]}, now)
+    assignments = cases.open_assignments(case, Assignment.Purpose.WRITE_SPEC)
+    cases.finish_assignments(actor, case, assignments, now)
+    return Plus(case, already_done=False)
+
+
+@operation(
+    "POST /cases/{ref}/triage", input=Verdict, output=TriageReply, permission=may_work, tool=True
+)
+def triage_failure(actor: Actor, arguments: Arguments) -> Plus:
+    """Say why a case, or a group of cases, failed: give a failure_kind, or the bug behind it.
+
+    If you hold the triage task, pass your session_id and generation. That settles the failures
+    it had when you took it; later ones bring the task back.
+    """
+    ref = arguments["ref"]
+    with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
+        bug = lock_issue(find(actor, Issue, arguments["bug"])) if "bug" in arguments else None
+        group = _lock_group(actor, ref) if GROUP_REF.fullmatch(ref) else None
+        subject: Any = group or lock_case(find(actor, Case, ref))
+    if group:
+        subject = SimpleNamespace(ref=ref, project=group.project, title=group.title)
+        about = list(Case.objects.filter(pk__in=group.members.values("case")).order_by("pk"))
+        tasks = Task.objects.filter(pk=group.pk)
+    else:
+        about = [subject]
+        tasks = Task.objects.filter(case=subject, source=Source.FAILURE_TRIAGE)
+    now = timezone.now()
+    finish = _finish(actor, arguments, tasks, now)
+    if finish and finish.already_done:
+        return Plus(subject, already_done=True, triaged=0, cases=[])
+    finishing.check_not_held(actor, tasks, now)
+    finishing.check_not_held(actor, Task.objects.filter(pk__in=tasks.values("group")), now)
+    about = _chosen(about, arguments)
+    failures = Result.objects.filter(UNTRIAGED, case__in=about)
+    if group:
+        failures = failures.filter(signature=group.signature)
+    if finish:
+        failures = failures.filter(_seen_by(finish.lease, subject.project.default_branches))
+    kind, note = arguments.get("failure_kind", ""), arguments.get("note", "")
+    count = results.triage(actor, failures, kind, bug, note, now)
+    if group:
+        endings.regroup(actor, group, now)
+    return Plus(subject, already_done=False, triaged=count, cases=[case.ref for case in about])
+
+
+def _quote(arguments: Arguments) -> Quote | None:
+    return typed(Quote, arguments) if "generation" in arguments else None
+
+
+def _finish(
+    actor: Actor, arguments: Arguments, tasks: QuerySet[Task], now: datetime
+) -> finishing.Finish | None:
+    if quote := _quote(arguments):
+        handoff = typed(Handoff, arguments)
+        return finishing.complete_quoted_lease(actor, arguments["ref"], tasks, quote, handoff, now)
+    return None
+
+
+def _open_to(actor: Actor) -> Q:
+    pooled_or_unassigned = Q(assignee_agent=None, assignee_member=None)
+    if actor.agent:
+        return pooled_or_unassigned | Q(assignee_agent=actor.agent)
+    return pooled_or_unassigned | Q(assignee_member__pk=actor.member.pk if actor.member else 0)
+
+
+def _lock_group(actor: Actor, ref: str) -> Task:
+    seen = find_task(actor, SOURCES[Source.FAILURE_TRIAGE].task_id(ref))
+    enter_project(seen.project)
+    lock_cases(list(seen.members.values_list("case", flat=True)))
+    return locked(Task.objects.filter(pk=seen.pk)).get()
+
+
+def _chosen(about: list[Case], arguments: Arguments) -> list[Case]:
+    if "cases" not in arguments:
+        return about
+    by_ref = {case.ref: case for case in about}
+    if strangers := [ref for ref in arguments["cases"] if ref not in by_ref]:
+        raise invalid("cases", f"Not part of {arguments['ref']}: {', '.join(strangers[:10])}.")
+    return [by_ref[ref] for ref in arguments["cases"]]
+
+
+def _seen_by(lease: Lease, branches: list[str]) -> Q:
+    return Q(pk__lte=lease.last_failure_id, branch__in=branches)

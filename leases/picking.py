@@ -1,0 +1,106 @@
+"""Which task claim-next takes: the best that is free, and that its caller does not pass over."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cache
+
+from django.db.models import Q, QuerySet
+
+from holds.holder import Holder
+from holds.models import Cause, Outcome
+from inbox import availability
+from inbox.locking import TASK, locked
+from inbox.models import Task
+from inbox.pool import Filter
+from leases.models import Lease
+from operations import sql
+from workspaces.models import Workspace
+
+PASSED_OVER_FOR = timedelta(minutes=10)
+"""How long a session is not offered what it released, nor an agent what was revoked from it."""
+
+BEST_TASK = """
+    SELECT {columns} FROM inbox_task {labels}
+    WHERE {available} AND {wanted}
+    AND inbox_task.task_id NOT IN (
+        SELECT target FROM holds_hold WHERE outcome = 'released'
+        AND agent_id = %(agent)s AND session_id = %(session)s AND ended_at > %(since)s
+    )
+    AND work_key NOT IN (
+        SELECT work_key FROM holds_hold WHERE cause = 'revoked'
+        AND agent_id = %(agent)s AND ended_at > %(since)s
+    )
+    ORDER BY {rank}.pinned DESC, {rank}.score DESC, {rank}.source_updated_at, {last}
+    LIMIT 1 {lock}
+"""
+WITH_LABEL = """
+    JOIN inbox_tasklabel label ON label.task_id = inbox_task.id
+    AND label.workspace_id = %(workspace)s AND label.name = %(label)s
+"""
+
+
+def places_to_look(wanted: Filter, holder: Holder, assigned: str) -> list[Filter]:
+    """In order: the agent's own work, then the pool."""
+    own = replace(wanted, agent_id=holder.agent.pk)
+    return {"me": [own], "any_agent": [wanted]}.get(assigned, [own, wanted])
+
+
+def lock_best(
+    workspace: Workspace, wanted: Filter, holder: Holder, now: datetime, *, skip_locked: bool
+) -> Task | None:
+    """The top of `pool.ranked`, locked."""
+    task = TASK.first(
+        _statement(*map(bool, vars(wanted).values()), skip_locked),
+        workspace=workspace.pk,
+        project=wanted.project_id,
+        source=wanted.source,
+        label=wanted.label,
+        agent=holder.agent.pk,
+        session=holder.session_id,
+        now=now,
+        since=now - PASSED_OVER_FOR,
+    )
+    if task and task.is_spec_work:
+        # Its twins come out of order, so waiting could deadlock. On a clash the whole
+        # transaction runs again.
+        list(locked(task.same_work(), nowait=True))
+    return task
+
+
+def revoked_from(holder: Holder, now: datetime) -> QuerySet[Lease]:
+    """In any of the agent's sessions, since a session's name is whatever it says it is."""
+    recent = Lease.objects.filter(agent=holder.agent, ended_at__gt=now - PASSED_OVER_FOR)
+    return recent.filter(cause=Cause.REVOKED)
+
+
+def passed_over(holder: Holder, now: datetime) -> dict[str, datetime]:
+    """The ids of the tasks that claim-next does not offer this holder, and until when."""
+    released = Q(outcome=Outcome.RELEASED, agent=holder.agent, session_id=holder.session_id)
+    recent = Lease.objects.filter(released, ended_at__gt=now - PASSED_OVER_FOR)
+    leases = (recent | revoked_from(holder, now)).order_by("ended_at")
+    return {
+        task_id: at + PASSED_OVER_FOR
+        for task_id, at in leases.values_list("target", "ended_at")
+        if at
+    }
+
+
+@cache
+def _statement(project: bool, source: bool, label: bool, own: bool, skip_locked: bool) -> str:
+    wanted = ["inbox_task.agent_id = %(agent)s" if own else "inbox_task.agent_id IS NULL"]
+    if source:
+        wanted.append("source = %(source)s")
+    if project:
+        wanted.append("project_id = %(project)s")
+    elif not (label or own):  # As in `pool.ranked`, which says why.
+        wanted.append("inbox_task.workspace_id = %(workspace)s")
+    by_label = label and not own
+    return BEST_TASK.format(
+        columns=TASK,
+        labels=WITH_LABEL if label else "",
+        available=availability.as_sql(),
+        wanted=" AND ".join(wanted),
+        rank="label" if by_label else "inbox_task",
+        last="label.task_key" if by_label else "inbox_task.task_id",
+        lock=sql.row_lock("OF inbox_task SKIP LOCKED" if skip_locked else "OF inbox_task"),
+    )

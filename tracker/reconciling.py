@@ -1,0 +1,59 @@
+"""What follows from a change to the tracked work, in order.
+
+Every write ends here, inside its transaction and under its locks, so a refusal undoes it whole.
+This is where the tracker calls the apps above it.
+"""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from django.db.models import Q
+
+from claims import closing
+from holds.permissions import check_may_delete
+from inbox.sync import Sync, chunks
+from leases import endings
+from tracker.models import Block, Case, Issue
+from workspaces.actors import Actor
+
+
+def reconcile(
+    actor: Actor,
+    now: datetime,
+    *,
+    projects: Collection[int] = (),
+    issues: Collection[int] = (),
+    cases: Collection[int] = (),
+    deleting: bool = False,
+) -> None:
+    """These have changed, or with `deleting` are about to go."""
+    # 1. Claims on closed work end. First, because a task shows whether its issue is claimed.
+    freed = closing.end_claims_on_closed_work(actor, now, projects, issues, deleting=deleting)
+
+    # 2. The tasks are derived again, with those of the issues linked to these.
+    sync = Sync(actor, now, deleting)
+    sync.projects(projects)
+    sync.work(Issue, issues if deleting else _with_neighbours({*issues, *freed}))
+    sync.work(Case, cases)
+
+    # 3. Leases whose tasks have gone are withdrawn.
+    endings.follow_tasks(actor, sync.leased, now)
+
+    # 4. Failures regroup. Last, because a leased case stays out of its group.
+    for project_id, errors in sync.errors.items():
+        endings.regroup_errors(actor, project_id, errors, now)
+
+
+def prepare_to_delete(actor: Actor, work: Issue | Case, now: datetime) -> None:
+    issues, cases = ([work.pk], []) if isinstance(work, Issue) else ([], [work.pk])
+    reconcile(actor, now, issues=issues, cases=cases, deleting=True)
+    check_may_delete(actor, work)
+
+
+def _with_neighbours(ids: set[int]) -> set[int]:
+    """An issue's status decides whether those waiting are blocked, and its blockers' urgency."""
+    found = set(ids)
+    for chunk in chunks(ids):
+        blocks = Block.objects.filter(Q(issue__in=chunk) | Q(blocker__in=chunk))
+        found.update(pk for pair in blocks.values_list("issue", "blocker") for pk in pair)
+    return found
