@@ -87,11 +87,17 @@ def visible_claim(target: Project | Issue) -> Hold | None:
     return next(iter(target.visible_claims), None)  # type: ignore[union-attr]
 
 
-class VisibleClaimReply(ClaimReply):
+@extend_schema_field(ClaimReply)
+class VisibleClaimField(serializers.Field):
     """The `claim` of a project or an issue."""
+
+    presenter = ClaimReply()
 
     def get_attribute(self, instance: Project | Issue) -> Hold | None:
         return visible_claim(instance)
+
+    def to_representation(self, value: Hold) -> Any:
+        return self.presenter.to_representation(value)
 
 
 def holder_of(hold: Hold, now: datetime) -> dict[str, Any]:

@@ -81,7 +81,10 @@ def test_a_bulk_change_names_the_rows_that_it_left(boss, alpha, beta, four_issue
     beta.start_work(target="WEB-2")
     change = {"selected": ["WEB-1", "WEB-2", "WEB-3"], "change": "status=cancelled"}
     said = text_of(signed_in("dev").post("/issues/change", change, follow=True))
-    assert "Changed: 2 of 3. 1 left unchanged. WEB-2: This would end beta's claim on WEB-2" in said
+    assert (
+        "Changed: 2 of 3. 1 left unchanged. WEB-2: This would end beta&#x27;s claim on WEB-2"
+        in said
+    )
     assert [row["ref"] for row in boss.list_issues(project="WEB", status="open")["items"]] == [
         "WEB-2"
     ]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from django.db.models import Prefetch, prefetch_related_objects
 from rest_framework import serializers
 
-from holds.replies import VisibleClaimReply
+from holds.replies import VisibleClaimField
 from operations.fields import Input, Name, Ref
 from tracker.models import Priority
 
@@ -56,7 +56,7 @@ class ClaimableReply(serializers.Serializer):
 
     related: ClassVar[tuple[str | Prefetch, ...]]
 
-    claim = VisibleClaimReply(allow_null=True)
+    claim = VisibleClaimField(allow_null=True)
 
     @classmethod
     def preload(cls, rows: Sequence[Any]) -> None:
