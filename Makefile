@@ -4,15 +4,24 @@ BIN := .venv/bin
 # Tests and benchmarks start hundreds of processes, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint editors bench chaos lowest setup lock
+.PHONY: run test test-rest lint editors bench chaos lowest setup lock
 
 run: .venv/.runtime
 	$(BIN)/dibs serve $(ARGS)
 
-# Once on SQLite, then whatever touches a database again on a throw-away PostgreSQL.
+# Each test once, and on a throw-away PostgreSQL too where the databases could differ.
 test: .venv/.dev
-	DIBS_TEST_DATABASE=sqlite $(BIN)/python -m pytest -n $(JOBS) $(ARGS)
-	DIBS_TEST_DATABASE=postgresql $(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+	$(call passes,-m quick)
+
+# What `make test` leaves out: the slow tests, and the other database tests again on PostgreSQL.
+test-rest: .venv/.dev
+	$(call passes,-m "not quick")
+
+# Status 5 means that ARGS chose no test in that pass.
+passes = @for database in sqlite postgresql; do \
+	DIBS_TEST_DATABASE=$$database $(BIN)/python -m pytest -n $(JOBS) $(1) $(ARGS); \
+	case $$? in 0) ran=yes;; 5) ;; *) exit 1;; esac; \
+	done; test -n "$$ran"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

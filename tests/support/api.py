@@ -1,14 +1,27 @@
 """Calls operations by name, over their REST routes, with a key."""
 
 import json
-from functools import partial
+from functools import cache, partial
 from urllib.parse import quote, urlencode
 
+from django.core.signals import setting_changed
+from django.dispatch import receiver
 from django.test import Client
 
 from config.operations import OPERATIONS
 
 SESSION_ONLY_WHEN_GIVEN = {"list_agent_inbox", "list_holds", "what_should_i_test_next"}
+
+
+@cache
+def _handler():
+    """Shared, because setting up the middleware is a tenth of a call."""
+    return Client().handler
+
+
+@receiver(setting_changed)
+def _let_the_middleware_read_the_settings_again(**_):
+    _handler.cache_clear()
 
 
 class Refused(Exception):
@@ -60,7 +73,9 @@ class Api:
 
     def raw(self, method, path, body=b"", **headers):
         headers = {"Authorization": f"Bearer {self.key}", **headers}
-        return Client().generic(method, path, body, "application/json", headers=headers)
+        client = Client()
+        client.handler = _handler()
+        return client.generic(method, path, body, "application/json", headers=headers)
 
     def inbox(self, **filters):
         """The listed task ids, in order."""
