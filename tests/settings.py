@@ -33,6 +33,7 @@ from config.settings import DATABASES, INSTALLED_APPS  # noqa: E402
 INSTALLED_APPS += ["tests.support"]  # for its `flush`
 if not POSTGRES_URL:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+    DATABASES["default"]["OPTIONS"]["cached_statements"] = 2000
 # Its lock on the key's row must not be what a staged race waits for.
 DIBS_RATE_LIMIT = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

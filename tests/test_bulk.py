@@ -6,6 +6,8 @@ from django.db import IntegrityError, transaction
 from operations.bulk import FEWEST_WORTH_IT, insert_rows, update_rows
 from tracker.models import Issue, Project
 
+pytestmark = pytest.mark.on_both
+
 
 def new_issues(prefix, make):
     project, moment = Project.objects.get(), datetime(2031, 1, 2, 3, 4, 5, 678, UTC)

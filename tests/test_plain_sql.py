@@ -16,6 +16,8 @@ from operations import sql
 from tracker.models import Issue, Project
 from workspaces.models import LogEntry
 
+pytestmark = pytest.mark.on_both
+
 
 def test_it_reads_and_writes_what_the_orm_does(clock, boss):
     boss.pool_issue(title="100% 'odd' %s", labels=["é"], due_at="2031-01-02T03:04:05.000678Z")

@@ -37,6 +37,7 @@ def test_a_lost_lease_or_claim_names_no_later_one(transactional_db, boss, alpha,
     installation.run("verify")
 
 
+@pytest.mark.on_both
 def test_a_second_restore_skips_what_the_first_gave_out(clock, boss, alpha):
     task_id, generations = boss.pool_issue(), []
     for _ in range(2):

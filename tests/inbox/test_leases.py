@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.factories import make_api
 
+pytestmark = pytest.mark.on_both
+
 TASK = "bug:WEB-1"
 
 

@@ -6,6 +6,8 @@ import pytest
 from inbox import upkeep
 from inbox.models import Task
 
+pytestmark = pytest.mark.on_both
+
 
 def parts(api, task_id):
     row = api.get_task(task_id=task_id)["task"]
