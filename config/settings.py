@@ -67,19 +67,21 @@ INSTALLED_APPS = [
     "pages",
 ]
 MIDDLEWARE = [
-    "hosting.probes.answer_probes",
-    "hosting.outage.OutageMiddleware",
+    "hosting.shortcuts.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.middleware.common.CommonMiddleware",
+    "operations.origin.remember_request",
+    "hosting.shortcuts.answer_api",
+    # The API passes through none of these.
+    "hosting.failures.OutageMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "operations.origin.remember_request",
     "pages.frame.markdown.limit_each_page",
     "axes.middleware.AxesMiddleware",
 ]

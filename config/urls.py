@@ -3,8 +3,8 @@ from django.contrib import admin
 from django.urls import include, path, re_path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from config import views
 from config.operations import OPERATIONS
+from hosting import failures
 from operations.rest import routes
 from tracker.github.views import github_webhook
 
@@ -17,11 +17,11 @@ urlpatterns = [
     path("api/v1/", include(routes(OPERATIONS.values()))),
     path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("api/docs", api_docs, name="api-docs"),
-    re_path("^api/", views.no_such_route),
+    re_path("^api/", failures.no_such_route),
     path("hooks/github/<slug:token>", github_webhook, name="github-webhook"),
     path("admin/", admin.site.urls),
     path("", include("pages.urls")),
 ]
 
-handler400 = views.bad_request
-handler500 = views.server_error
+handler400 = failures.bad_request
+handler500 = failures.server_error

@@ -1,7 +1,6 @@
 """/readyz and /metrics. Balancers and scrapers call by IP address, so any Host is answered."""
 
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 from django.db import connection, transaction
@@ -9,18 +8,11 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from hosting.metrics import exposition
-from operations.outages import (
-    CannotWrite,
-    refusing_outages,
-    was_postgresql_just_full,
-    writing_a_file,
-)
+from operations.outages import CannotWrite, was_postgresql_just_full, writing_a_file
 from operations.refusal import Refusal
-from operations.rest import problem_response
 from workspaces import keys, rate_limit
 from workspaces.models import Workspace
 
-View = Callable[[HttpRequest], HttpResponse]
 TRIAL_BYTES = 64 * 1024
 
 
@@ -61,19 +53,3 @@ def metrics(request: HttpRequest) -> HttpResponse:
             "with no limit to one project.",
         )
     return HttpResponse(exposition(), content_type=CONTENT_TYPE_LATEST)
-
-
-PROBES: dict[str, View] = {"/readyz": readyz, "/metrics": metrics}
-
-
-def answer_probes(get_response: View) -> View:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path not in PROBES:
-            return get_response(request)
-        try:
-            with refusing_outages():
-                return PROBES[request.path](request)
-        except Refusal as refusal:
-            return problem_response(refusal)
-
-    return middleware

@@ -6,18 +6,16 @@ becomes free: other processes, expiries, and the end of a cool-down.
 """
 
 import asyncio
-import logging
 import signal
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
-from django.db import Error as DatabaseError
 from django.utils import timezone
 
 from holds.holder import Holder
@@ -25,19 +23,18 @@ from inbox import pool
 from inbox.api.inbox import pool_filter
 from leases import picking
 from leases.api.leases import claim_next_task
+from operations.operation import Arguments, Operation
 from operations.refusal import Refusal
 from operations.runner import validated
 from operations.threads import in_thread
+from workspaces import keys
 from workspaces.actors import Actor
 from workspaces.models import Workspace
 
-T = TypeVar("T")
 LOOK_EVERY_SECONDS = 0.25
 LOOK_AGAIN_SECONDS = 0.01
 HEAD_START_SECONDS = 0.25
 """How long a woken caller has to take its task, before the next is woken for it too."""
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
@@ -90,8 +87,7 @@ class Watcher:
             await asyncio.sleep(LOOK_AGAIN_SECONDS if woke_any else LOOK_EVERY_SECONDS)
             try:
                 woke_any = await self._wake(list(self.waiters))
-            except DatabaseError as error:
-                logger.warning("Could not look for work for waiting callers: %s", error)
+            except Refusal:
                 woke_any = False
                 for waiter in self.waiters:  # each one's own attempt tells it of the outage
                     waiter.woken.set()
@@ -110,29 +106,33 @@ class Watcher:
 watcher = Watcher()
 
 
-async def keep_trying(
-    attempt: Callable[[], Awaitable[T]],
-    is_empty: Callable[[T], bool],
-    actor: Callable[[], Actor],
-    arguments: Any,
-) -> T:
-    """Repeat `attempt`, a claim_next_task call, until it finds work or `wait_seconds` are over.
+async def wait_for_work(
+    op: Operation,
+    given: Arguments,
+    output: Any,
+    authorization: str,
+    perform: Callable[[Operation, Actor, Arguments], Any],
+) -> Any:
+    """Takes over a REST or MCP call with its first output, and gives its last.
 
-    `actor` is called in a thread. Cancel this when the caller goes away, and it is granted nothing.
+    A claim_next_task that found nothing is performed again until it finds work or its
+    `wait_seconds` are over. Cancel this when the caller goes away, and it is granted nothing.
     """
+    if op is not claim_next_task or not given.get("wait_seconds"):
+        return output
+    # A key may be revoked during a wait, so each step reads it afresh.
+    find_actor = partial(keys.authenticate, authorization)
     started = time.monotonic()
-    outcome = await attempt()
-    while is_empty(outcome) and not watcher.stopping:
-        try:
-            seconds, waiter = await in_thread(_as_waiter, actor, arguments)
-        except (Refusal, DatabaseError):
-            return await attempt()  # its key or project has just gone, which this will say
+    while output["lease"] is None and not watcher.stopping:
+        seconds, waiter = await in_thread(_as_waiter, find_actor, given)
         left = started + seconds - time.monotonic()
         if waiter is None or left <= 0 or not await watcher.wait(waiter, left):
             break
-        outcome = await attempt()
-        waiter.has_tried.set()
-    return outcome
+        try:
+            output = await in_thread(lambda: perform(op, find_actor(), given))
+        finally:
+            waiter.has_tried.set()
+    return output
 
 
 def worth_waking(waiters: list[Waiter]) -> list[Waiter]:

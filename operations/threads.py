@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from django.db import close_old_connections
 
+from operations.outages import refusing_outages
+
 T = TypeVar("T")
 
 
@@ -24,10 +26,10 @@ class Lane:
         """The calls that are running or waiting."""
 
     async def run(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Call a function in a thread, then return its connection to the pool."""
+        """Call a function in a thread, then return its connection. An outage is a `Refusal`."""
 
         def call() -> T:
-            with self._permit:
+            with self._permit, refusing_outages():
                 try:
                     return function(*arguments)
                 finally:

@@ -7,15 +7,11 @@ from rest_framework.request import Request
 from workspaces import keys, rate_limit
 from workspaces.actors import Actor
 
-ALREADY_COUNTED = "dibs.already_counted"
-"""In the ASGI scope of a request that waits for work, and so passes here more than once."""
-
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, Actor]:
         actor = keys.authenticate(request.META.get("HTTP_AUTHORIZATION", ""))
-        if ALREADY_COUNTED not in request.META.get("asgi.scope", ()):
-            rate_limit.count_request(actor)
+        rate_limit.count_request(actor)
         return None, actor
 
 

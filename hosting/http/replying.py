@@ -1,63 +1,67 @@
 """Runs Django in a thread, and sends its reply from the event loop at the caller's own pace."""
 
 import asyncio
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import IO, Any
+from collections.abc import Awaitable, Iterator
+from typing import IO, Any, TypeVar
 
 from a2wsgi.wsgi import build_environ
 from django.core.handlers.wsgi import WSGIHandler
-from django.http import FileResponse, HttpResponse, StreamingHttpResponse
+from django.http import FileResponse, HttpResponseBase, StreamingHttpResponse
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
 from hosting.http import lanes
 from operations.threads import Lane
 
+T = TypeVar("T")
 BLOCK_BYTES = 64 * 1024
 
 _django = WSGIHandler()
 
 
-@dataclass
-class Reply:
-    status: int
-    headers: list[tuple[str, str]]
-    content: bytes | StreamingHttpResponse
-
-    @classmethod
-    def of(cls, response: HttpResponse) -> "Reply":
-        return cls(response.status_code, list(response.items()), response.content)
-
-    async def send(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = [
-            (name.lower().encode("latin-1"), value.strip().encode("latin-1"))
-            for name, value in self.headers
-        ]
-        await send({"type": "http.response.start", "status": self.status, "headers": headers})
-        if isinstance(self.content, bytes):
-            await send({"type": "http.response.body", "body": self.content})
-            return
-        try:
-            if scope["method"] != "HEAD":
-                await _stream(self.content, receive, send)
-            await send({"type": "http.response.body"})
-        finally:
-            self.content.close()
-
-
-async def from_django(scope: Scope, body: IO[bytes], size: int, lane: Lane) -> Reply:
+async def from_django(scope: Scope, body: IO[bytes], size: int, lane: Lane) -> HttpResponseBase:
     environ = build_environ(scope, body)  # type: ignore[arg-type]
     # Without a length Django would read nothing of a body that came in chunks.
     return await lane.run(_call_django, {**environ, "CONTENT_LENGTH": str(size)})
 
 
-def _call_django(environ: dict[str, Any]) -> Reply:
-    headers: list[tuple[str, str]] = []
-    response: Any = _django(environ, lambda _, given: headers.extend(given))  # type: ignore[arg-type]
-    if response.streaming:
-        return Reply(response.status_code, headers, response)
-    response.close()
-    return Reply(response.status_code, headers, response.content)
+def _call_django(environ: dict[str, Any]) -> HttpResponseBase:
+    response = _django(environ, lambda *_: None)  # type: ignore[arg-type]
+    if not response.streaming:
+        response.close()
+    return response
+
+
+async def send_response(response: Any, request: Request, send: Send) -> None:
+    cookies = [("Set-Cookie", cookie.OutputString()) for cookie in response.cookies.values()]
+    headers = [
+        (name.lower().encode("latin-1"), value.strip().encode("latin-1"))
+        for name, value in (*response.items(), *cookies)
+    ]
+    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+    if not response.streaming:
+        await send({"type": "http.response.body", "body": response.content})
+        return
+    try:
+        if request.method != "HEAD":
+            await _stream(response, request.receive, send)
+        await send({"type": "http.response.body"})
+    finally:
+        response.close()
+
+
+async def while_connected(request: Request, work: Awaitable[T]) -> T:
+    """Cancels the work if the caller hangs up."""
+    task = asyncio.ensure_future(work)
+    gone = asyncio.ensure_future(request.receive())  # all that follows a body is a disconnect
+    try:
+        await asyncio.wait([task, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not task.done():
+            raise ClientDisconnect
+        return task.result()
+    finally:
+        task.cancel()
+        gone.cancel()
 
 
 async def _stream(response: StreamingHttpResponse, receive: Receive, send: Send) -> None:

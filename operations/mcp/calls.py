@@ -1,7 +1,5 @@
 """One tool call: the operation's own reply or refusal, made to fit."""
 
-import logging
-
 from rest_framework import serializers
 
 from dibs.tool_results import as_text
@@ -10,7 +8,7 @@ from operations.mcp import fitting
 from operations.mcp.tools import FULL, as_arguments, is_repeatable
 from operations.operation import Arguments, Caller, Operation
 from operations.refusal import Refusal, invalid
-from operations.runner import Reply, perform
+from operations.runner import perform
 
 ASK_AGAIN = "Shortened to fit 8 KB. For all of it, call again with full=true."
 ASK_FOR_MORE = "Shortened to fit 8 KB. For more, call again with a limit, or with the next cursor."
@@ -19,26 +17,13 @@ READ_IT = (
     "get_task, get_issue or get_case with full=true."
 )
 
-logger = logging.getLogger(__name__)
 
-
-def call(op: Operation, actor: Caller, given: Arguments) -> Reply:
-    try:
-        return Reply(op.status, _fitted_output(op, actor, given))
-    except Refusal as refusal:
-        return refused(refusal)
-    except Exception:
-        logger.exception("The tool %s failed", op.name)
-        return refused(Refusal("internal", "The server failed; its log has the cause."))
-
-
-def refused(refusal: Refusal) -> Reply:
+def fitted_problem(refusal: Refusal) -> fitting.Body:
     problem = refusal.problem()
-    fitted = problem if fitting.fits(problem) else fitting.shortened(problem, "Shortened.")
-    return Reply(refusal.status, fitted)
+    return problem if fitting.fits(problem) else fitting.shortened(problem, "Shortened.")
 
 
-def _fitted_output(op: Operation, actor: Caller, given: Arguments) -> fitting.Body:
+def fitted_output(op: Operation, actor: Caller, given: Arguments) -> fitting.Body:
     if len(as_text(given).encode(errors="replace")) > MAX_JSON_BYTES:
         raise too_large(MAX_JSON_BYTES)
     arguments = as_arguments(op, given)

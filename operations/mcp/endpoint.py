@@ -1,5 +1,6 @@
 """The ASGI application at /mcp: the host, the origin and the key are checked ahead of the SDK."""
 
+import logging
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
 from typing import Any
@@ -11,40 +12,37 @@ from django.http.request import split_domain_port, validate_host
 from mcp import MCPError
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from dibs import guidance
 from dibs.tool_results import tool_result
 from operations import trace
-from operations.bodies import MEGABYTE, parse_object, too_large
+from operations.bodies import parse_object
 from operations.mcp import calls
 from operations.mcp.cancelling import Waits
 from operations.mcp.tools import as_tool
 from operations.operation import Arguments, Caller, Operation
-from operations.outages import refusal_for
-from operations.refusal import Refusal, invalid
-from operations.rest import problem_response
-from operations.runner import Reply
+from operations.refusal import Refusal
+from operations.rest import unknown_host
 from operations.threads import in_thread
 
-# Above the limit on arguments, so that a call past that limit still gets a tool error.
-MAX_MESSAGE_BYTES = 4 * MEGABYTE
-
-Authenticate = Callable[[str], Caller]
-Dispatch = Callable[[Operation, Any, Arguments, str], Awaitable[Reply]]
-"""Answers a call, given its operation, caller, arguments and Authorization header."""
+logger = logging.getLogger(__name__)
 
 
 class McpEndpoint:
     def __init__(
-        self, operations: Iterable[Operation], authenticate: Authenticate, dispatch: Dispatch
+        self,
+        operations: Iterable[Operation],
+        authenticate: Callable[[str], Caller],
+        count_call: Callable[[Any], None],
+        wait_for_work: Callable[..., Awaitable[Any]],
     ) -> None:
         self._operations = {op.name: op for op in operations if op.tool}
         self._tools = [as_tool(op) for op in self._operations.values()]
         self._authenticate = authenticate
-        self._dispatch = dispatch
+        self._count_call = count_call
+        self._wait_for_work = wait_for_work
         self._waits = Waits()
         self._server: Server = Server(
             "dibs",
@@ -54,26 +52,21 @@ class McpEndpoint:
             on_call_tool=self._call_tool,
         )
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
+    async def __call__(self, request: Request, body: bytes, send: Send) -> None:
+        """Raises a `Refusal` for what is turned away ahead of the SDK."""
+        _check_addressing(request)
+        authorization = request.headers.get("Authorization", "")
+        actor: Caller | Refusal
         try:
-            _check_addressing(request)
-            actor = await in_thread(self._find_actor, request.headers.get("Authorization", ""))
-            body = await _read_body(request)
-            # Clients show an agent a tool's error, but not the body of an HTTP error.
-            if isinstance(actor, Refusal) and _message_in(body).get("method") != "tools/call":
-                raise actor
-        except ClientDisconnect:
-            return
+            actor = await in_thread(self._authenticate, authorization)
         except Refusal as refusal:
-            problem = problem_response(refusal)
-            await Response(problem.content, refusal.status, dict(problem.headers))(
-                scope, receive, send
-            )
-            return
+            # Clients show an agent a tool's error, but not the body of an HTTP error.
+            if refusal.code != "busy" or _message_in(body).get("method") != "tools/call":
+                raise
+            actor = refusal
         if b"cancelled" in body:
-            self._hear_cancellation(_message_in(body), request.headers.get("Authorization", ""))
-        await self._serve({**scope, "actor": actor}, body, receive, send)
+            self._hear_cancellation(_message_in(body), authorization)
+        await self._serve({**request.scope, "actor": actor}, body, request.receive, send)
 
     async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """Nothing outlives a request, so a caller that hangs up while it waits gets no lease."""
@@ -99,14 +92,6 @@ class McpEndpoint:
         if message.get("method") == "notifications/cancelled" and isinstance(parameters, dict):
             self._waits.cancel(authorization, parameters.get("requestId"))
 
-    def _find_actor(self, authorization: str) -> Caller | Refusal:
-        try:
-            return self._authenticate(authorization)
-        except Exception as error:
-            if outage := refusal_for(error):
-                return outage
-            raise
-
     async def _list_tools(self, context: ServerRequestContext, _: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=self._tools)
 
@@ -115,21 +100,37 @@ class McpEndpoint:
     ) -> types.CallToolResult:
         request = context.request
         assert request is not None
-        if isinstance(outage := request.scope["actor"], Refusal):
-            trace.note(refusal=outage.code)
-            return _result(outage.problem(), refused=True)
+        if isinstance(actor := request.scope["actor"], Refusal):
+            return _refused(actor)
         if call.name not in self._operations:
             known = ", ".join(self._operations)
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are: {known}.")
         trace.note(operation=call.name)
         op, arguments = self._operations[call.name], call.arguments or {}
         authorization = request.headers["Authorization"]
-        reply = calls.refused(Refusal("busy", "A caller with this key cancelled the wait."))
         cancellable = self._waits.cancellable(authorization, context.request_id)
-        with cancellable if arguments.get("wait_seconds") else nullcontext():
-            reply = await self._dispatch(op, request.scope["actor"], arguments, authorization)
-        trace.note(refusal=reply.body["code"] if reply.refused else "")
-        return _result(reply.body, refused=reply.refused)
+        try:
+            with cancellable if arguments.get("wait_seconds") else nullcontext():
+                output = await in_thread(self._first_attempt, op, actor, arguments)
+                output = await self._wait_for_work(
+                    op, arguments, output, authorization, calls.fitted_output
+                )
+                return _result(output, refused=False)
+            return _refused(Refusal("busy", "A caller with this key cancelled the wait."))
+        except Refusal as refusal:
+            return _refused(refusal)
+        except Exception:
+            logger.exception("The tool %s failed", op.name)
+            return _refused(Refusal("internal", "The server failed; its log has the cause."))
+
+    def _first_attempt(self, op: Operation, actor: Caller, arguments: Arguments) -> dict[str, Any]:
+        self._count_call(actor)
+        return calls.fitted_output(op, actor, arguments)
+
+
+def _refused(refusal: Refusal) -> types.CallToolResult:
+    trace.note(refusal=refusal.code)
+    return _result(calls.fitted_problem(refusal), refused=True)
 
 
 def _result(body: dict[str, Any], *, refused: bool) -> types.CallToolResult:
@@ -146,8 +147,7 @@ def _message_in(body: bytes) -> dict[str, Any]:
 def _check_addressing(request: Request) -> None:
     """Django's own list of hosts, so that a page elsewhere cannot reach /mcp by DNS rebinding."""
     if not _is_ours(request.headers.get("Host", "")):
-        message = "The server does not answer to this name. Its operator can set DIBS_PUBLIC_URL."
-        raise invalid("host", message)
+        raise unknown_host()
     origin = request.headers.get("Origin")
     own = (f"{request.scope['scheme']}://{request.headers['Host']}", settings.DIBS_PUBLIC_URL)
     if origin and _plain(origin) not in map(_plain, filter(None, own)):
@@ -163,12 +163,3 @@ def _plain(origin: str) -> str:
 def _is_ours(host: str) -> bool:
     domain, _ = split_domain_port(host)
     return bool(domain) and validate_host(domain, settings.ALLOWED_HOSTS)
-
-
-async def _read_body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_MESSAGE_BYTES:
-            raise too_large(MAX_MESSAGE_BYTES)
-    return bytes(body)

@@ -80,9 +80,6 @@ class DatabaseWrapper(base.DatabaseWrapper):
             pool.putconn(connection)
         raise psycopg.OperationalError("the server closes every connection")
 
-    def cursor_for(self, sql: str) -> Any:
-        return self.cursor()
-
     def chunked_cursor(self) -> Any:
         """For `iterator()`. Only inside a transaction does it leave its rows on the server."""
         return super().chunked_cursor() if self.in_atomic_block else self.cursor()

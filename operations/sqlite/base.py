@@ -54,9 +54,6 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._end_turn()
             raise
 
-    def cursor_for(self, sql: str) -> Any:
-        return self.cursor()
-
     def close(self) -> None:
         try:
             super().close()

@@ -195,3 +195,17 @@ def test_servers_share_their_work_and_answer_waiters_when_they_stop(installation
     assert [server.wait(30) for server in servers.values()] == [0] * len(servers)
     for call in calls + idle:
         call.close()
+
+
+def test_the_reply_after_a_wait_has_the_headers_of_any_other(wait, boss, alpha, beta):
+    def headers(call):
+        response = call.connection.getresponse()
+        json.load(response)
+        return set(response.headers) - {"www-authenticate"}
+
+    usual = headers(wait(alpha, wait_seconds=0))
+    refused, granted = wait(alpha), wait(beta)
+    boss.update_agent(name="alpha", disabled=True)
+    boss.pool_issue()
+    assert headers(refused) == headers(granted) == usual
+    assert {"content-security-policy", "x-frame-options", "x-content-type-options"} <= usual

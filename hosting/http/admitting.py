@@ -5,22 +5,21 @@ from importlib import import_module
 from django.conf import settings
 from django.contrib.auth import get_user
 from django.http import HttpRequest
-from django.urls import Resolver404, ResolverMatch, resolve
 from starlette.requests import Request
 
-from config.mcp import MCP_PATHS
-from config.operations import OPERATIONS
 from hosting.http import lanes
 from operations.bodies import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MEGABYTE
-from operations.mcp.endpoint import MAX_MESSAGE_BYTES
 from operations.refusal import Refusal
+from operations.rest import operation_at, route_of
 from operations.threads import Lane, in_thread
 from tracker.github import views as github
 from workspaces import keys
 
+MCP_PATHS = ("/mcp", "/mcp/")
+# Above the limit on arguments, so that a call past that limit still gets a tool error.
+MAX_MESSAGE_BYTES = 4 * MEGABYTE
 MAX_FORM_BYTES = 3 * MEGABYTE
 UPLOAD_PAGE = "upload"
-UPLOADS = {op.name: op for op in OPERATIONS.values() if op.upload}
 
 
 async def lane_for(request: Request, size: int) -> Lane:
@@ -29,8 +28,9 @@ async def lane_for(request: Request, size: int) -> Lane:
         return lanes.READINESS
     if request.scope["path"] == "/api/v1/openapi.json":
         return lanes.DOWNLOADS
-    route = _route(request) if request.method == "POST" else None
-    if route and route.url_name in (*UPLOADS, UPLOAD_PAGE):
+    route = route_of(request.scope["path"]) if request.method == "POST" else None
+    op = operation_at(route, "POST")
+    if (op and op.upload) or (route and route.url_name == UPLOAD_PAGE):
         await in_thread(admit, request)  # a stranger gets no place in the queue
         return lanes.for_upload(size)
     return lanes.CALLS
@@ -38,28 +38,22 @@ async def lane_for(request: Request, size: int) -> Lane:
 
 def admit(request: Request) -> int:
     """The most bytes that a known sender may send to this route. Anyone else is refused."""
-    path, route = request.scope["path"], _route(request)
+    path = request.scope["path"]
+    route = route_of(path)
     name = route.url_name if route else None
     if route and name == "github-webhook":
         github.find_connection(route.kwargs["token"])
         return github.MAX_BODY_BYTES
     if path.startswith("/api/") or path in MCP_PATHS:
         actor = keys.authenticate(request.headers.get("Authorization", ""))
-        if name in UPLOADS:
-            UPLOADS[name].permission(actor)
+        if (op := operation_at(route, "POST")) and op.upload:
+            op.permission(actor)
             return MAX_UPLOAD_BYTES
         return MAX_MESSAGE_BYTES if path in MCP_PATHS else MAX_JSON_BYTES
     if not _is_signed_in(request):
         raise Refusal("unauthenticated", "Sign in first.")
     # The form around a file of the largest size is under a megabyte.
     return MAX_UPLOAD_BYTES + MEGABYTE - 1 if name == UPLOAD_PAGE else MAX_FORM_BYTES
-
-
-def _route(request: Request) -> ResolverMatch | None:
-    try:
-        return resolve(request.scope["path"])
-    except Resolver404:
-        return None
 
 
 def _is_signed_in(request: Request) -> bool:
