@@ -7,8 +7,9 @@ from django.db import close_old_connections
 # Celery's Django fix-up closes the whole connection pool around each task, which web threads share.
 app = Celery("dibs", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks(["operations", "workspaces", "tracker", "claims", "inbox", "hosting"])
-app.autodiscover_tasks(["workspaces.webhooks"])
+app.autodiscover_tasks(
+    ["operations", "workspaces.webhooks", "inbox", "leases", "claims", "hosting"]
+)
 app.set_default()
 
 
