@@ -8,7 +8,8 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 
 from inbox.models import Task, TaskLabel
-from tracker.models import Case, Change, Issue, IssueOrigin, Result
+from intake.models import IssueOrigin
+from tracker.models import Case, Change, Issue, Result
 
 MODELS = (Issue, IssueOrigin, Case, Result, Change, Task, TaskLabel)
 

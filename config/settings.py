@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "inbox",
     "leases",
     "claims",
+    "intake",
     "pages",
 ]
 MIDDLEWARE = [

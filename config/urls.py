@@ -5,8 +5,8 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from config.operations import OPERATIONS
 from hosting import failures
+from intake.github.views import github_webhook
 from operations.rest import routes
-from tracker.github.views import github_webhook
 
 # Swagger UI sets styles from script; its own script is served as a file.
 api_docs = csp_update({"style-src": ["'self'", "'unsafe-inline'"]})(

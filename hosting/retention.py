@@ -11,9 +11,10 @@ from django.db.models import Exists, OuterRef, Subquery
 from inbox.advice import RESULTS_LOOKED_AT
 from inbox.api.changes import FIRST_READ_GOES_BACK
 from inbox.models import Task
+from intake.models import GitHubDelivery
 from operations.bulk import DELETE_BATCH, delete_in_batches
 from operations.transactions import in_transaction
-from tracker.models import GitHubDelivery, Project, Result
+from tracker.models import Project, Result
 from tracker.models.cases import TRIAGE_WINDOW
 from tracker.results import KIND_INHERITED_FOR
 from workspaces.webhooks.models import Delivery

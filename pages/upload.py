@@ -6,13 +6,13 @@ from django import forms
 from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
 from django.urls import path
 
+from intake.api.exports import export_cases, export_issues
+from intake.api.uploads import get_progress, import_cases, import_issues, upload_report
 from operations.bodies import MAX_UPLOAD_BYTES, MEGABYTE
 from operations.refusal import Refusal
 from operations.runner import perform
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Line, OperationForm, form_page
-from tracker.api.exports import export_cases, export_issues
-from tracker.api.intake import get_progress, import_cases, import_issues, upload_report
 from tracker.lookups import find_project
 
 REPORTS_SHOWN = 10

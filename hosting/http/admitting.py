@@ -8,11 +8,11 @@ from django.http import HttpRequest
 from starlette.requests import Request
 
 from hosting.http import lanes
+from intake.github import views as github
 from operations.bodies import MAX_JSON_BYTES, MAX_UPLOAD_BYTES, MEGABYTE
 from operations.refusal import Refusal
 from operations.rest import operation_at, route_of
 from operations.threads import Lane, in_thread
-from tracker.github import views as github
 from workspaces import keys
 
 MCP_PATHS = ("/mcp", "/mcp/")

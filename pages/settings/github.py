@@ -6,15 +6,15 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
+from intake.api.github import connect_github, disconnect_github, get_github_connection
+from intake.models import GitHubConnection, GitHubDelivery
 from operations.runner import perform
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, action
 from pages.frame.forms import Line, OperationForm
 from pages.frame.listing import Filter, Listing
 from pages.settings.once import redirect_with_secret, render_with_secret
-from tracker.api.github import connect_github, disconnect_github, get_github_connection
 from tracker.lookups import find_project
-from tracker.models import GitHubConnection, GitHubDelivery
 
 DELIVERIES_A_PAGE = 20
 

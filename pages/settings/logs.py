@@ -10,13 +10,13 @@ from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 from django.utils.text import Truncator
 
+from intake.api.exports import export_log
+from intake.exports import columns
+from intake.exports.formats import download
 from operations.runner import validated
 from pages.frame.access import PageRequest, page
 from pages.frame.listing import Filter, Listing
 from pages.templatetags.text import when
-from tracker.api.exports import export_log
-from tracker.exports import columns
-from tracker.exports.formats import download
 from workspaces.api.workspace import list_log
 from workspaces.log import SUBJECTS
 

@@ -9,11 +9,12 @@ from django.test.utils import CaptureQueriesContext
 from claims.models import Claim
 from claims.sweep import sweep
 from inbox.digest import history
+from intake.models import GitHubConnection
 from operations.admin import reading
 from operations.models import Receipt
 from tests.intake.hook import Hook
 from tests.support.factories import make_api
-from tracker.models import GitHubConnection, Issue
+from tracker.models import Issue
 from workspaces import membership
 from workspaces.models import Invitation, Key
 from workspaces.webhooks.models import Webhook

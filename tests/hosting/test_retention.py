@@ -1,9 +1,10 @@
 import pytest
 
 from hosting import retention, verify
+from intake.models import GitHubConnection, GitHubDelivery
 from operations import bulk
 from tests.support.beat import run_upkeep
-from tracker.models import Change, GitHubConnection, GitHubDelivery, Project, Result
+from tracker.models import Change, Project, Result
 
 
 @pytest.fixture(autouse=True)

@@ -12,13 +12,13 @@ import pytest
 from django.test import Client
 
 from hosting.http import connections, lanes, receiving
+from intake import reports
+from intake.models import GitHubConnection
 from operations.bodies import MEGABYTE
 from tests.hosting.fetching import fetch
 from tests.support.factories import make_api
 from tests.support.services import eventually
 from tests.support.stalling import send_raw, start_request
-from tracker.intake import reports
-from tracker.models import GitHubConnection
 
 pytestmark = pytest.mark.only_on("sqlite")
 
@@ -54,7 +54,7 @@ def endless_exports(monkeypatch):
         finally:
             events.append(None)
 
-    monkeypatch.setattr("tracker.exports.formats._csv", endless)
+    monkeypatch.setattr("intake.exports.formats._csv", endless)
     return events
 
 

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import OperationalError, connection
 
+from intake import progress
+from intake.imports import blockers
 from tests.intake.files import beads, many_issues, many_tests
-from tracker.intake import links, progress
 from tracker.models import Case, Issue, Result
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -45,7 +46,7 @@ def test_a_repeat_after_a_crash_finishes_the_job(alpha, monkeypatch, operation, 
 
 def test_nothing_blocked_is_offered_before_its_blockers_are_linked(alpha, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(links.Linker, "store", lose_the_database)
+        patch.setattr(blockers.Linker, "store", lose_the_database)
         alpha.refused("busy").import_issues(project="WEB", file=beads(a="b", b=""), pool=True)
     assert alpha.inbox() == ["bug:WEB-2"]
     alpha.import_issues(project="WEB", file=beads(a="b", b=""), pool=True)

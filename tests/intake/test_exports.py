@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from intake.readers import cells
 from tests.intake.files import counts, junit, many_issues
 from tracker.models import Case, Issue
-from tracker.readers import cells
 
 FORMATS = pytest.mark.parametrize("format", ["csv", "json"])
 

@@ -6,11 +6,11 @@ import pytest
 from django.db import OperationalError
 from django.test import Client
 
+from intake.github.closing_keywords import fixed_by
 from tests.intake.files import counts, github
 from tests.intake.hook import Hook
 from tests.readers.samples import github_issue
 from tracker import feed
-from tracker.github.closing import fixed_by
 from tracker.models import Commit, Deploy, Issue
 
 

@@ -1,10 +1,11 @@
 import pytest
 
+from intake.models import IssueOrigin
+from intake.readers import limits
 from tests.intake.files import beads, counts, github
 from tests.readers.samples import BEADS, CASES, GITHUB, ISSUE_FILES, github_issue
 from tests.support.factories import make_api
-from tracker.models import Case, Issue, IssueOrigin
-from tracker.readers import limits
+from tracker.models import Case, Issue
 
 LATER = "2025-02-01T00:00:01Z"
 

@@ -4,9 +4,9 @@ import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
+from intake import spool
 from operations.postgresql import planner
 from tests.intake.files import many_issues, many_tests
-from tracker.intake import spool
 from tracker.locks import enter_intake
 from tracker.models import Issue, Project, Result
 

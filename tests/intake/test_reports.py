@@ -1,8 +1,9 @@
 import pytest
 
+from intake.models import Report
 from tests.intake.files import junit
 from tests.readers.samples import CTRF, JUNIT
-from tracker.models import Case, Report, Result
+from tracker.models import Case, Result
 
 FAILS = '<failure message="no"/>'
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from intake.models import GitHubConnection
 from tests.pages.busy_day import AWKWARD_TITLES, DESCRIPTION, attempt, fail_together
 from tests.support.factories import make_api
-from tracker.models import GitHubConnection
 from workspaces import membership
 from workspaces.webhooks.models import Delivery
 

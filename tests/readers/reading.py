@@ -1,8 +1,8 @@
 import io
 import json
 
-from tracker.readers import read_cases, read_issues, read_report
-from tracker.readers.records import Skipped
+from intake.readers import read_cases, read_issues, read_report
+from intake.readers.records import Skipped
 
 
 def as_file(content):

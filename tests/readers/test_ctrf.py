@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tracker.readers import UnreadableFile
+from intake.readers import UnreadableFile
 
 from .reading import report
 from .samples import CTRF, ctrf

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tracker.readers import AmbiguousDate
-from tracker.readers.dates import Dates
+from intake.readers import AmbiguousDate
+from intake.readers.dates import Dates
 
 from .reading import issues
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tracker.readers import UnreadableFile
+from intake.readers import UnreadableFile
 
 from .reading import issues, report
 from .samples import CTRF, JUNIT

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tracker.readers import UnreadableFile, json_records
+from intake.readers import UnreadableFile, json_records
 
 from .reading import issues
 from .samples import BEADS, CTRF, GITHUB, JUNIT, github_issue

@@ -1,6 +1,6 @@
 import pytest
 
-from tracker.readers import UnreadableFile, xml_stream
+from intake.readers import UnreadableFile, xml_stream
 
 from .reading import report
 from .samples import JUNIT

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tracker.readers import TooLarge, UnreadableFile, limits, read_issues, read_report
+from intake.readers import TooLarge, UnreadableFile, limits, read_issues, read_report
 
 from .reading import as_file, cases, issues, report
 from .samples import BEADS, CASES, CTRF, GITHUB, ISSUE_FILES, REPORTS

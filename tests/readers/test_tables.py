@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tracker.readers import UnreadableFile
+from intake.readers import UnreadableFile
 
 from .reading import cases, issues
 from .samples import CASES, GITLAB, JIRA, LINEAR, SHEET, TABLES

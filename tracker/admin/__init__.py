@@ -1,3 +1,3 @@
-from tracker.admin import intake, records, work
+from tracker.admin import records, work
 
-__all__ = ["intake", "records", "work"]
+__all__ = ["records", "work"]

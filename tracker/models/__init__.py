@@ -1,8 +1,6 @@
 from tracker.models.cases import Assignment, Case, FailureKind, Result
 from tracker.models.common import Assignable, Priority
 from tracker.models.feed import Change, Commit, Deploy, FeedCursor
-from tracker.models.github import GitHubConnection, GitHubDelivery
-from tracker.models.intake import CaseOrigin, IssueOrigin, Progress, Report
 from tracker.models.issues import Block, Issue
 from tracker.models.projects import Counter, Feature, Initiative, InitiativeStep, Project
 
@@ -11,7 +9,6 @@ __all__ = [
     "Assignment",
     "Block",
     "Case",
-    "CaseOrigin",
     "Change",
     "Commit",
     "Counter",
@@ -19,15 +16,10 @@ __all__ = [
     "FailureKind",
     "Feature",
     "FeedCursor",
-    "GitHubConnection",
-    "GitHubDelivery",
     "Initiative",
     "InitiativeStep",
     "Issue",
-    "IssueOrigin",
     "Priority",
-    "Progress",
     "Project",
-    "Report",
     "Result",
 ]

@@ -1,0 +1,53 @@
+from django.db.models import Prefetch
+from django.http import StreamingHttpResponse
+from rest_framework import serializers
+
+from intake.exports import columns
+from intake.exports.formats import CONTENT_TYPES, download
+from operations.fields import Input
+from operations.operation import Arguments, operation
+from tracker.api.common import InProject
+from tracker.lookups import find_project
+from tracker.models import Block
+from tracker.models.common import WITH_ASSIGNEE
+from workspaces.actors import Actor, may_administer, may_read
+from workspaces.api.workspace import LogFilter, filtered_log
+
+
+class Export(Input):
+    format = serializers.ChoiceField(list(CONTENT_TYPES), default="csv")
+
+
+class ProjectExport(InProject, Export):
+    pass
+
+
+class LogExport(LogFilter, Export):
+    pass
+
+
+@operation(
+    "GET /projects/{project}/issues/export", input=ProjectExport, output=None, permission=may_read
+)
+def export_issues(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
+    """Download a project's issues as CSV or JSON, in a form that `import_issues` reads."""
+    project = find_project(actor, arguments["project"])
+    blocks = Prefetch("blocks", Block.objects.select_related("blocker"))
+    rows = project.issues.select_related("feature", *WITH_ASSIGNEE).prefetch_related(blocks)
+    return download(rows, columns.ISSUES, f"{project.key}-issues", arguments["format"])
+
+
+@operation(
+    "GET /projects/{project}/cases/export", input=ProjectExport, output=None, permission=may_read
+)
+def export_cases(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
+    """Download a project's test cases as CSV or JSON, in a form that `import_cases` reads."""
+    project = find_project(actor, arguments["project"])
+    rows = project.cases.select_related("feature")
+    return download(rows, columns.CASES, f"{project.key}-cases", arguments["format"])
+
+
+@operation("GET /log/export", input=LogExport, output=None, permission=may_administer)
+def export_log(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
+    """Download the workspace's Logs as CSV or JSON, oldest first."""
+    return download(filtered_log(actor, arguments), columns.LOG, "logs", arguments["format"])

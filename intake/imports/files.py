@@ -1,0 +1,149 @@
+"""An import from start to finish: check the whole file, then store it batch by batch.
+
+Each batch leaves origins that say what it stored, so a repeat after a crash, or a twin running
+at the same time, does only what is left.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import IO, Any
+
+from django.utils import timezone
+
+from intake.imports import renumbering
+from intake.imports.blockers import Graph, Linker, needs_linking
+from intake.imports.cases import CaseImporter
+from intake.imports.importer import Importer
+from intake.imports.issues import IssueImporter
+from intake.imports.plans import Plan, Summary
+from intake.imports.screening import screened
+from intake.progress import Meter
+from intake.readers import read_cases, read_issues
+from intake.readers.records import Reading, Skipped
+from intake.spool import Spool, refusing_unreadable_files
+from operations.postgresql.planner import with_fresh_statistics
+from operations.transactions import in_transaction
+from tracker.models import Project
+from workspaces import log
+from workspaces.actors import Actor
+
+
+def import_issues(
+    actor: Actor,
+    project: Project,
+    file: IO[bytes],
+    meter: Meter,
+    *,
+    pool: bool = False,
+    dry_run: bool = False,
+    date_order: str | None = None,
+    encoding: str | None = None,
+    match_by: str | None = None,
+    source: str = "",
+    link_prefix: str = "",
+    include_confidential: bool = False,
+) -> dict[str, Any]:
+    screen = partial(screened, pool=pool, include_confidential=include_confidential)
+    with Spool[Any]() as spool:
+        summary = _check(
+            lambda: screen(read_issues(file, date_order, encoding)), spool, meter, dry_run
+        )
+        importer = IssueImporter(actor, project, summary.format, source, dry_run, pool, link_prefix)
+        if summary.format == "github":
+            with refusing_unreadable_files():
+                importer.earlier_keys = renumbering.earlier_github_keys(importer, spool, match_by)
+        graph: Graph = {
+            plan.record.key: plan.record.fields.get("blocked_by", [])
+            for plan in _store(importer, spool, summary, meter, match_by)
+            if needs_linking(plan)
+        }
+        promised = {key for key, action in summary.actions.items() if action == "created"}
+        linker = Linker(importer, graph, promised)
+        for plan in _in_batches(linker.store, spool.batches(linker.order), dry_run):
+            summary.add(plan)
+    return _finish("issues.imported", importer, summary)
+
+
+def import_cases(
+    actor: Actor,
+    project: Project,
+    file: IO[bytes],
+    meter: Meter,
+    *,
+    dry_run: bool = False,
+    date_order: str | None = None,
+    encoding: str | None = None,
+    match_by: str | None = None,
+    source: str = "",
+) -> dict[str, Any]:
+    with Spool[Any]() as spool:
+        summary = _check(lambda: read_cases(file, date_order, encoding), spool, meter, dry_run)
+        importer = CaseImporter(actor, project, summary.format, source, dry_run)
+        for _ in _store(importer, spool, summary, meter, match_by):
+            pass
+    return _finish("cases.imported", importer, summary)
+
+
+def _check(
+    read: Callable[[], Reading[Any]], spool: Spool[Any], meter: Meter, dry_run: bool
+) -> Summary:
+    with refusing_unreadable_files():
+        reading = read()
+        summary = Summary(reading.format, reading.warnings, dry_run)
+        for record in reading.records:
+            summary.records += 1
+            meter.advance()
+            if isinstance(record, Skipped):
+                continue
+            if record.key in spool:
+                record = _newer(spool[record.key], record, summary)
+            spool[record.key] = record
+    summary.skipped = summary.records - len(spool)
+    return summary
+
+
+def _newer(first: Any, second: Any, summary: Summary) -> Any:
+    is_newer = first.updated_at and second.updated_at and second.updated_at > first.updated_at
+    kept, dropped = (second, first) if is_newer else (first, second)
+    summary.problems.add(dropped.line, f"Skipped, because line {kept.line} has the same id.")
+    return kept
+
+
+def _store(
+    importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter, match_by: str | None
+) -> Iterator[Plan]:
+    with refusing_unreadable_files():
+        renumbering.settle_sheet_numbers(importer, spool, match_by)
+    meter.start_storing(len(spool))
+    matched = retitled = 0
+    for plan in _in_batches(importer.store, spool.batches(), importer.dry_run):
+        summary.add(plan)
+        meter.advance()
+        if plan.stale:
+            summary.problems.add_once(plan.record.line, "This is older than an earlier import.")
+        if plan.origin and plan.record.key.lstrip("#").isdigit():
+            matched += 1
+            retitled += plan.to_remember.get("title") != plan.before.get("title")
+        yield plan
+    if retitled == matched > 1:
+        summary.problems.add(
+            None,
+            f"All {matched:,} ids that were imported before have new titles. If this is another "
+            "list with ids of its own, give it a name with `source`.",
+        )
+
+
+def _in_batches(
+    store: Callable[[list[Any]], list[Plan]], batches: Iterable[list[Any]], dry_run: bool
+) -> Iterator[Plan]:
+    for batch in batches if dry_run else with_fresh_statistics(batches):
+        yield from store(batch) if dry_run else in_transaction(partial(store, batch))
+
+
+def _finish(action: str, importer: Importer, summary: Summary) -> dict[str, Any]:
+    reply = summary.reply()
+    if not importer.dry_run and (reply["created"] or reply["updated"]):
+        details = {name: reply[name] for name in ("format", "created", "updated")}
+        actor, key = importer.actor, importer.project.key
+        in_transaction(lambda: log.record(actor, action, key, timezone.now(), **details))
+    return reply

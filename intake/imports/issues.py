@@ -1,0 +1,105 @@
+"""Importing issues: what is special about their status, the pool, and GitHub's numbers."""
+
+from dataclasses import dataclass, field
+from typing import Any, cast
+from urllib.parse import quote
+
+from intake.imports.blockers import needs_linking
+from intake.imports.importer import Importer
+from intake.imports.plans import Plan
+from intake.imports.writers import IssueWriter
+from intake.readers import limits
+from intake.readers.problems import quoted
+from intake.readers.records import KEYED_BY_TITLE, IssueRecord
+from operations.refusal import Refusal
+from tracker.models.common import ANY_AGENT
+
+
+@dataclass
+class IssueImporter(Importer):
+    pool: bool = False
+    link_prefix: str = ""
+    earlier_keys: dict[str, str] = field(default_factory=dict)
+    """Where a record was imported before under another key."""
+
+    writer_class = IssueWriter
+    defaults = {
+        **dict.fromkeys(("title", "description", "priority", "feature", "assignee"), ""),
+        **dict.fromkeys(("repro_command", "repro_steps", "source_url"), ""),
+        "kind": "bug",
+        "status": "open",
+        "labels": [],
+        "repro_links": [],
+        "due_at": None,
+    }
+
+    def fields_of(self, row: Any) -> dict[str, Any]:
+        return super().fields_of(row) | {"assignee": row.assignee or ""}
+
+    def as_exported(self, row: Any) -> dict[str, Any]:
+        return self.fields_of(row) | {"blocked_by": sorted(row.blocked_by)}
+
+    def wanted(self, plan: Plan) -> dict[str, Any]:
+        record, wanted = plan.record, super().wanted(plan)
+        if record.deleted:
+            return {"status": "cancelled"} if plan.row and not plan.row.is_closed else {}
+        if url := record.url or self._link_from_id(record):
+            wanted["source_url"] = url
+        if record.outcome_unknown and plan.before.get("status") == "cancelled":
+            del wanted["status"]
+        self._put_stated_before_inferred(plan, wanted)
+        if wanted.get("assignee"):
+            try:
+                cast(IssueWriter, self.writer).assignee_columns(wanted["assignee"])
+            except Refusal:
+                name = quoted(wanted.pop("assignee"))
+                plan.warnings.append(f"The assignee {name} is not in this workspace.")
+        return wanted
+
+    def _put_stated_before_inferred(self, plan: Plan, wanted: dict[str, Any]) -> None:
+        """An export with fewer columns must not overrule a fuller one with its guesses."""
+        guessed = set(plan.to_remember.pop("inferred", ()))
+        for name in plan.record.inferred:
+            if name in plan.before and name not in guessed:
+                wanted.pop(name, None)
+        if guessed := (guessed - wanted.keys()) | (wanted.keys() & plan.record.inferred):
+            plan.to_remember["inferred"] = sorted(guessed)
+
+    def _link_from_id(self, record: IssueRecord) -> str:
+        if not self.link_prefix or record.key.startswith(KEYED_BY_TITLE):
+            return ""
+        # A prefix may end in a path, a query's value or a fragment.
+        joint = "" if self.link_prefix.endswith(("/", "=", "#", "-")) else "/"
+        url = self.link_prefix + joint + quote(record.key.removeprefix("#"), safe="")
+        return url if len(url) <= limits.URL_CHARS else ""
+
+    def amend(self, plan: Plan) -> None:
+        if plan.record.deleted and plan.action == "created":
+            # Remembered without a row, so that older news of it creates nothing.
+            plan.action, plan.to_remember = "skipped", {"status": "cancelled"}
+            return
+        if self.pool and not plan.record.taken and not plan.to_remember.get("pooled"):
+            self.add_to_pool(plan, "pooled")
+        # Until its blockers are linked an agent could claim it, so the assignee waits for them.
+        if plan.changes.get("assignee") and needs_linking(plan) and not self.dry_run:
+            plan.to_remember["assignee_once_linked"] = plan.changes.pop("assignee")
+
+    def may_end_a_hold(self, plan: Plan) -> bool:
+        assignee = plan.changes.get(
+            "assignee", plan.to_remember.get("assignee_once_linked", ANY_AGENT)
+        )
+        return "status" in plan.changes or assignee != ANY_AGENT
+
+    def add_to_pool(self, plan: Plan, mark: str) -> None:
+        """The mark keeps an issue that someone takes out of the pool from being put back."""
+        fields = (self.fields_of(plan.row) if plan.row else self.defaults) | plan.changes
+        if fields["status"] == "open" and fields["assignee"] in ("", ANY_AGENT):
+            plan.to_remember[mark] = True
+            if not fields["assignee"]:
+                plan.changes["assignee"] = ANY_AGENT
+
+    def find_origins(self, records: list[Any]) -> dict[str, Any]:
+        origins = super().find_origins(records)
+        missing = (record.key for record in records if record.key not in origins)
+        keys = {self.earlier_keys[key]: key for key in missing if key in self.earlier_keys}
+        return origins | {keys[old]: origin for old, origin in self.origins_by_key(keys).items()}
