@@ -1,7 +1,7 @@
 """A test report becomes one result for each test, and a case for each test that is new."""
 
 import hashlib
-from collections import Counter as Tally
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -15,16 +15,14 @@ from intake.progress import Meter
 from intake.readers import read_report
 from intake.readers.problems import quoted
 from intake.readers.records import Reading, ResultRecord
-from intake.spool import LARGEST_BATCH, Spool, refusing_unreadable_files
-from operations.bulk import insert_rows
+from intake.spool import LARGEST_BATCH, Spool
 from operations.postgresql.planner import with_fresh_statistics
 from operations.refusal import Refusal
 from operations.transactions import in_transaction
-from tracker import projects, results
+from tracker import cases, projects, results
 from tracker.branches import branch_name
 from tracker.locks import enter_intake, lock_cases
-from tracker.models import Case, Counter, Project, Result
-from tracker.numbering import take_refs
+from tracker.models import Case, Project, Result
 from tracker.signatures import signature
 from workspaces.actors import Actor
 
@@ -64,8 +62,7 @@ def upload(
     earlier = project.reports.filter(digest=report.digest).exclude(finished_at=None).first()
     receipt = Receipt(earlier or report, duplicate=bool(earlier), dry_run=dry_run)
     with Spool[ResultRecord]() as spool:
-        with refusing_unreadable_files():
-            errors = {} if earlier else _check(read_report(file, encoding), spool, receipt, meter)
+        errors = {} if earlier else _check(read_report(file, encoding), spool, receipt, meter)
         if default_branch and not project.default_branch:
             _learn(actor, project, branch_name(default_branch), receipt)
         if not (earlier or dry_run):
@@ -104,9 +101,9 @@ def _why_no_task(project: Project, branch: str, known_failures: int) -> str:
 
 
 def _digest(file: IO[bytes], commit: str, branch: str, run: str) -> str:
-    digest = hashlib.sha256(f"{commit}\n{branch}\n{run}\n".encode())
     file.seek(0)
-    while chunk := file.read(1 << 20):
+    digest = hashlib.sha256(f"{commit}\n{branch}\n{run}\n".encode())
+    for chunk in iter(partial(file.read, 1 << 20), b""):
         digest.update(chunk)
     return digest.hexdigest()
 
@@ -116,10 +113,10 @@ def _check(
 ) -> dict[str, str]:
     """Read the whole file into the spool, and return each failing test's error."""
     errors = {}
-    tally: Tally[str] = Tally()
+    counts: Counter[str] = Counter()
     for record in reading.records:
-        tally[record.status] += 1
-        tally["flaky"] += record.flaky
+        counts[record.status] += 1
+        counts["flaky"] += record.flaky
         if record.status == "failed" and len(receipt.failures) < PREVIEW_ROWS:
             receipt.failures.append(record)
         if record.identity in spool:
@@ -129,12 +126,9 @@ def _check(
             errors[record.identity] = signature(record.message, record.trace)
         meter.advance()
     report = receipt.report
-    report.format, report.flaky = reading.format, tally["flaky"]
-    report.passed, report.failed, report.skipped = (
-        tally["passed"],
-        tally["failed"],
-        tally["skipped"],
-    )
+    report.format = reading.format
+    report.passed, report.failed = counts["passed"], counts["failed"]
+    report.skipped, report.flaky = counts["skipped"], counts["flaky"]
     report.tests = report.passed + report.failed + report.skipped
     receipt.warnings = reading.warnings.as_list()
     return errors
@@ -180,10 +174,10 @@ def _store(
         return [], False
     fresh = batch[report.stored - position :]
     now = timezone.now()
-    cases = _cases_for(project, fresh, now)
+    case_of = _cases_for(actor, project, fresh, now)
     rows = [
         Result(
-            case=cases[record.identity],
+            case=case_of[record.identity],
             status=record.status,
             message=record.message,
             trace=record.trace,
@@ -203,27 +197,18 @@ def _store(
 
 
 def _cases_for(
-    project: Project, records: list[ResultRecord], now: datetime
+    actor: Actor, project: Project, records: list[ResultRecord], now: datetime
 ) -> dict[str | None, Case]:
     known = project.cases.filter(identity__in=[record.identity for record in records])
-    cases = {case.identity: case for case in lock_cases(list(known.values_list("pk", flat=True)))}
-    if new := [record for record in records if record.identity not in cases]:
-        rows = [
-            Case(
-                workspace_id=project.workspace_id,
-                project_id=project.pk,
-                ref=ref,
-                identity=record.identity,
-                title=record.title,
-                spec=record.spec,
-                automation=Case.Automation.AUTOMATED,
-                created_at=now,
-                updated_at=now,
-            )
-            for record, ref in zip(
-                new, take_refs(project, Counter.Kind.CASE, len(new)), strict=True
-            )
-        ]
-        insert_rows(rows)
-        cases |= {case.identity: case for case in rows}
-    return cases
+    found = {case.identity: case for case in lock_cases(list(known.values_list("pk", flat=True)))}
+    new = [
+        {
+            "identity": test.identity,
+            "title": test.title,
+            "spec": test.spec,
+            "automation": "automated",
+        }
+        for test in records
+        if test.identity not in found
+    ]
+    return found | {case.identity: case for case in cases.create_many(actor, project, new, now)}

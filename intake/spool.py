@@ -4,11 +4,7 @@ import pickle
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Generic, TypeVar
-
-from intake.readers import TooLarge, UnreadableFile
-from operations.refusal import Refusal
 
 Record = TypeVar("Record")
 
@@ -17,16 +13,6 @@ SMALLEST_BATCH = 100
 LARGEST_BATCH = 1_000
 BATCH_BYTES = 2_000_000
 IN_MEMORY_BYTES = 4_000_000
-
-
-@contextmanager
-def refusing_unreadable_files() -> Iterator[None]:
-    try:
-        yield
-    except UnreadableFile as fault:
-        advice = f"Nothing was stored. {fault.remedy}"
-        code = "too_large" if isinstance(fault, TooLarge) else "unreadable_file"
-        raise Refusal(code, str(fault), line=fault.line, column=fault.column, next=advice) from None
 
 
 class Spool(Generic[Record]):

@@ -1,15 +1,17 @@
-"""Creating, changing, assigning and deleting test cases. Callers hold the locks."""
+"""Creating, changing, assigning and deleting test cases. Callers hold the locks.
 
+The API, imports and test reports all write through `create_many` and `update_many`.
+"""
+
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
 
 from django.db.models import QuerySet
 
 from operations.refusal import Refusal
 from tracker import feed
-from tracker.editing import save_changes
+from tracker.editing import Columns, insert_numbered, save_changes, save_edits
 from tracker.models import Assignment, Case, Change, Counter, Project, Result
-from tracker.numbering import take_refs
 from tracker.reconciling import prepare_to_delete, reconcile
 from workspaces import log
 from workspaces.actors import Actor
@@ -17,29 +19,40 @@ from workspaces.actors import Actor
 ASSIGNEE_COLUMNS = ("any_agent", "assignee_agent", "assignee_member")
 
 
-def create(actor: Actor, project: Project, columns: dict[str, Any], now: datetime) -> Case:
-    case = Case.objects.create(
-        workspace=actor.workspace,
-        project=project,
-        ref=take_refs(project, Counter.Kind.CASE)[0],
-        created_at=now,
-        updated_at=now,
-        **columns,
-    )
-    reconcile(actor, now, cases=[case.pk])
-    return case
+def create_many(
+    actor: Actor, project: Project, new: Sequence[Columns], now: datetime
+) -> list[Case]:
+    cases = insert_numbered(Case, Counter.Kind.CASE, project, new, now)
+    # With no results or assignments yet, no other has a task.
+    if gaps := [case.pk for case in cases if case.lacks_spec]:
+        reconcile(actor, now, cases=gaps)
+    return cases
 
 
-def update(actor: Actor, case: Case, columns: dict[str, Any], now: datetime) -> None:
-    if columns.get("steps", case.steps) != case.steps:
-        columns = {"reverify_cause": Case.Reverify.STEPS_EDITED, **columns}
-    edited = [name for name in save_changes(case, columns, now) if name != "reverify_cause"]
-    reconcile(actor, now, cases=[case.pk])
-    if edited:
-        summary = f"Edited {', '.join(edited)}: {case.title}"
-        feed.publish(
-            actor, case.project, [feed.Entry(Change.Kind.CASE_EDITED, case.ref, summary)], now
-        )
+def update_many(
+    actor: Actor, project: Project, edits: Mapping[Case, Columns], now: datetime
+) -> None:
+    flagged = {
+        case: {"reverify_cause": Case.Reverify.STEPS_EDITED} | columns
+        for case, columns in edits.items()
+        if columns.get("steps", case.steps) != case.steps
+    }
+    changed = save_edits({**edits, **flagged}, now)
+    reconcile(actor, now, cases=[case.pk for case in edits])
+    entries = [
+        feed.Entry(Change.Kind.CASE_EDITED, case.ref, f"Edited {names}: {case.title}")
+        for case, old in changed.items()
+        if (names := ", ".join(name for name in old if name != "reverify_cause"))
+    ]
+    feed.publish(actor, project, entries, now)
+
+
+def create(actor: Actor, project: Project, columns: Columns, now: datetime) -> Case:
+    return create_many(actor, project, [columns], now)[0]
+
+
+def update(actor: Actor, case: Case, columns: Columns, now: datetime) -> None:
+    update_many(actor, case.project, {case: columns}, now)
 
 
 def delete(actor: Actor, case: Case, now: datetime) -> None:
@@ -54,7 +67,7 @@ def open_assignments(case: Case, purpose: str) -> QuerySet[Assignment]:
     return case.assignments.filter(status=Assignment.Status.OPEN, purpose=purpose)
 
 
-def assign(actor: Actor, case: Case, columns: dict[str, Any], now: datetime) -> Assignment:
+def assign(actor: Actor, case: Case, columns: Columns, now: datetime) -> Assignment:
     """Asking again for what is already open returns that assignment, with any new due time."""
     if case.status == Case.Status.RETIRED:
         raise Refusal("conflict", f"{case.ref} is retired.", next="Accept the case again first.")
@@ -63,21 +76,14 @@ def assign(actor: Actor, case: Case, columns: dict[str, Any], now: datetime) -> 
     if assignment:
         save_changes(assignment, columns, now)
     else:
-        assignment = Assignment.objects.create(
-            workspace=actor.workspace,
-            project=case.project,
-            case=case,
-            ref=take_refs(case.project, Counter.Kind.ASSIGNMENT)[0],
-            created_at=now,
-            updated_at=now,
-            **columns,
-        )
+        new = [columns | {"case": case}]
+        (assignment,) = insert_numbered(Assignment, Counter.Kind.ASSIGNMENT, case.project, new, now)
     reconcile(actor, now, cases=[case.pk])
     return assignment
 
 
 def update_assignment(
-    actor: Actor, assignment: Assignment, columns: dict[str, Any], now: datetime
+    actor: Actor, assignment: Assignment, columns: Columns, now: datetime
 ) -> None:
     pooled = columns.get("any_agent", assignment.any_agent)
     if pooled and columns.get("status", assignment.status) == Assignment.Status.OPEN:

@@ -1,19 +1,41 @@
-"""Saving an edit without touching what it did not change."""
+"""Storing new rows under their refs, and edits without touching what they did not change."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
+from operations.bulk import insert_rows, update_rows
 from tracker.models import Assignment, Case, Issue, Project
+from tracker.numbering import take_refs
+
+Columns = dict[str, Any]
+Row = TypeVar("Row", Project, Issue, Case, Assignment)
 
 
-def save_changes(
-    row: Project | Issue | Case | Assignment, columns: dict[str, Any], now: datetime
-) -> dict[str, Any]:
-    """Write the columns that differ, and return their old values."""
-    old = {name: getattr(row, name) for name, new in columns.items() if getattr(row, name) != new}
-    if old:
-        for name in old:
-            setattr(row, name, columns[name])
-        row.updated_at = now
-        row.save(update_fields=[*old, "updated_at"])
-    return old
+def insert_numbered(
+    model: type[Row], counter: str, project: Project, new: Sequence[Columns], now: datetime
+) -> list[Row]:
+    common = {"workspace_id": project.workspace_id, "project_id": project.pk}
+    common |= {"created_at": now, "updated_at": now}
+    refs = take_refs(project, counter, len(new)) if new else []
+    rows = [model(**common | columns, ref=ref) for columns, ref in zip(new, refs, strict=True)]
+    insert_rows(rows)
+    return rows
+
+
+def save_edits(edits: Mapping[Row, Columns], now: datetime) -> dict[Row, Columns]:
+    """Write the columns that differ. Returns each row that changed, with its old values."""
+    changed = {}
+    for row, columns in edits.items():
+        if old := {
+            name: was for name, new in columns.items() if (was := getattr(row, name)) != new
+        }:
+            changed[row] = old
+            for name, new in ({"updated_at": now} | columns).items():
+                setattr(row, name, new)
+    update_rows(list(changed), sorted({"updated_at"}.union(*changed.values())))
+    return changed
+
+
+def save_changes(row: Row, columns: Columns, now: datetime) -> Columns:
+    return save_edits({row: columns}, now).get(row, {})

@@ -1,15 +1,16 @@
-"""Creating, changing and deleting issues. Callers hold the locks."""
+"""Creating, changing and deleting issues. Callers hold the locks.
 
-from collections.abc import Collection
+The API, imports and GitHub all write through `create_many` and `update_many`.
+"""
+
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any
 
 from operations import sql
 from tracker import blockers, feed
-from tracker.editing import save_changes
+from tracker.editing import Columns, insert_numbered, save_edits
 from tracker.locks import IssueLock
 from tracker.models import Case, Change, Counter, Issue, Project, Result
-from tracker.numbering import take_refs
 from tracker.reconciling import prepare_to_delete, reconcile
 from workspaces import log
 from workspaces.actors import Actor
@@ -19,53 +20,72 @@ SEND_TO_REVIEW = """
 """
 
 
-def create(
-    actor: Actor, project: Project, columns: dict[str, Any], blocked_by: list[Issue], now: datetime
-) -> Issue:
-    issue = Issue.objects.create(
-        workspace=actor.workspace,
-        project=project,
-        ref=take_refs(project, Counter.Kind.ISSUE)[0],
-        created_at=now,
-        updated_at=now,
-        **columns,
-    )
+def create_many(
+    actor: Actor,
+    project: Project,
+    new: Sequence[Columns],
+    now: datetime,
+    *,
+    blocked_by: Sequence[int] = (),
+    imported: bool = False,
+) -> list[Issue]:
+    """An issue that is filed in review needs a person, but an `imported` one has asked already."""
+    issues = insert_numbered(Issue, Counter.Kind.ISSUE, project, new, now)
     if blocked_by:
-        blockers.replace(actor, issue, blocked_by)
-    if issue.status == Issue.Status.IN_REVIEW:  # it needs a person, like one that moves there
-        _log_status(actor, issue, None, issue.status, now)
-    reconcile(actor, now, issues=[issue.pk])
-    if issue.kind == Issue.Kind.BUG:
-        feed.publish(actor, project, [feed.Entry(Change.Kind.NEW_BUG, issue.ref, issue.title)], now)
-    return issue
+        blockers.replace(actor, dict.fromkeys(issues, blocked_by))
+    for issue in () if imported else issues:
+        if issue.status == Issue.Status.IN_REVIEW:
+            _log_status(actor, issue, None, issue.status, now)
+    # Any other has no task, and bears on none.
+    reconcile(actor, now, issues=[row.pk for row in issues if row.is_for_agents or blocked_by])
+    bugs = [issue for issue in issues if issue.kind == Issue.Kind.BUG and not issue.is_closed]
+    entries = [feed.Entry(Change.Kind.NEW_BUG, bug.ref, bug.title) for bug in bugs]
+    feed.publish(actor, project, entries, now)
+    return issues
+
+
+def update_many(
+    actor: Actor,
+    edits: Mapping[Issue, Columns],
+    now: datetime,
+    blocked_by: Mapping[Issue, Sequence[int]] | None = None,
+) -> None:
+    """`blocked_by` replaces the blockers of those among the edited issues that it has."""
+    relinked = blockers.replace(actor, blocked_by) if blocked_by else {}
+    dated = {issue: {"updated_at": now} | edits[issue] for issue in relinked}
+    changed = save_edits({**edits, **dated}, now)
+    moved = [issue for issue, old in changed.items() if "status" in old]
+    for issue in moved:
+        _log_status(actor, issue, changed[issue]["status"], issue.status, now)
+    if fixed := [issue for issue in moved if issue.status == Issue.Status.DONE]:
+        failed_by_them = Result.objects.filter(bug__in=fixed).values("case")
+        Case.objects.filter(pk__in=failed_by_them).update(reverify_cause=Case.Reverify.BUG_FIXED)
+    if touched := {issue.pk for issue in (*changed, *relinked)}.union(*relinked.values()):
+        reconcile(actor, now, issues=touched)
+
+
+def create(
+    actor: Actor, project: Project, columns: Columns, blocked_by: list[Issue], now: datetime
+) -> Issue:
+    ids = [blocker.pk for blocker in blocked_by]
+    return create_many(actor, project, [columns], now, blocked_by=ids)[0]
 
 
 def update(
     actor: Actor,
     issue: Issue,
-    columns: dict[str, Any],
+    columns: Columns,
     now: datetime,
     blocked_by: list[Issue] | None = None,
 ) -> None:
-    relinked = blockers.replace(actor, issue, blocked_by) if blocked_by is not None else set()
-    old = save_changes(issue, columns | {"updated_at": now} if relinked else columns, now)
-    if "status" in old:
-        _log_status(actor, issue, old["status"], issue.status, now)
-        if issue.status == Issue.Status.DONE:
-            flag_cases_of_fixed_bugs([issue.pk])
-    if old or relinked:
-        reconcile(actor, now, issues=[issue.pk, *relinked])
+    links = None if blocked_by is None else {issue: [blocker.pk for blocker in blocked_by]}
+    update_many(actor, {issue: columns}, now, links)
 
 
 def send_to_review(actor: Actor, issue: IssueLock, now: datetime) -> None:
     """For an open issue whose lease has just been completed. The caller reconciles."""
     sql.execute(SEND_TO_REVIEW, issue=issue.pk, now=now)
     _log_status(actor, issue, Issue.Status.OPEN, Issue.Status.IN_REVIEW, now)
-
-
-def flag_cases_of_fixed_bugs(bug_ids: Collection[int]) -> None:
-    linked = Result.objects.filter(bug__in=bug_ids).values("case")
-    Case.objects.filter(pk__in=linked).update(reverify_cause=Case.Reverify.BUG_FIXED)
 
 
 def delete(actor: Actor, issue: Issue, now: datetime) -> None:

@@ -1,5 +1,6 @@
 """Tracked work by key or ref. Another workspace's work does not exist for the caller."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet
@@ -51,12 +52,30 @@ def assignee_fields(actor: Actor, assignee: str | None) -> dict[str, Any]:
 
 
 def to_columns(actor: Actor, project: Project, arguments: dict[str, Any]) -> dict[str, Any]:
-    """An issue's, case's or assignment's arguments as column values. Naming a feature makes it."""
-    columns = dict(arguments)
-    if "assignee" in columns:
-        columns |= assignee_fields(actor, columns.pop("assignee"))
-    if name := columns.get("feature"):
-        columns["feature"] = Feature.objects.get_or_create(project=project, name=name)[0]
-    elif "feature" in columns:
-        columns["feature"] = None
-    return columns
+    return each_to_columns(actor, project, [arguments])[0]
+
+
+def each_to_columns(
+    actor: Actor, project: Project, many: Sequence[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """Issues', cases' or assignments' arguments as column values. Naming a feature makes it."""
+    named = {arguments["assignee"] for arguments in many if "assignee" in arguments}
+    assignees = {name: assignee_fields(actor, name) for name in named}
+    features = _features(project, {name for each in many if (name := each.get("feature"))})
+    all_columns = [dict(arguments) for arguments in many]
+    for columns in all_columns:
+        if "assignee" in columns:
+            columns |= assignees[columns.pop("assignee")]
+        if "feature" in columns:
+            columns["feature"] = features.get(columns["feature"])
+    return all_columns
+
+
+def _features(project: Project, names: set[str]) -> dict[str, Feature]:
+    if not names:
+        return {}
+    stored = project.features.filter(name__in=names)
+    missing = sorted(names.difference(stored.values_list("name", flat=True)))
+    new = [Feature(project=project, name=name) for name in missing]
+    Feature.objects.bulk_create(new, ignore_conflicts=True)
+    return {feature.name: feature for feature in stored}

@@ -1,12 +1,16 @@
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 from rest_framework import serializers
 
 from intake import reports
 from intake.imports import files
+from intake.imports.options import Options
 from intake.imports.renumbering import MATCH_BY
 from intake.models import Progress
 from intake.progress import Meter
+from intake.readers import TooLarge, UnreadableFile
 from intake.readers.dates import DATE_ORDERS
 from intake.readers.decoding import is_known_encoding
 from operations.fields import Link, Name, OrNull, Strings, Time
@@ -15,6 +19,7 @@ from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal
 from tracker.api.common import InProject, branch_field, commit_field
 from tracker.lookups import find_project
+from tracker.models import Project
 from workspaces.actors import Actor, may_read, may_work
 
 
@@ -151,10 +156,17 @@ class ProgressReply(serializers.Serializer):
     updated_at = Time()
 
 
-def _run(work: Any, actor: Actor, arguments: Arguments) -> Any:
+@contextmanager
+def _receiving(actor: Actor, arguments: Arguments) -> Iterator[tuple[Project, IO[bytes], Meter]]:
+    """Takes out of the arguments what every upload has, and refuses a file that is unreadable."""
     project = find_project(actor, arguments.pop("project"))
-    with Meter(project, arguments.pop("progress", None)) as meter:
-        return work(actor, project, arguments.pop("file"), meter, **arguments)
+    try:
+        with Meter(project, arguments.pop("progress", None)) as meter:
+            yield project, arguments.pop("file"), meter
+    except UnreadableFile as fault:
+        advice = f"Nothing was stored. {fault.remedy}"
+        code = "too_large" if isinstance(fault, TooLarge) else "unreadable_file"
+        raise Refusal(code, str(fault), line=fault.line, column=fault.column, next=advice) from None
 
 
 @operation(
@@ -170,7 +182,8 @@ def upload_report(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     A test seen for the first time becomes an accepted, automated case. The same file with the
     same commit, branch and run is stored once. A warning says when failures made no task.
     """
-    receipt = _run(reports.upload, actor, arguments)
+    with _receiving(actor, arguments) as (project, file, meter):
+        receipt = reports.upload(actor, project, file, meter, **arguments)
     return vars(receipt.report) | vars(receipt)
 
 
@@ -198,7 +211,8 @@ def import_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
     A second import applies what changed at the source, and undoes nothing done in Dibs.
     """
-    return _run(files.import_issues, actor, arguments)
+    with _receiving(actor, arguments) as (project, file, meter):
+        return files.import_issues(actor, project, file, meter, Options(**arguments))
 
 
 @operation(
@@ -210,7 +224,8 @@ def import_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 )
 def import_cases(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Import the test cases in a CSV file with a title column, sent as the body."""
-    return _run(files.import_cases, actor, arguments)
+    with _receiving(actor, arguments) as (project, file, meter):
+        return files.import_cases(actor, project, file, meter, Options(**arguments))
 
 
 @operation(

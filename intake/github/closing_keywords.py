@@ -12,7 +12,7 @@ _KEYWORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)\b[*_]{0,2}:?
 _NAMED = re.compile(rf"[ \t]+[\[(*]{{0,2}}{_TARGET}", re.I)
 _NEGATION = re.compile(r"(?:\bnot|n['’]t|\bnever|\bpartially|\bpartly)(?: yet| fully)? \Z", re.I)
 # Templates explain the keywords in comments, and code and a revert's title only quote them.
-_NOT_SAID = re.compile(
+_ONLY_QUOTED = re.compile(
     r'<!--.*?(?:-->|\Z)|```.*?(?:```|\Z)|`[^`\n]{1,200}`|\bReverts? "[^\n]{1,500}"', re.S
 )
 
@@ -25,7 +25,7 @@ class Fixed(NamedTuple):
 
 def fixed_by(text: str, repository: str) -> Fixed:
     fixed = Fixed(set(), set())
-    text = _NOT_SAID.sub("\n", text)
+    text = _ONLY_QUOTED.sub("\n", text)
     for keyword in _KEYWORD.finditer(text):
         if _NEGATION.search(text, max(0, keyword.start() - 30), keyword.start()):
             continue

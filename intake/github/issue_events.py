@@ -24,24 +24,26 @@ class EventImporter(IssueImporter):
         return {key: found.get(key) or found[bare]} if found else {}
 
     def is_stale(self, plan: Plan) -> bool:
-        said_at, last = plan.record.updated_at, plan.origin and plan.origin.source_updated_at
-        return bool(said_at and last and said_at < last and not plan.record.deleted)
+        at, last = plan.record.updated_at, plan.origin and plan.origin.source_updated_at
+        return bool(at and last and at < last and not plan.record.deleted)
 
     def wanted(self, plan: Plan) -> dict[str, Any]:
         wanted = super().wanted(plan)
         is_tie = plan.origin and plan.origin.source_updated_at == plan.record.updated_at
         return self._only_its_own_change(wanted, plan.before) if is_tie else wanted
 
-    def _only_its_own_change(self, wanted: dict[str, Any], said: dict[str, Any]) -> dict[str, Any]:
+    def _only_its_own_change(
+        self, wanted: dict[str, Any], before: dict[str, Any]
+    ) -> dict[str, Any]:
         """GitHub's clock counts seconds. Within one, an event may be older than what is stored,
         and is believed only about the thing that it reports."""
         action = self.event.line("action")
         if action in ("labeled", "unlabeled"):
             label, listed = self.event.line("label", "name"), wanted.get("labels", [])
             if action == "labeled":
-                labels = list(dict.fromkeys([*said.get("labels", []), *listed]))
+                labels = list(dict.fromkeys([*before.get("labels", []), *listed]))
             elif label and label not in listed:
-                labels = [other for other in said.get("labels", []) if other != label]
+                labels = [other for other in before.get("labels", []) if other != label]
             else:
                 labels = listed
             kind = vocabulary.kind_from_labels(labels)
@@ -61,10 +63,10 @@ class EventImporter(IssueImporter):
             return
         if plan.action == "created":
             self._apply_early_merge(plan)
-        if said_at := plan.record.updated_at:
-            self._yield_to_a_later_merge(plan, said_at.timestamp())
+        if updated_at := plan.record.updated_at:
+            self._yield_to_a_later_merge(plan, updated_at.timestamp())
             if self.event.line("action") == "reopened":
-                self._note_reopening(plan, said_at.timestamp())
+                self._note_reopening(plan, updated_at.timestamp())
         if plan.stale and not plan.changes:
             return
         labels = {label.casefold() for label in plan.to_remember.get("labels", ())}

@@ -41,8 +41,7 @@ def pull_request_changed(event: Event) -> Effect:
     if subject is None:
         return ignored("This merge is recorded already.")
     unfinished = [issue for issue in lock_issues(ids) if not issue.is_closed]
-    for issue in unfinished:
-        issues.update(event.actor, issue, {"status": Issue.Status.DONE}, event.now)
+    issues.update_many(event.actor, {row: {"status": "done"} for row in unfinished}, event.now)
     if not unfinished:
         return ignored("It fixes no unfinished issue of this project.")._replace(subject=subject)
     return Effect(f"Marked {', '.join(issue.ref for issue in unfinished)} done.", subject)

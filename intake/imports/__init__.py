@@ -1,2 +1,1 @@
-"""Storing what the readers find. A whole file is checked first, outside any transaction, and
-then written in batches short enough that nobody waits for long."""
+"""Importing issues and cases. `three_way_merge` and `held_work` say what an import may change."""

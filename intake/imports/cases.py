@@ -1,19 +1,33 @@
 """Importing test cases."""
 
+from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 from intake.imports.importer import Importer
 from intake.imports.plans import Plan
-from intake.imports.writers import CaseWriter
+from intake.models import CaseOrigin
+from tracker import cases
+from tracker.editing import Columns
+from tracker.locks import lock_cases
+from tracker.models import Case
 
 
 class CaseImporter(Importer):
-    writer_class = CaseWriter
+    model, origin_model = Case, CaseOrigin
     defaults = {
         **dict.fromkeys(("title", "steps", "priority", "spec", "feature"), ""),
         "status": "accepted",
         "automation": "manual",
     }
+
+    def lock(self, ids: Collection[int]) -> list[Case]:
+        return lock_cases(ids)
+
+    def write(self, new: list[Columns], edits: dict[Case, Columns], now: datetime) -> list[Case]:
+        created = cases.create_many(self.actor, self.project, new, now)
+        cases.update_many(self.actor, self.project, edits, now)  # Last, as it writes the feed.
+        return created
 
     def match(self, records: list[Any]) -> list[Plan]:
         plans = super().match(records)

@@ -11,16 +11,17 @@ from typing import IO, Any
 from django.utils import timezone
 
 from intake.imports import renumbering
-from intake.imports.blockers import Graph, Linker, needs_linking
+from intake.imports.blockers import Graph, Linker
 from intake.imports.cases import CaseImporter
 from intake.imports.importer import Importer
 from intake.imports.issues import IssueImporter
+from intake.imports.options import Options
 from intake.imports.plans import Plan, Summary
 from intake.imports.screening import screened
 from intake.progress import Meter
 from intake.readers import read_cases, read_issues
 from intake.readers.records import Reading, Skipped
-from intake.spool import Spool, refusing_unreadable_files
+from intake.spool import Spool
 from operations.postgresql.planner import with_fresh_statistics
 from operations.transactions import in_transaction
 from tracker.models import Project
@@ -29,75 +30,48 @@ from workspaces.actors import Actor
 
 
 def import_issues(
-    actor: Actor,
-    project: Project,
-    file: IO[bytes],
-    meter: Meter,
-    *,
-    pool: bool = False,
-    dry_run: bool = False,
-    date_order: str | None = None,
-    encoding: str | None = None,
-    match_by: str | None = None,
-    source: str = "",
-    link_prefix: str = "",
-    include_confidential: bool = False,
+    actor: Actor, project: Project, file: IO[bytes], meter: Meter, options: Options
 ) -> dict[str, Any]:
-    screen = partial(screened, pool=pool, include_confidential=include_confidential)
     with Spool[Any]() as spool:
-        summary = _check(
-            lambda: screen(read_issues(file, date_order, encoding)), spool, meter, dry_run
-        )
-        importer = IssueImporter(actor, project, summary.format, source, dry_run, pool, link_prefix)
-        if summary.format == "github":
-            with refusing_unreadable_files():
-                importer.earlier_keys = renumbering.earlier_github_keys(importer, spool, match_by)
+        reading = screened(read_issues(file, options.date_order, options.encoding), options)
+        summary = _check(reading, spool, meter, options.dry_run)
+        importer = IssueImporter(actor, project, reading.format, options)
+        if reading.format == "github":
+            importer.earlier_keys = renumbering.earlier_github_keys(importer, spool)
         graph: Graph = {
             plan.record.key: plan.record.fields.get("blocked_by", [])
-            for plan in _store(importer, spool, summary, meter, match_by)
-            if needs_linking(plan)
+            for plan in _store(importer, spool, summary, meter)
+            if plan.needs_linking
         }
-        promised = {key for key, action in summary.actions.items() if action == "created"}
-        linker = Linker(importer, graph, promised)
-        for plan in _in_batches(linker.store, spool.batches(linker.order), dry_run):
+        created = {key for key, action in summary.actions.items() if action == "created"}
+        linker = Linker(importer, graph, created)
+        for plan in _in_batches(linker.store, spool.batches(linker.order), options.dry_run):
             summary.add(plan)
     return _finish("issues.imported", importer, summary)
 
 
 def import_cases(
-    actor: Actor,
-    project: Project,
-    file: IO[bytes],
-    meter: Meter,
-    *,
-    dry_run: bool = False,
-    date_order: str | None = None,
-    encoding: str | None = None,
-    match_by: str | None = None,
-    source: str = "",
+    actor: Actor, project: Project, file: IO[bytes], meter: Meter, options: Options
 ) -> dict[str, Any]:
     with Spool[Any]() as spool:
-        summary = _check(lambda: read_cases(file, date_order, encoding), spool, meter, dry_run)
-        importer = CaseImporter(actor, project, summary.format, source, dry_run)
-        for _ in _store(importer, spool, summary, meter, match_by):
+        reading = read_cases(file, options.date_order, options.encoding)
+        summary = _check(reading, spool, meter, options.dry_run)
+        importer = CaseImporter(actor, project, reading.format, options)
+        for _ in _store(importer, spool, summary, meter):
             pass
     return _finish("cases.imported", importer, summary)
 
 
-def _check(
-    read: Callable[[], Reading[Any]], spool: Spool[Any], meter: Meter, dry_run: bool
-) -> Summary:
-    with refusing_unreadable_files():
-        reading = read()
-        summary = Summary(reading.format, reading.warnings, dry_run)
-        for record in reading.records:
-            summary.records += 1
-            meter.advance()
-            if isinstance(record, Skipped):
-                continue
-            if record.key in spool:
-                record = _newer(spool[record.key], record, summary)
-            spool[record.key] = record
+def _check(reading: Reading[Any], spool: Spool[Any], meter: Meter, dry_run: bool) -> Summary:
+    summary = Summary(reading.format, reading.warnings, dry_run)
+    for record in reading.records:
+        summary.records += 1
+        meter.advance()
+        if isinstance(record, Skipped):
+            continue
+        if record.key in spool:
+            record = _newer(spool[record.key], record, summary)
+        spool[record.key] = record
     summary.skipped = summary.records - len(spool)
     return summary
 
@@ -109,14 +83,11 @@ def _newer(first: Any, second: Any, summary: Summary) -> Any:
     return kept
 
 
-def _store(
-    importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter, match_by: str | None
-) -> Iterator[Plan]:
-    with refusing_unreadable_files():
-        renumbering.settle_sheet_numbers(importer, spool, match_by)
+def _store(importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter) -> Iterator[Plan]:
+    renumbering.settle_sheet_numbers(importer, spool)
     meter.start_storing(len(spool))
     matched = retitled = 0
-    for plan in _in_batches(importer.store, spool.batches(), importer.dry_run):
+    for plan in _in_batches(importer.store, spool.batches(), summary.dry_run):
         summary.add(plan)
         meter.advance()
         if plan.stale:
@@ -142,7 +113,7 @@ def _in_batches(
 
 def _finish(action: str, importer: Importer, summary: Summary) -> dict[str, Any]:
     reply = summary.reply()
-    if not importer.dry_run and (reply["created"] or reply["updated"]):
+    if not summary.dry_run and (reply["created"] or reply["updated"]):
         details = {name: reply[name] for name in ("format", "created", "updated")}
         actor, key = importer.actor, importer.project.key
         in_transaction(lambda: log.record(actor, action, key, timezone.now(), **details))

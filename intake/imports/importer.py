@@ -1,55 +1,72 @@
 """What importing issues and importing cases share: find each record's row, and merge the two."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, ClassVar
 
+from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
-from holds.permissions import held_by_others
-from intake.imports import own_exports, three_way_merge
+from intake.imports import own_exports
+from intake.imports.held_work import skip_held_work
+from intake.imports.options import Options
 from intake.imports.plans import Plan
-from intake.imports.writers import Writer
+from intake.imports.three_way_merge import as_remembered, is_older, merge
+from operations.bulk import insert_rows, update_rows
+from tracker.editing import Columns
 from tracker.locks import enter_intake
+from tracker.lookups import each_to_columns
 from tracker.models import Project
 from workspaces.actors import Actor
 
 
 @dataclass
-class Importer:
+class Importer(ABC):
     actor: Actor
     project: Project
     format: str
-    name: str = ""
-    """Keeps apart two files of one format whose ids overlap."""
-    dry_run: bool = False
+    options: Options = field(default_factory=Options)
 
-    writer_class: ClassVar[type[Writer]]
+    model: ClassVar[Any]
+    origin_model: ClassVar[Any]
     defaults: ClassVar[dict[str, Any]]
     """Each field that is merged, with the value that it has when no file has given one."""
 
     def __post_init__(self) -> None:
-        self.source = f"{self.format} {self.name}".strip()
-        self.writer = self.writer_class(self.actor, self.project, self.source)
+        self.source = f"{self.format} {self.options.source}".strip()
+
+    @abstractmethod
+    def lock(self, ids: Collection[int]) -> list[Any]: ...
+
+    @abstractmethod
+    def amend(self, plan: Plan) -> None:
+        """Change a plan before it is carried out."""
+
+    @abstractmethod
+    def write(self, new: list[Columns], edits: dict[Any, Columns], now: datetime) -> list[Any]:
+        """Hand a batch to the tracker, and return the new rows."""
 
     def store(self, records: list[Any]) -> list[Plan]:
         """Import one batch. Unless this is a dry run, call it inside a transaction."""
         plans = self.match(records)
         for plan in plans:
             self.decide(plan)
-        self.leave_held_work([plan for plan in plans if plan.row and self.may_end_a_hold(plan)])
-        if not self.dry_run:
-            self.writer.write(plans)
+        skip_held_work(self.actor, self.project, self.model, plans)
+        if not self.options.dry_run:
+            self._carry_out([plan for plan in plans if plan.changes and plan.action != "skipped"])
+            self.remember([plan for plan in plans if plan.row or plan.to_remember])
         return plans
 
     def match(self, records: list[Any]) -> list[Plan]:
         """A plan for each record, with the row that an earlier import made of it, locked."""
-        if not self.dry_run:
+        if not self.options.dry_run:
             enter_intake(self.project)
         origins = self.find_origins(records)
         own = self._own_rows(records, origins)
         ids = {origin.row_id for origin in origins.values() if origin.row_id} | set(own.values())
-        rows = self.writer.fetch(ids, lock=not self.dry_run)
+        rows = {row.pk: row for row in self.fetch(ids)}
         plans = [Plan(record, origins.get(record.key)) for record in records]
         for plan in plans:
             if plan.origin:
@@ -59,11 +76,18 @@ class Importer:
                 own_exports.compare(plan, self.as_exported(row))
         return plans
 
+    def fetch(self, ids: Collection[int]) -> list[Any]:
+        rows = (
+            list(self.model.objects.filter(pk__in=ids)) if self.options.dry_run else self.lock(ids)
+        )
+        prefetch_related_objects([row for row in rows if row.feature_id], "feature")
+        return rows
+
     def find_origins(self, records: list[Any]) -> dict[str, Any]:
         return self.origins_by_key([record.key for record in records])
 
-    def origins(self) -> Any:
-        return self.writer.origin_model.objects.filter(project=self.project, source=self.source)
+    def origins(self) -> QuerySet[Any]:
+        return self.origin_model.objects.filter(project=self.project, source=self.source)
 
     def origins_by_key(self, keys: Collection[str]) -> dict[str, Any]:
         return {origin.key: origin for origin in self.origins().filter(key__in=keys)}
@@ -76,14 +100,11 @@ class Importer:
             return
         plan.stale = self.is_stale(plan)
         wanted = {} if plan.stale else self.wanted(plan)
-        plan.to_remember |= three_way_merge.notes(wanted)
+        plan.to_remember |= as_remembered(wanted)
         if plan.row:
-            merge = three_way_merge.merge(
-                self.defaults | plan.before, wanted, self.fields_of(plan.row)
-            )
-            plan.changes = merge.changes
-            if merge.conflicts:
-                names = ", ".join(merge.conflicts)
+            current = self.fields_of(plan.row)
+            plan.changes, conflicts = merge(self.defaults | plan.before, wanted, current)
+            if names := ", ".join(conflicts):
                 plan.warnings.append(f"{plan.row.ref} keeps its {names}, changed in Dibs too.")
         else:
             plan.action, plan.changes = "created", wanted
@@ -91,32 +112,12 @@ class Importer:
         if plan.changes and plan.action == "unchanged":
             plan.action = "updated"
 
-    def may_end_a_hold(self, plan: Plan) -> bool:
-        return bool(plan.changes.keys() & {"status", "automation", "spec"})
-
-    def leave_held_work(self, plans: list[Plan]) -> None:
-        """Nothing of such a record is remembered, so that the next import brings its changes."""
-        ids = [plan.row.pk for plan in plans]
-        held = held_by_others(self.actor, self.project, self.writer.model, ids, timezone.now())
-        for plan in plans:
-            if agent := held.get(plan.row.pk):
-                plan.action, plan.changes, plan.to_remember = "skipped", {}, dict(plan.before)
-                plan.warnings.append(
-                    f"{plan.row.ref} was left as it is, because {agent} holds it. Import this "
-                    f"again once it is free, or as someone who manages {self.project.key}."
-                )
-
     def is_stale(self, plan: Plan) -> bool:
         """Whether the source has since been heard to say something newer."""
-        return three_way_merge.is_older(
-            plan.record.updated_at, plan.origin and plan.origin.source_updated_at
-        )
+        return is_older(plan.record.updated_at, plan.origin and plan.origin.source_updated_at)
 
     def wanted(self, plan: Plan) -> dict[str, Any]:
         return {name: new for name, new in plan.record.fields.items() if name in self.defaults}
-
-    def amend(self, plan: Plan) -> None:
-        """Change a plan before it is carried out."""
 
     def fields_of(self, row: Any) -> dict[str, Any]:
         """A row's values in the form that a record has them."""
@@ -126,8 +127,39 @@ class Importer:
     def as_exported(self, row: Any) -> dict[str, Any]:
         return self.fields_of(row)
 
+    def remember(self, plans: list[Plan]) -> None:
+        new: list[Any] = []
+        changed: list[Any] = []
+        for plan in plans:
+            origin = plan.origin or self.origin_model(
+                project_id=self.project.pk, source=self.source
+            )
+            times = filter(None, (origin.source_updated_at, plan.record.updated_at))
+            # Of two keys for one GitHub issue, the longer names the repository.
+            key = max(origin.key, plan.record.key, key=len)
+            state = (key, plan.row and plan.row.pk, plan.to_remember, max(times, default=None))
+            if state != (origin.key, origin.row_id, origin.remembered, origin.source_updated_at):
+                origin.key, origin.row_id, origin.remembered, origin.source_updated_at = state
+                (changed if plan.origin else new).append(origin)
+        insert_rows(new)
+        update_rows(changed, ["key", "row_id", "remembered", "source_updated_at"])
+
+    def _carry_out(self, plans: list[Plan]) -> None:
+        now, new, edits = timezone.now(), [], {}
+        all_columns = each_to_columns(self.actor, self.project, [plan.changes for plan in plans])
+        for plan, columns in zip(plans, all_columns, strict=True):
+            if plan.row:
+                edits[plan.row] = columns
+            else:
+                columns["created_at"] = plan.record.created_at or plan.record.updated_at or now
+                columns["updated_at"] = plan.record.updated_at or columns["created_at"]
+                new.append(columns)
+        rows = iter(self.write(new, edits, now))
+        for plan in plans:
+            plan.row = plan.row or next(rows)
+
     def _own_rows(self, records: list[Any], origins: dict[str, Any]) -> dict[str, int]:
-        rows = self.writer.model.objects.all()
+        rows = self.model.objects.all()
         if self.format in ("csv", "json"):
             new = [record for record in records if record.key not in origins]
             return own_exports.rows_of_sheet(self.project, rows, new, self.origins())

@@ -1,28 +1,34 @@
 """Importing issues: what is special about their status, the pool, and GitHub's numbers."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any, cast
+from datetime import datetime
+from typing import Any
 from urllib.parse import quote
 
-from intake.imports.blockers import needs_linking
+from django.db.models import prefetch_related_objects
+
 from intake.imports.importer import Importer
 from intake.imports.plans import Plan
-from intake.imports.writers import IssueWriter
+from intake.models import IssueOrigin
 from intake.readers import limits
 from intake.readers.problems import quoted
 from intake.readers.records import KEYED_BY_TITLE, IssueRecord
 from operations.refusal import Refusal
-from tracker.models.common import ANY_AGENT
+from tracker import issues
+from tracker.editing import Columns
+from tracker.locks import lock_issues
+from tracker.lookups import assignee_fields
+from tracker.models import Issue
+from tracker.models.common import ANY_AGENT, WITH_ASSIGNEE
 
 
 @dataclass
 class IssueImporter(Importer):
-    pool: bool = False
-    link_prefix: str = ""
     earlier_keys: dict[str, str] = field(default_factory=dict)
     """Where a record was imported before under another key."""
 
-    writer_class = IssueWriter
+    model, origin_model = Issue, IssueOrigin
     defaults = {
         **dict.fromkeys(("title", "description", "priority", "feature", "assignee"), ""),
         **dict.fromkeys(("repro_command", "repro_steps", "source_url"), ""),
@@ -33,10 +39,34 @@ class IssueImporter(Importer):
         "due_at": None,
     }
 
-    def fields_of(self, row: Any) -> dict[str, Any]:
+    def lock(self, ids: Collection[int]) -> list[Issue]:
+        return lock_issues(ids)
+
+    def fetch(self, ids: Collection[int]) -> list[Issue]:
+        self._assignable: dict[str, bool] = {}  # For this batch only.
+        rows = super().fetch(ids)
+        assigned = [row for row in rows if row.assignee_agent_id or row.assignee_member_id]
+        prefetch_related_objects(assigned, *WITH_ASSIGNEE)
+        if self.format == "dibs":
+            prefetch_related_objects(rows, "blocks__blocker")
+        return rows
+
+    def write(self, new: list[Columns], edits: dict[Issue, Columns], now: datetime) -> list[Issue]:
+        issues.update_many(self.actor, edits, now)  # First, as creating writes the feed.
+        return issues.create_many(self.actor, self.project, new, now, imported=True)
+
+    def is_assignable(self, name: str) -> bool:
+        if name not in self._assignable:
+            try:
+                self._assignable[name] = bool(assignee_fields(self.actor, name))
+            except Refusal:
+                self._assignable[name] = False
+        return self._assignable[name]
+
+    def fields_of(self, row: Issue) -> dict[str, Any]:
         return super().fields_of(row) | {"assignee": row.assignee or ""}
 
-    def as_exported(self, row: Any) -> dict[str, Any]:
+    def as_exported(self, row: Issue) -> dict[str, Any]:
         return self.fields_of(row) | {"blocked_by": sorted(row.blocked_by)}
 
     def wanted(self, plan: Plan) -> dict[str, Any]:
@@ -48,12 +78,9 @@ class IssueImporter(Importer):
         if record.outcome_unknown and plan.before.get("status") == "cancelled":
             del wanted["status"]
         self._put_stated_before_inferred(plan, wanted)
-        if wanted.get("assignee"):
-            try:
-                cast(IssueWriter, self.writer).assignee_columns(wanted["assignee"])
-            except Refusal:
-                name = quoted(wanted.pop("assignee"))
-                plan.warnings.append(f"The assignee {name} is not in this workspace.")
+        if wanted.get("assignee") and not self.is_assignable(wanted["assignee"]):
+            name = quoted(wanted.pop("assignee"))
+            plan.warnings.append(f"The assignee {name} is not in this workspace.")
         return wanted
 
     def _put_stated_before_inferred(self, plan: Plan, wanted: dict[str, Any]) -> None:
@@ -66,11 +93,12 @@ class IssueImporter(Importer):
             plan.to_remember["inferred"] = sorted(guessed)
 
     def _link_from_id(self, record: IssueRecord) -> str:
-        if not self.link_prefix or record.key.startswith(KEYED_BY_TITLE):
+        prefix = self.options.link_prefix
+        if not prefix or record.key.startswith(KEYED_BY_TITLE):
             return ""
         # A prefix may end in a path, a query's value or a fragment.
-        joint = "" if self.link_prefix.endswith(("/", "=", "#", "-")) else "/"
-        url = self.link_prefix + joint + quote(record.key.removeprefix("#"), safe="")
+        joint = "" if prefix.endswith(("/", "=", "#", "-")) else "/"
+        url = prefix + joint + quote(record.key.removeprefix("#"), safe="")
         return url if len(url) <= limits.URL_CHARS else ""
 
     def amend(self, plan: Plan) -> None:
@@ -78,17 +106,12 @@ class IssueImporter(Importer):
             # Remembered without a row, so that older news of it creates nothing.
             plan.action, plan.to_remember = "skipped", {"status": "cancelled"}
             return
-        if self.pool and not plan.record.taken and not plan.to_remember.get("pooled"):
+        if self.options.pool and not plan.record.taken and not plan.to_remember.get("pooled"):
             self.add_to_pool(plan, "pooled")
         # Until its blockers are linked an agent could claim it, so the assignee waits for them.
-        if plan.changes.get("assignee") and needs_linking(plan) and not self.dry_run:
+        is_first = plan.changes.get("assignee") and not (plan.row and plan.row.assignee)
+        if is_first and plan.needs_linking and not self.options.dry_run:
             plan.to_remember["assignee_once_linked"] = plan.changes.pop("assignee")
-
-    def may_end_a_hold(self, plan: Plan) -> bool:
-        assignee = plan.changes.get(
-            "assignee", plan.to_remember.get("assignee_once_linked", ANY_AGENT)
-        )
-        return "status" in plan.changes or assignee != ANY_AGENT
 
     def add_to_pool(self, plan: Plan, mark: str) -> None:
         """The mark keeps an issue that someone takes out of the pool from being put back."""

@@ -5,8 +5,10 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from intake.imports import three_way_merge
 from intake.imports.plans import Plan
+from intake.imports.three_way_merge import as_remembered, is_older
+from intake.readers import cells
+from intake.readers.text import paragraphs
 from tracker.models import Project
 
 UNDATED = "differs from this row, which has no updated_at to show that it is the newer"
@@ -17,8 +19,7 @@ def rows_of_export(project: Project, rows: QuerySet[Any], records: list[Any]) ->
     return {
         row.ref: row.pk
         for record, row in _by_ref(project, rows, records)
-        if _has_its_time(record, row)
-        or three_way_merge.is_same_text(record.fields["title"], row.title)
+        if _has_its_time(record, row) or _is_same_text(record.fields["title"], row.title)
     }
 
 
@@ -34,26 +35,32 @@ def rows_of_sheet(
         row.ref: row.pk
         for record, row in _by_ref(project, rows.filter(~has_another_id), records)
         if (_has_its_time(record, row) and _time_of(record).time() != time())
-        or three_way_merge.is_same_text(record.fields["title"], row.title)
+        or _is_same_text(record.fields["title"], row.title)
     }
 
 
 def compare(plan: Plan, exported: dict[str, Any]) -> None:
-    """What an export first said is known only while the row has not changed since."""
+    """What an export first held is known only while the row has not changed since."""
     given, exported_at = plan.record.fields, plan.record.updated_at
     # Saving the file again may have changed its line ends, and a sheet's cells are tidied.
     differing = [name for name in given if given[name] != exported.get(name)]
-    given |= {
-        n: exported[n] for n in differing if three_way_merge.is_same_text(given[n], exported.get(n))
-    }
-    current = three_way_merge.notes(exported)
-    if exported_at and not three_way_merge.is_older(exported_at, plan.row.updated_at):
+    given |= {n: exported[n] for n in differing if _is_same_text(given[n], exported.get(n))}
+    current = as_remembered(exported)
+    if exported_at and not is_older(exported_at, plan.row.updated_at):
         plan.before = plan.before | current
     elif not plan.origin or plan.origin.source_updated_at != exported_at:
-        plan.before = plan.before | three_way_merge.notes(given)
+        plan.before = plan.before | as_remembered(given)
         if any(plan.before.get(name, value) != value for name, value in current.items()):
             why = "changed after this export" if exported_at else UNDATED
             plan.warnings.append(f"{plan.row.ref} {why}, so it was left.")
+
+
+def _is_same_text(cell: Any, stored: Any) -> bool:
+    """White space aside, and the apostrophe that keeps a cell from being a formula."""
+    if not (isinstance(cell, str) and isinstance(stored, str)):
+        return False
+    words = paragraphs(stored).split()
+    return words in (paragraphs(cell).split(), paragraphs(cells.restore(cell)).split())
 
 
 def _by_ref(project: Project, rows: QuerySet[Any], records: list[Any]) -> list[tuple[Any, Any]]:

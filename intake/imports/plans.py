@@ -18,12 +18,17 @@ class Plan:
     action: str = "unchanged"
     changes: dict[str, Any] = field(default_factory=dict)
     before: dict[str, Any] = field(default_factory=dict)
-    """What the source said last time."""
+    """The values that the source gave last time."""
     to_remember: dict[str, Any] = field(default_factory=dict)
-    """What to remember that it says now."""
-    old_status: str = ""
+    """The `before` of the next import."""
     stale: bool = False
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def needs_linking(self) -> bool:
+        linked = self.before.get("blocked_by", [])
+        changed = not self.stale and self.record.fields.get("blocked_by", linked) != linked
+        return self.action != "skipped" and (changed or "assignee_once_linked" in self.before)
 
 
 @dataclass

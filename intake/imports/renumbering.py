@@ -7,8 +7,8 @@ A sheet's numbers shift if they only count its rows. And `gh` may leave the repo
 from collections import defaultdict
 from typing import Any
 
-from intake.imports import three_way_merge
 from intake.imports.importer import Importer
+from intake.imports.three_way_merge import remembered_form
 from intake.readers.problems import AmbiguousIds, quoted
 from intake.readers.records import KEYED_BY_TITLE
 from intake.readers.text import digest
@@ -20,8 +20,9 @@ Titles = dict[str, str]
 """A digest of each title, by its record's key."""
 
 
-def settle_sheet_numbers(importer: Importer, spool: Spool[Any], match_by: str | None) -> None:
+def settle_sheet_numbers(importer: Importer, spool: Spool[Any]) -> None:
     """By title, each record takes the key of the row that has its title."""
+    match_by = importer.options.match_by
     if importer.format != "csv" or match_by == "id" or not any(map(str.isdigit, spool)):
         return
     stored = {key: title for key, title in _stored_titles(importer).items() if _may_shift(key)}
@@ -39,10 +40,9 @@ def settle_sheet_numbers(importer: Importer, spool: Spool[Any], match_by: str | 
         )
 
 
-def earlier_github_keys(
-    importer: Importer, spool: Spool[Any], match_by: str | None
-) -> dict[str, str]:
+def earlier_github_keys(importer: Importer, spool: Spool[Any]) -> dict[str, str]:
     """The key under which a record was imported with, or without, its repository's name."""
+    match_by = importer.options.match_by
     is_bare = any(key.startswith("#") for key in spool)
     if not (is_bare or importer.origins().filter(key__startswith="#").exists()):
         return {}
@@ -70,12 +70,12 @@ def earlier_github_keys(
 
 
 def _title(record: Any) -> str:
-    return digest(three_way_merge.note(record.fields["title"]))
+    return digest(remembered_form(record.fields["title"]))
 
 
 def _stored_titles(importer: Importer) -> Titles:
     origins = importer.origins().order_by("-pk").values_list("key", "remembered").iterator()
-    return {key: digest(said.get("title", "")) for key, said in origins}
+    return {key: digest(fields.get("title", "")) for key, fields in origins}
 
 
 def _may_shift(key: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from intake.imports.options import Options
 from intake.readers.records import IssueRecord, Reading, Skipped
 
 CONFIDENTIAL = (
@@ -17,16 +18,17 @@ ASSIGNEES_UNKNOWN = (
 Issues = Reading[IssueRecord | Skipped]
 
 
-def screened(reading: Issues, *, pool: bool, include_confidential: bool) -> Issues:
+def screened(reading: Issues, options: Options) -> Issues:
     def records() -> Iterator[IssueRecord | Skipped]:
         for record in reading.records:
             if isinstance(record, Skipped):
                 yield record
-            elif record.confidential and not include_confidential:
+            elif record.confidential and not options.include_confidential:
                 reading.warnings.add(record.line, CONFIDENTIAL)
                 yield Skipped(record.line)
             else:
-                if pool and record.taken is None and record.fields.get("status", "open") == "open":
+                is_open = record.fields.get("status", "open") == "open"
+                if options.pool and record.taken is None and is_open:
                     reading.warnings.add_once(None, ASSIGNEES_UNKNOWN)
                 yield record
 

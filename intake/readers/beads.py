@@ -28,11 +28,11 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         return Skipped(values.line)
     if not (key := values.key(text_of(item.get("id")))):
         raise BadRecord("it has no id")
-    said = text_of(item.get("status")) or "open"
-    deleted = fold(said) == "tombstone"
-    status = "cancelled" if deleted else vocabulary.STATUSES.get(fold(said))
+    given_status = text_of(item.get("status")) or "open"
+    deleted = fold(given_status) == "tombstone"
+    status = "cancelled" if deleted else vocabulary.STATUSES.get(fold(given_status))
     if status is None:
-        values.not_understood("status", said, "it counts as open")
+        values.not_understood("status", given_status, "it counts as open")
     fields: IssueFields = {
         "title": values.title(text_of(item.get("title"))),
         "description": values.prose("description", _description(item)),
@@ -50,7 +50,6 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         url=values.url(text_of(item.get("external_ref"))),
         created_at=values.date(text_of(item.get("created_at"))),
         updated_at=values.date(text_of(item.get("updated_at"))),
-        closed_at=values.date(text_of(item.get("closed_at"))),
         taken=bool(item.get("assignee")),
         deleted=deleted,
     )

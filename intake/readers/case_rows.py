@@ -110,8 +110,8 @@ def _as_one_row(first: Any, steps: list[dict[str, str]]) -> Any:
     if not any(cell.get("steps") for cell in steps) and steps[1].get("description"):
         steps = [cell | {"steps": cell.get("description", "")} for cell in steps]
         per_step |= {"description"}
-    told = [cell for cell in steps if cell.get("steps") or cell.get("expected")]
-    text = "\n".join(_step(cell, number) for number, cell in enumerate(told, 1))
+    filled = [cell for cell in steps if cell.get("steps") or cell.get("expected")]
+    text = "\n".join(_step(cell, number) for number, cell in enumerate(filled, 1))
     rest = {field: first[field] for field in first.keys() - per_step}
     return rest | {"steps": [text]}
 

@@ -42,21 +42,23 @@ def _record(test: dict[str, Any], position: int, line: int, warnings: Warnings) 
         text_of(test.get("filePath") or test.get("filepath")),
         " ".join(text_of(test.get(key)) for key in ("browser", "device")),
     )
-    said = text_of(test.get("status"))
-    status = _OUTCOMES.get(said) or _OUTCOMES.get(fold(said))
+    given_status = text_of(test.get("status"))
+    status = _OUTCOMES.get(given_status) or _OUTCOMES.get(fold(given_status))
     if status is None:
-        warnings.add_once(line, f"The status {quoted(said)} is not CTRF's; counted as skipped.")
+        warnings.add_once(
+            line, f"The status {quoted(given_status)} is not CTRF's; counted as skipped."
+        )
     record = ResultRecord(*name, status or "skipped", duration_ms=_count(test.get("duration")))
     failures = [a for a in list_of(test.get("retryAttempts")) if dig(a, "status") == "failed"]
     record.retries = min(_count(test.get("retries") or test.get("retry")) or len(failures), 1000)
     record.flaky = test.get("flaky") is True or (status == "passed" and record.retries > 0)
     if status != "passed" or record.flaky:
         # Why a flaky test failed at first is in its attempts.
-        told = test if test.get("message") or test.get("trace") or not failures else failures[0]
-        trace = _text(told.get("trace"))
+        attempt = test if test.get("message") or test.get("trace") or not failures else failures[0]
+        trace = _text(attempt.get("trace"))
         if status == "failed":
             trace = trace or _text(test.get("stderr")) or _text(test.get("stdout"))
-        message = _text(told.get("message")) or error_in(trace)
+        message = _text(attempt.get("message")) or error_in(trace)
         record.message = head_and_tail(message, limits.MESSAGE_BYTES)
         record.trace = head_and_tail(trace, limits.TRACE_BYTES)
     return record

@@ -60,7 +60,6 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         url=url,
         created_at=values.date(text_of(item.get("created_at") or item.get("createdAt"))),
         updated_at=values.date(text_of(item.get("updated_at") or item.get("updatedAt"))),
-        closed_at=values.date(text_of(item.get("closed_at") or item.get("closedAt"))),
         taken=_is_taken(item),
         inferred=() if stated_kind else ("kind",),
     )
@@ -104,7 +103,8 @@ def _set_status(record: IssueRecord, item: dict[str, Any], values: Values) -> No
     if not state and isinstance(item.get("closed"), bool):
         state = "closed" if item["closed"] else "open"
     elif not state and not item.keys().isdisjoint(("closedAt", "closed_at")):
-        state = "closed" if record.closed_at else "open"
+        closed_at = values.date(text_of(item.get("closed_at") or item.get("closedAt")))
+        state = "closed" if closed_at else "open"
     if state == "closed":
         reason = fold(text_of(item.get("state_reason") or item.get("stateReason")))
         record.fields["status"] = "cancelled" if reason in ("not planned", "duplicate") else "done"

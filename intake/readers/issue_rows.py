@@ -136,50 +136,41 @@ def _set_repro(fields: IssueFields, row: Row, values: Values) -> None:
 
 def _set_status(record: IssueRecord, cell: dict[str, str], values: Values, is_jira: bool) -> None:
     """Teams name their own statuses, so the category and the closing dates have a say too."""
-    said = cell.get("status", "")
+    given_status = cell.get("status", "")
     status, category, resolution = (
         vocabulary.STATUSES.get(fold(word)) if word else None
-        for word in (said, cell.get("status_category"), cell.get("resolution"))
+        for word in (given_status, cell.get("status_category"), cell.get("resolution"))
     )
-    ticked = {
-        field: tick
-        for field in ("closed_at", "cancelled_at", "archived_at")
-        if (text := cell.get(field)) and (tick := _tick(text)) is not None
-    }
-    done_at, cancelled_at, archived_at = (
-        None if field in ticked else values.date(cell.get(field, ""))
+    is_done, is_cancelled, is_archived = (
+        _is_ticked_or_dated(cell.get(field, ""), values)
         for field in ("closed_at", "cancelled_at", "archived_at")
     )
-    if said.startswith(_TICKS) and not fold(said):
+    if given_status.startswith(_TICKS) and not fold(given_status):
         status = "done"
     if category == "done" and status != "cancelled":
         status = "done"
     elif category == "open" and status != "in_review":
         status = "open"
-    if status is None and (cancelled_at or ticked.get("cancelled_at")):
+    if status is None and is_cancelled:
         status = "cancelled"
-    if status is None and (
-        done_at or ticked.get("closed_at") or resolution in ("done", "cancelled")
-    ):
+    if status is None and (is_done or resolution in ("done", "cancelled")):
         status = "done"
     if status == "done" and resolution == "cancelled":
         status = "cancelled"
-    if status != "done" and (archived_at or ticked.get("archived_at")):
+    if status != "done" and is_archived:
         status = "cancelled"
-    if status is None and said.strip():
+    if status is None and given_status.strip():
         # Jira exports only the columns on screen, which may lack all that explain a status.
         is_a_guess = is_jira and cell.keys().isdisjoint(_EXPLAIN_A_STATUS)
         record.inferred += ("status",) * is_a_guess
         outcome = "a new issue counts as open" if is_a_guess else "it counts as open"
-        values.not_understood("status", said, outcome)
+        values.not_understood("status", given_status, outcome)
     record.outcome_unknown = is_jira and status == "done" and "resolution" not in cell
     if status or "status" in cell or "closed_at" in cell:
         record.fields["status"] = status or "open"
-    record.closed_at = done_at or cancelled_at or archived_at
 
 
-def _tick(text: str) -> bool | None:
-    """What a checkbox says, or None if the cell holds something else."""
-    if text.startswith(_TICKS) or fold(text) in _YES:
-        return True
-    return False if fold(text) in _NO or text == "☐" else None
+def _is_ticked_or_dated(text: str, values: Values) -> bool:
+    if not text or fold(text) in _NO or text == "☐":
+        return False
+    return text.startswith(_TICKS) or fold(text) in _YES or bool(values.date(text))

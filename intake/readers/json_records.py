@@ -4,6 +4,7 @@ arrays back to back, pages of search results, a GraphQL reply, or one record a l
 import json
 import re
 from collections.abc import Generator, Iterator
+from itertools import chain
 from typing import Any
 
 import ijson
@@ -18,6 +19,7 @@ Event = tuple[str, Any]
 _EXPORTED = re.compile(r"|(\.(data|repository|issues|search))*\.(items|issues|cases|nodes)")
 # JavaScript writes half of an emoji that it has cut, and ijson would join it to the next letter.
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.I)
+_CONTAINERS = ("start_map", "start_array")
 _PIECE = 1 << 16
 
 
@@ -40,7 +42,7 @@ class JsonLists:
 
     def __init__(self, source: Source, paths: re.Pattern[str]) -> None:
         self._paths = paths
-        self._events = self._parse(source)
+        self._events = chain.from_iterable(self._parse(source))
         self._line = 1
         self._size = _Size()
         self.found_list = False
@@ -73,16 +75,22 @@ class JsonLists:
         return None
 
     def _value(self, kind: str, value: Any) -> Any:
-        if kind == "start_map":
-            return {key: self._value(*next(self._events)) for _, key in self._until("end_map")}
+        """This runs for every value of the file, so a member that is a scalar costs no call."""
+        events = self._events
         if kind == "start_array":
             return [self._value(*event) for event in self._until("end_array")]
-        return value
+        if kind != "start_map":
+            return value
+        members = {}
+        while (key := next(events)[1]) is not None:
+            kind, value = next(events)
+            members[key] = self._value(kind, value) if kind in _CONTAINERS else value
+        return members
 
     def _until(self, end: str) -> Iterator[Event]:
         return iter(self._events.__next__, (end, None))
 
-    def _parse(self, source: Source) -> Iterator[Event]:
+    def _parse(self, source: Source) -> Iterator[list[Event]]:
         """ijson tells no positions, so it is fed a line at a time, and a long one up to a comma."""
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events, multiple_values=True, use_float=True)
@@ -98,7 +106,7 @@ class JsonLists:
                     piece = _ESCAPES.sub(lambda found: found[1] or "\ufffd", piece)
                 if piece:
                     parser.send(piece.encode())
-                yield from events
+                yield events
                 events.clear()
                 self._line += piece.endswith("\n")
             parser.close()
@@ -108,7 +116,7 @@ class JsonLists:
             if "EOF" in reason:
                 cause = "The file is cut off: its JSON ends in the middle of a value."
             raise UnreadableFile(cause, self._line) from None
-        yield from events
+        yield events
 
 
 class _Size:

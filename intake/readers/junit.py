@@ -68,8 +68,10 @@ class _Report:
         elif parent == "testsuite" and tag in OUTPUT and self._suites[-1].awaiting_log:
             capture = self._suites[-1].log = self._suites[-1].log or Capture(limits.TRACE_BYTES)
         elif parent in _ROOTS and tag in FAULTS:
-            said = quoted(attributes.get("message", tag))
-            self._warnings.add(line, f"A suite reports {said} outside any test; it has no result.")
+            message = quoted(attributes.get("message", tag))
+            self._warnings.add(
+                line, f"A suite reports {message} outside any test; it has no result."
+            )
         self._open.append((tag, capture))
 
     def text(self, text: str) -> None:

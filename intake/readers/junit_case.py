@@ -59,13 +59,13 @@ class Case:
         return record
 
     def _status(self) -> Outcome:
-        said = {self.attributes.get(name, "").lower() for name in ("status", "result")}
+        declared = {self.attributes.get(name, "").lower() for name in ("status", "result")}
         # Node runs a test that is marked as to do, and its failure does not fail the run.
         if self.is_todo:
             return "skipped"
-        if "fault" in self.texts or said & _FAILED:
+        if "fault" in self.texts or declared & _FAILED:
             return "failed"
-        return "skipped" if "skipped" in self.texts or said & _NOT_RUN else "passed"
+        return "skipped" if "skipped" in self.texts or declared & _NOT_RUN else "passed"
 
     def _reason(self, kind: str) -> tuple[str, str]:
         message, trace = output(self.messages.get(kind, "")), output(str(self.texts.get(kind, "")))

@@ -13,13 +13,8 @@ class UnreadableFile(Exception):
         self.cause = cause
         self.line = line
         self.column = column
-        super().__init__(f"{self.place.capitalize()}: {cause}" if line else cause)
-
-    @property
-    def place(self) -> str:
-        if not self.line:
-            return "the file"
-        return f"line {self.line}" + (f", column {self.column}" if self.column else "")
+        place = f"Line {line}, column {column}" if column else f"Line {line}"
+        super().__init__(f"{place}: {cause}" if line else cause)
 
 
 class AmbiguousDate(UnreadableFile):

@@ -55,7 +55,6 @@ class IssueRecord:
     url: str = ""
     created_at: datetime | None = None
     updated_at: datetime | None = None
-    closed_at: datetime | None = None
     # Someone has it at the source, so it is not for the pool. None: the export left that out.
     taken: bool | None = False
     confidential: bool = False

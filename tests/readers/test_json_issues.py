@@ -37,7 +37,6 @@ def test_gh_output_in_full():
     pull = {"number": 8, "title": "Fix", "url": "https://ghe.example/Acme/Shop/pull/8"}
     (record,) = issues([item, pull]).records
     assert (record.key, record.fields["status"], record.taken) == ("acme/shop#7", "done", True)
-    assert record.closed_at == datetime(2025, 1, 2, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("chunk", [5, 1 << 20])
