@@ -49,7 +49,8 @@ def regroup(project_id: int, signatures: Collection[str], now: datetime) -> list
     for error in sorted(common):
         group = kept.get(error) or _new_group(project_id, error, now)
         joining = locked(loose.filter(signature=error, group=None), skip_locked=True)
-        Task.objects.filter(pk__in=joining.values("pk")).update(group=group)
+        # Read first: as a subquery, the rule of availability would be run for every stored task.
+        Task.objects.filter(pk__in=list(joining.values_list("pk", flat=True))).update(group=group)
     touched = triage.filter(case=None, signature__in=signatures)
     left = list(locked(touched, skip_locked=True))
     for group in left:
