@@ -22,6 +22,7 @@ BECAME_HOLDS = {
         {"abandon_at": "expires_at", "end_reason": "outcome", "release_reason": "reason"},
     ),
 }
+INTAKE = ("issueorigin", "caseorigin", "report", "progress", "githubconnection", "githubdelivery")
 
 
 def as_hold(row, kind, renamed):
@@ -72,6 +73,9 @@ def test_a_stored_database_opens_whole(installation, redis_server, dump):
         after[table] = [row for row in after["holds_hold"] if row["kind"] == kind]
     after["claims_claimupdate"] = [{**u, "claim_id": u["hold_id"]} for u in after["holds_update"]]
     after["inbox_task"] = [{**task, "slot": task["work_key"]} for task in after["inbox_task"]]
+    after |= {f"tracker_{name}": after[f"intake_{name}"] for name in INTAKE}
+    for origin in after["tracker_issueorigin"] + after["tracker_caseorigin"]:
+        origin |= {"said": origin["remembered"], "said_at": origin["source_updated_at"]}
     assert [table for table, rows in before.items() if not contains(after[table], rows)] == []
     if installation.env["DIBS_DATABASE_URL"]:
         installation.run("restore", "copy.dibs")
