@@ -48,7 +48,9 @@ def update_many(
 
 
 def create(actor: Actor, project: Project, columns: Columns, now: datetime) -> Case:
-    return create_many(actor, project, [columns], now)[0]
+    (case,) = create_many(actor, project, [columns], now)
+    case.project = project
+    return case
 
 
 def update(actor: Actor, case: Case, columns: Columns, now: datetime) -> None:

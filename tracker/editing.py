@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
+from django.db.models import Model
+
 from operations.bulk import insert_rows, update_rows
 from tracker.models import Assignment, Case, Issue, Project
 from tracker.numbering import take_refs
@@ -15,7 +17,7 @@ Row = TypeVar("Row", Project, Issue, Case, Assignment)
 def insert_numbered(
     model: type[Row], counter: str, project: Project, new: Sequence[Columns], now: datetime
 ) -> list[Row]:
-    common = {"workspace_id": project.workspace_id, "project_id": project.pk}
+    common: Columns = {"workspace_id": project.workspace_id, "project_id": project.pk}
     common |= {"created_at": now, "updated_at": now}
     refs = take_refs(project, counter, len(new)) if new else []
     rows = [model(**common | columns, ref=ref) for columns, ref in zip(new, refs, strict=True)]
@@ -23,16 +25,20 @@ def insert_numbered(
     return rows
 
 
+def set_changed(row: Model, columns: Columns) -> Columns:
+    """Set the columns that differ, and return their old values."""
+    old = {name: getattr(row, name) for name, new in columns.items() if getattr(row, name) != new}
+    for name in old:
+        setattr(row, name, columns[name])
+    return old
+
+
 def save_edits(edits: Mapping[Row, Columns], now: datetime) -> dict[Row, Columns]:
-    """Write the columns that differ. Returns each row that changed, with its old values."""
+    """Returns each row that changed, with its old values."""
     changed = {}
     for row, columns in edits.items():
-        if old := {
-            name: was for name, new in columns.items() if (was := getattr(row, name)) != new
-        }:
-            changed[row] = old
-            for name, new in ({"updated_at": now} | columns).items():
-                setattr(row, name, new)
+        if old := set_changed(row, columns):
+            changed[row], row.updated_at = old, columns.get("updated_at", now)
     update_rows(list(changed), sorted({"updated_at"}.union(*changed.values())))
     return changed
 

@@ -68,7 +68,9 @@ def create(
     actor: Actor, project: Project, columns: Columns, blocked_by: list[Issue], now: datetime
 ) -> Issue:
     ids = [blocker.pk for blocker in blocked_by]
-    return create_many(actor, project, [columns], now, blocked_by=ids)[0]
+    (issue,) = create_many(actor, project, [columns], now, blocked_by=ids)
+    issue.project = project
+    return issue
 
 
 def update(

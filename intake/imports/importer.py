@@ -15,7 +15,7 @@ from intake.imports.options import Options
 from intake.imports.plans import Plan
 from intake.imports.three_way_merge import as_remembered, is_older, merge
 from operations.bulk import insert_rows, update_rows
-from tracker.editing import Columns
+from tracker.editing import Columns, set_changed
 from tracker.locks import enter_intake
 from tracker.lookups import each_to_columns
 from tracker.models import Project
@@ -131,16 +131,19 @@ class Importer(ABC):
         new: list[Any] = []
         changed: list[Any] = []
         for plan in plans:
-            origin = plan.origin or self.origin_model(
-                project_id=self.project.pk, source=self.source
-            )
-            times = filter(None, (origin.source_updated_at, plan.record.updated_at))
-            # Of two keys for one GitHub issue, the longer names the repository.
-            key = max(origin.key, plan.record.key, key=len)
-            state = (key, plan.row and plan.row.pk, plan.to_remember, max(times, default=None))
-            if state != (origin.key, origin.row_id, origin.remembered, origin.source_updated_at):
-                origin.key, origin.row_id, origin.remembered, origin.source_updated_at = state
-                (changed if plan.origin else new).append(origin)
+            key, updated_at = plan.record.key, plan.record.updated_at
+            if origin := plan.origin:
+                # Of two keys for one GitHub issue, the longer names the repository.
+                key = max(origin.key, key, key=len)
+                updated_at = max(filter(None, (origin.source_updated_at, updated_at)), default=None)
+            state = {"key": key, "row_id": plan.row and plan.row.pk}
+            state |= {"remembered": plan.to_remember, "source_updated_at": updated_at}
+            if not origin:
+                new.append(
+                    self.origin_model(**state, project_id=self.project.pk, source=self.source)
+                )
+            elif set_changed(origin, state):
+                changed.append(origin)
         insert_rows(new)
         update_rows(changed, ["key", "row_id", "remembered", "source_updated_at"])
 

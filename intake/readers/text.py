@@ -28,7 +28,7 @@ def output(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    if text.isascii() and text.isprintable() and "#" not in text:
+    if text.isascii() and text.isprintable() and not ("#" in text and _TERMINAL_CODE.search(text)):
         return text.strip()
     return " ".join(part.strip() for part in _BREAK.split(output(text))).replace("\xa0", " ")
 

@@ -93,7 +93,9 @@ class Values:
             fields["due_at"] = due_at
 
     def key(self, text: str) -> str:
-        key = re.sub(r"^(\d+)\.0$", r"\1", one_line(text))
+        key = one_line(text)
+        if key.endswith(".0") and key[:-2].isdecimal():  # A spreadsheet took it for a number.
+            key = key[:-2]
         return key if len(key) <= limits.KEY_CHARS else digest(key)
 
     def own_id(self, text: str) -> str:

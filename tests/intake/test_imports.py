@@ -5,7 +5,7 @@ from intake.readers import limits
 from tests.intake.files import beads, counts, github
 from tests.readers.samples import BEADS, CASES, GITHUB, ISSUE_FILES, github_issue
 from tests.support.factories import make_api
-from tracker.models import Case, Issue
+from tracker.models import Case, Change, Issue
 
 LATER = "2025-02-01T00:00:01Z"
 
@@ -173,6 +173,30 @@ def test_a_blocker_removed_in_dibs_stays_removed(alpha):
     alpha.update_issue(ref="WEB-1", blocked_by=[])
     send(alpha, beads(a="bc", b="", c=""))
     assert fields(alpha, "blocked_by") == (["WEB-3"],)
+
+
+def test_new_blockers_count_as_an_update_of_an_old_issue_only(clock, alpha):
+    send(alpha, beads(a="", b=""))
+    before = fields(alpha, "updated_at")
+    clock.advance(hours=1)
+    dated = beads(c="b").replace(b"{", b'{"updated_at": "2025-02-01T00:00:00Z", ', 1)
+    send(alpha, beads(a="b", b="") + dated)
+    assert fields(alpha, "updated_at") > before
+    assert fields(alpha, "updated_at", ref="WEB-3")[0].startswith("2025-02-01")
+
+
+def test_an_assignee_changes_along_with_the_blockers(alpha, beta):
+    sheet = "ref,title,kind,repro_command,assignee,blocked_by\nX-1,A,bug,,{},{}\nX-2,B,bug,,,\n"
+    send(alpha, sheet.format("agent:alpha", ""))
+    send(alpha, sheet.format("agent:beta", "X-2"))
+    assert fields(alpha, "assignee", "blocked_by") == ("agent:beta", ["WEB-2"])
+
+
+def test_a_bug_that_is_closed_already_is_not_news_by_any_route(alpha):
+    one(alpha, state="closed", labels=["bug"])
+    alpha.create_issue(project="WEB", title="Fixed on sight", status="done")
+    alpha.create_issue(project="WEB", title="Open")
+    assert list(Change.objects.values_list("kind", "ref")) == [("new_bug", "WEB-3")]
 
 
 def test_no_import_makes_a_cycle(alpha):
