@@ -89,6 +89,20 @@ def bulk_form(context: template.Context, content: str, view: str, *arguments: An
     )
 
 
+@register.simple_block_tag(takes_context=True)
+def list_table(context: Any, content: str) -> SafeString:
+    """The rows of `listing` with their pager, or word that nothing matches."""
+    with context.push(content=content):
+        return context.template.engine.get_template("parts/list_table.html").render(context)
+
+
+@register.simple_block_tag(takes_context=True)
+def if_empty(context: template.Context, content: str) -> str:
+    """What `listing` shows while it has no rows at all."""
+    is_empty = not (context["listing"].rows or context["listing"].is_narrowed)
+    return format_html('<div class="empty">{}</div>', content) if is_empty else ""
+
+
 @register.simple_tag
 def sort_heading(listing: Listing, key: str, label: str, style: str = "") -> SafeString:
     """A column's heading that sorts by it. `-key` starts with the greatest."""
