@@ -150,6 +150,7 @@ def redis_server():
 def chromium_path():
     names = (
         os.environ.get("DIBS_TEST_CHROMIUM", ""),
+        "chromium-headless-shell",  # It opens a page for a third of the whole browser's work.
         "chromium",
         "chromium-browser",
         "google-chrome",

@@ -34,7 +34,7 @@ def ana(boss, signed_in):
 @pytest.fixture(scope="package")
 def chromium(chromium_path, django_db_setup):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium_path)
+        browser = playwright.chromium.launch(executable_path=chromium_path, args=["--disable-gpu"])
         yield browser
         browser.close()
         connections.close_all()
