@@ -7,6 +7,7 @@ from tests.support.services import eventually
 
 
 @pytest.mark.unmigrated
+@pytest.mark.slow
 def test_a_first_run_prints_a_link_works_and_stops_cleanly(installation):
     process = installation.serve()
     assert re.search(r"/join/[\w-]{40}", process.log.read_text())
@@ -37,6 +38,7 @@ def test_several_workers_need_postgresql(installation):
 
 @pytest.mark.only_on("postgresql")
 @pytest.mark.unmigrated
+@pytest.mark.slow
 def test_several_workers_serve_and_stop_cleanly(installation):
     key = installation.owner_key()
     process = installation.serve("--workers", "2")

@@ -83,6 +83,7 @@ def test_the_instructions_fit_every_client_and_cover_the_refusals():
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.slow
 def test_both_eras_on_both_transports_carry_on_across_a_restart(installation, machine):
     key = installation.owner_key()
     server = installation.serve()

@@ -172,6 +172,7 @@ def test_a_stopped_runner_gives_the_task_back_unharmed(laptop, boss):
     assert "dibs-aside/WEB-1-" in attempts(boss, task_id)[0]["note"]
 
 
+@pytest.mark.slow
 def test_a_silent_command_holds_for_three_lease_lengths_and_a_killed_one_for_one(laptop, boss):
     task_id = boss.pool_issue()
     runner = laptop.spawn("run", "--ttl", "5", "--", *SLEEPER)
@@ -219,6 +220,7 @@ def test_runners_in_their_own_worktrees_do_each_task_once(laptop, boss):
     assert [runner.wait() for runner in runners] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_finished_work_survives_a_restart_of_the_server(installation, machine):
     key, server = installation.owner_key(), installation.serve()
     installation.request("POST", "/api/v1/projects", key, {"key": "WEB", "name": "Web"})

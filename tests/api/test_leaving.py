@@ -84,6 +84,7 @@ def test_a_workspace_that_an_operator_visits_cannot_lock_them_out(founder):
     assert operators() == ["fay"]
 
 
+@pytest.mark.slow
 def test_the_command_makes_a_present_member_an_operator_and_no_later_owner(installation):
     demote = "from workspaces.models import User; User.objects.update(is_staff=0, is_superuser=0)"
     show = "from workspaces.models import User; print(*User.objects.filter(is_superuser=True))"

@@ -58,6 +58,7 @@ def test_each_successful_reply_fits_the_schema(clock, boss, schema):
         assert status == op.status or name in ("create_key", "create_invitation"), name
 
 
+@pytest.mark.slow
 def test_generated_requests(clock, boss, schema):
     examples, holder = furnish(boss, clock)
     for name, (needs, arguments) in examples.items():

@@ -20,6 +20,7 @@ from tests.support.factories import make_api
     "database",
     [pytest.param(name, marks=pytest.mark.only_on(name)) for name in ("sqlite", "postgresql")],
 )
+@pytest.mark.slow
 def test_every_promise_holds_through_each_kind_of_fault(database, tmp_path):
     if database == "postgresql" and not shutil.which("redis-server"):
         skip_without("Redis")

@@ -55,6 +55,7 @@ def test_beat_and_worker_record_once_and_claims_outlast_redis(installation, redi
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.slow
 def test_a_restarted_server_sweeps_and_so_does_the_command(installation):
     team = Team(installation, "ONE", "TWO")
     team.server.terminate()

@@ -72,6 +72,7 @@ def work(transactional_db, clock, boss, alpha):
 
 
 @pytest.mark.only_on("postgresql")
+@pytest.mark.slow
 def test_everything_returns_exactly_from_postgresql_through_sqlite(
     work, alpha, installation, tmp_path_factory
 ):
@@ -113,6 +114,7 @@ def test_writes_go_on_during_a_backup_and_none_shows_in_it(work, alpha, monkeypa
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.slow
 def test_a_backup_of_an_older_schema_is_brought_up_to_date(installation):
     installation.run("manage", "migrate", "workspaces", "0001")
     old = backup_of(installation)
@@ -128,6 +130,7 @@ def test_a_backup_of_an_older_schema_is_brought_up_to_date(installation):
     assert any(line[:3] == [7, "old", "Old"] for line in now if isinstance(line, list))
 
 
+@pytest.mark.slow
 def test_a_broken_file_leaves_the_database_empty(installation, tmp_path_factory):
     small = Installation(tmp_path_factory.mktemp("small"))
     small.run("manage", "migrate", "auth")

@@ -9,6 +9,8 @@ from tests.hosting.fetching import fetch
 from tests.support.installation import PASSWORD, Installation
 from tests.support.services import eventually
 
+pytestmark = pytest.mark.slow
+
 HOST = "dibs.example.com"
 
 

@@ -26,6 +26,7 @@ def no_room_for(process):
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.slow
 def test_a_full_disk_is_not_ready_and_refuses_writes_until_there_is_room(installation):
     key, url = installation.owner_key(), installation.url
     server = installation.serve()

@@ -9,6 +9,7 @@ from tracker.models import Change, Counter
 
 
 @pytest.mark.unmigrated
+@pytest.mark.slow
 def test_a_lost_lease_or_claim_names_no_later_one(transactional_db, boss, alpha, installation):
     kept = alpha.claim_task(task_id=boss.pool_issue())["lease"]
     free = boss.pool_issue()

@@ -70,6 +70,7 @@ def test_refusals_are_counted_by_operation_on_rest_and_mcp(live_url, alpha):
 
 
 @pytest.mark.only_on("postgresql")
+@pytest.mark.slow
 def test_several_workers_share_their_counts_and_the_rate_limit(installation):
     key = installation.owner_key()
     scraper = installation.run("key", "add", "prometheus", "--user", "ana").stdout.strip()

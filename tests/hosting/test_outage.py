@@ -11,7 +11,7 @@ from tests.hosting.fetching import fetch
 from tests.support.installation import Installation
 from tests.support.services import Postgres, eventually
 
-pytestmark = pytest.mark.only_on("postgresql")
+pytestmark = [pytest.mark.only_on("postgresql"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

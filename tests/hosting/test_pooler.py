@@ -16,7 +16,7 @@ from tests.support import services
 from tests.support.installation import Installation
 from tests.support.services import eventually
 
-pytestmark = pytest.mark.only_on("postgresql")
+pytestmark = [pytest.mark.only_on("postgresql"), pytest.mark.slow]
 
 POOL = 2
 ISSUES = 24

@@ -21,6 +21,7 @@ def modes(folder):
 
 
 @pytest.mark.unmigrated
+@pytest.mark.slow
 def test_a_home_that_already_exists_gets_private_files_and_old_ones_are_mended(installation):
     home = installation.folder / "home"
     home.mkdir(mode=0o755)

@@ -57,6 +57,7 @@ def test_a_private_authority_is_named_in_the_url_or_the_environment(monkeypatch,
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.slow
 def test_the_worker_and_beat_check_it_whatever_another_project_has_set(installation, tls_redis):
     installation.env["DIBS_REDIS_URL"] = f"rediss://127.0.0.1:{tls_redis[0]}/0"
     installation.env["CELERY_BROKER_URL"] = "memory://"

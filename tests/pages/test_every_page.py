@@ -6,6 +6,7 @@ from tests.support.factories import MemberFactory
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.slow
 def test_every_page_is_accessible_and_fits_a_phone(boss, clock, browse):
     paths = [*busy_day(boss, clock).values(), "/no-such-page", "/issues/WEB-999"]
     page = browse("/board", tolerate=["404"], reduced_motion="reduce")

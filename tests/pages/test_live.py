@@ -90,6 +90,7 @@ def test_a_page_says_when_its_issue_is_deleted(boss, browse):
     expect(page.get_by_text("There is no issue WEB-1.")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_board_says_that_the_server_is_gone_and_catches_up(installation, browse):
     key = installation.owner_key()
     server = installation.serve()

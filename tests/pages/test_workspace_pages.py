@@ -25,6 +25,7 @@ def test_users_text_stays_text_and_odd_addresses_do_no_harm(ana, boss, alpha):
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.slow
 def test_every_page_is_accessible_and_fits_a_phone(browse, boss, alpha):
     page, faults = browse("/settings"), []
     for path in (fill(boss, alpha) | FORMS).values():

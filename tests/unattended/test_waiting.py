@@ -173,6 +173,7 @@ def test_an_agent_disabled_while_it_waits_is_granted_nothing(wait, boss, alpha):
     assert (call.reply()["code"], boss.inbox()) == ("unauthenticated", [task])
 
 
+@pytest.mark.slow
 def test_servers_share_their_work_and_answer_waiters_when_they_stop(installation):
     """Two servers on PostgreSQL, one of them with two workers; one server on SQLite."""
     key = installation.owner_key()

@@ -143,6 +143,7 @@ def test_deleting_a_webhook_never_fails_a_claim(
     assert receiver.received == []
 
 
+@pytest.mark.slow
 def test_a_real_worker_sends_past_slow_receivers(request, installation, receiver):
     """In SQLite's pass the worker is the server's own; in PostgreSQL's it runs on Redis."""
     installation.env["DIBS_WEBHOOK_NETWORKS"] = "127.0.0.1"
