@@ -66,9 +66,13 @@ class OperationForm(forms.Form):
         return arguments
 
     def _show(self, refusal: Refusal) -> None:
-        by_field = refusal.fields.get("errors") or {"": [refusal.detail]}
+        by_field = refusal.fields.get("errors") or {self._field_named_in(refusal): [refusal.detail]}
         for name, messages in by_field.items():
             self.add_error(name if name in self.fields else None, messages)
+
+    def _field_named_in(self, refusal: Refusal) -> str:
+        """A form may know which field caused a refusal that names none."""
+        return ""
 
 
 def form_page(
