@@ -108,6 +108,7 @@ class Night:
 
 @pytest.mark.only_on("sqlite")
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_a_night_alone(settings, clock, boss):
     night, dusk, quiet_rounds, rounds = Night(boss), clock.now, 0, 0
     night.file_issues()
