@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from django.db.models import Model
 
 from operations.bulk import insert_rows, update_rows
+from tracker.lookups import Work
 from tracker.models import Assignment, Case, Issue, Project
 from tracker.numbering import take_refs
 
@@ -15,8 +16,8 @@ Row = TypeVar("Row", Project, Issue, Case, Assignment)
 
 
 def insert_numbered(
-    model: type[Row], counter: str, project: Project, new: Sequence[Columns], now: datetime
-) -> list[Row]:
+    model: type[Work], counter: str, project: Project, new: Sequence[Columns], now: datetime
+) -> list[Work]:
     common: Columns = {"workspace_id": project.workspace_id, "project_id": project.pk}
     common |= {"created_at": now, "updated_at": now}
     refs = take_refs(project, counter, len(new)) if new else []
