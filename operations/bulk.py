@@ -5,18 +5,30 @@ Values are taken as they stand: no expressions, `auto_now` or database defaults.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
 
 from django.db import connection, models
 
-from operations.sql import adapted, insert, mark_stored, stored_fields
+from operations.sql import Row, adapted, insert, mark_stored, stored_fields
 from operations.transactions import in_transaction
 
 FEWEST_WORTH_IT = 5
 DELETE_BATCH = 500
+
+
+def unsaved(model: type[Row], columns: Mapping[str, Any]) -> Row:
+    """`model(**columns)`, with the values given by position, which Django takes much faster."""
+    defaults, computed = _defaults(model)
+    values = defaults | {name: make() for name, make in computed if name not in columns}
+    values |= columns
+    related = {name: values.pop(name) for name in list(values)[len(defaults) :]}
+    row = model(*values.values())
+    for name, value in related.items():
+        setattr(row, model._meta.get_field(name).name, value)
+    return row
 
 
 def insert_rows(rows: Sequence[Any]) -> None:
@@ -68,6 +80,13 @@ def delete_in_batches(rows: models.QuerySet[Any]) -> None:
     while batch:
         in_transaction(rows.filter(pk__in=batch).delete)
         batch = list(in_order.filter(pk__gt=batch[-1])[:DELETE_BATCH])
+
+
+@cache
+def _defaults(model: Any) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    fields = model._meta.fields
+    computed = [(f.attname, f.default) for f in fields if f.has_default() and callable(f.default)]
+    return {field.attname: field.get_default() for field in fields}, computed
 
 
 def _values(rows: Sequence[Any], fields: Sequence[Any]) -> list[tuple[Any, ...]]:

@@ -1,10 +1,12 @@
 from datetime import UTC, datetime
 
 import pytest
+from django.core.exceptions import FieldDoesNotExist
 from django.db import IntegrityError, transaction
+from django.forms import model_to_dict
 
-from operations.bulk import FEWEST_WORTH_IT, insert_rows, update_rows
-from tracker.models import Issue, Project
+from operations.bulk import FEWEST_WORTH_IT, insert_rows, unsaved, update_rows
+from tracker.models import Feature, Issue, Project
 
 pytestmark = pytest.mark.on_both
 
@@ -50,3 +52,13 @@ def test_rows_are_updated_as_bulk_update_updates_them(boss):
     update_rows(ours, names)
     Issue.objects.bulk_update(djangos, names)
     assert stored(ours) == stored(djangos)
+
+
+def test_an_unsaved_row_is_what_the_model_would_make(clock):
+    columns = {"title": "A fault", "project_id": 3, "feature": Feature(pk=7)}
+    row, other = unsaved(Issue, columns), unsaved(Issue, {})
+    expected = Issue(**columns, created_at=row.created_at, updated_at=row.updated_at)
+    assert model_to_dict(row) == model_to_dict(expected)
+    assert row.feature is columns["feature"] and row.labels is not other.labels
+    with pytest.raises(FieldDoesNotExist):
+        unsaved(Issue, {"titel": "A fault"})

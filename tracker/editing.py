@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from django.db.models import Model
 
-from operations.bulk import insert_rows, update_rows
+from operations.bulk import insert_rows, unsaved, update_rows
 from tracker.lookups import Work
 from tracker.models import Assignment, Case, Issue, Project
 from tracker.numbering import take_refs
@@ -21,7 +21,7 @@ def insert_numbered(
     common: Columns = {"workspace_id": project.workspace_id, "project_id": project.pk}
     common |= {"created_at": now, "updated_at": now}
     refs = take_refs(project, counter, len(new)) if new else []
-    rows = [model(**common | columns, ref=ref) for columns, ref in zip(new, refs, strict=True)]
+    rows = [unsaved(model, common | c | {"ref": ref}) for c, ref in zip(new, refs, strict=True)]
     insert_rows(rows)
     return rows
 

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from django.db.models import Count, Q, QuerySet
 
 from inbox.models import ProjectAbsence, Task
+from operations.bulk import unsaved
 from tracker.lookups import find
 from tracker.models import Case, Issue, Project, Result
 from workspaces.actors import Actor
@@ -76,18 +77,20 @@ class TaskSource(ABC, Generic[Work]):
         return f"{self.name}:{ref}"
 
     def new_task(self, ref: str, work: Work, now: datetime, **columns: Any) -> Task:
-        defaults = {"work_key": self.task_id(ref), "since": now}
-        return Task(
-            workspace_id=work.workspace_id,
-            task_id=self.task_id(ref),
-            source=self.name,
-            project=work.project,
-            project_key=work.project.key,
-            project_absence=project_absence(work.project),
-            title=work.title,
-            priority=work.priority,
-            **{**defaults, "source_updated_at": work.updated_at, **columns},
-        )
+        common = {
+            "workspace_id": work.workspace_id,
+            "task_id": self.task_id(ref),
+            "work_key": self.task_id(ref),
+            "source": self.name,
+            "project": work.project,
+            "project_key": work.project.key,
+            "project_absence": project_absence(work.project),
+            "title": work.title,
+            "priority": work.priority,
+            "since": now,
+            "source_updated_at": work.updated_at,
+        }
+        return unsaved(Task, common | columns)
 
 
 def project_absence(project: Project) -> str:

@@ -14,7 +14,7 @@ from intake.imports.held_work import skip_held_work
 from intake.imports.options import Options
 from intake.imports.plans import Plan
 from intake.imports.three_way_merge import as_remembered, is_older, merge
-from operations.bulk import insert_rows, update_rows
+from operations.bulk import insert_rows, unsaved, update_rows
 from tracker.editing import Columns, set_changed
 from tracker.locks import enter_intake
 from tracker.lookups import each_to_columns
@@ -77,9 +77,8 @@ class Importer(ABC):
         return plans
 
     def fetch(self, ids: Collection[int]) -> list[Any]:
-        rows = (
-            list(self.model.objects.filter(pk__in=ids)) if self.options.dry_run else self.lock(ids)
-        )
+        unlocked = self.model.objects.filter(pk__in=ids)
+        rows = list(unlocked) if self.options.dry_run else self.lock(ids)
         prefetch_related_objects([row for row in rows if row.feature_id], "feature")
         return rows
 
@@ -139,9 +138,8 @@ class Importer(ABC):
             state = {"key": key, "row_id": plan.row and plan.row.pk}
             state |= {"remembered": plan.to_remember, "source_updated_at": updated_at}
             if not origin:
-                new.append(
-                    self.origin_model(**state, project_id=self.project.pk, source=self.source)
-                )
+                where = {"project_id": self.project.pk, "source": self.source}
+                new.append(unsaved(self.origin_model, where | state))
             elif set_changed(origin, state):
                 changed.append(origin)
         insert_rows(new)
