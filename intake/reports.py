@@ -16,6 +16,7 @@ from intake.readers import read_report
 from intake.readers.problems import quoted
 from intake.readers.records import Reading, ResultRecord
 from intake.spool import LARGEST_BATCH, Spool
+from operations.bulk import unsaved
 from operations.postgresql.planner import with_fresh_statistics
 from operations.refusal import Refusal
 from operations.transactions import in_transaction
@@ -27,6 +28,7 @@ from tracker.signatures import signature
 from workspaces.actors import Actor
 
 PREVIEW_ROWS = 20
+RESULT_COLUMNS = ("status", "message", "trace", "duration_ms", "retries", "flaky")
 # When a test is in a report several times, the entry that ranks highest speaks for it.
 RANK = {"skipped": 0, "passed": 1, "failed": 2}
 
@@ -175,25 +177,19 @@ def _store(
     fresh = batch[report.stored - position :]
     now = timezone.now()
     case_of = _cases_for(actor, project, fresh, now)
-    rows = [
-        Result(
-            case=case_of[record.identity],
-            status=record.status,
-            message=record.message,
-            trace=record.trace,
-            duration_ms=record.duration_ms,
-            retries=record.retries,
-            flaky=record.flaky,
-            commit=report.commit,
-            branch=report.branch,
-        )
-        for record in fresh
-    ]
+    rows = [_result(record, case_of[record.identity], report) for record in fresh]
     results.store(actor, project, rows, now)
     report.stored = position + len(batch)
     report.finished_at = now if report.stored == total else None
     report.save()
     return rows, report.finished_at is not None
+
+
+def _result(record: ResultRecord, case: Case, report: Report) -> Result:
+    columns = {name: getattr(record, name) for name in RESULT_COLUMNS}
+    return unsaved(
+        Result, columns | {"case": case, "commit": report.commit, "branch": report.branch}
+    )
 
 
 def _cases_for(
