@@ -71,7 +71,9 @@ class Ending:
         elif action == "merged":
             if (commit := self.request.commit) != self.claim.commit:
                 transitions.record_lapse(self.actor.workspace, self.claim, self.now)
-                transitions.record_late_merge(self.actor, self.claim, commit, self.now)
+                transitions.record_late_merge(
+                    self.actor, self.claim, self.target.issue, commit, self.now
+                )
             self._after_merge()
 
     def _after_merge(self) -> None:
@@ -135,5 +137,6 @@ class Ending:
             workspace=project.workspace_id, project_key=project.key
         )
         others = inside.exclude(agent=self.holder.agent, session_id=self.holder.session_id)
-        hold = others.select_related(WITH_HOLDER).first()
+        # In the order of the index of open holds, or SQLite reads the whole history.
+        hold = others.select_related(WITH_HOLDER).order_by("agent_id").first()
         return holder_of(hold, self.now) if hold else None

@@ -97,9 +97,12 @@ def dismiss(workspace: Workspace, claim: Claim, now: datetime) -> None:
     _change(claim, dismissed=True)
 
 
-def record_late_merge(actor: Actor, claim: Claim, commit: str, now: datetime) -> None:
+def record_late_merge(
+    actor: Actor, claim: Claim, issue: Issue | None, commit: str, now: datetime
+) -> None:
     """A new commit finishes an issue even if it was reopened since."""
-    _change(claim, commit=commit, target_was_closed=claim.target_was_closed and not claim.issue_id)
+    was_closed = issue.is_closed if issue else claim.target_was_closed
+    _change(claim, commit=commit, target_was_closed=was_closed)
     logs.record(actor, claim, "merged_late", now, commit=commit)
 
 

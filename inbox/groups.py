@@ -38,10 +38,10 @@ def regroup(project_id: int, signatures: Collection[str], now: datetime) -> list
     )
     counts = loose.filter(signature__in=signatures).exclude(signature="").values_list("signature")
     common = {error for error, count in counts.annotate(Count("pk")) if count >= MIN_CASES}
-    # A parked group neither dissolves nor merges into a free one: either would requeue its cases.
-    common |= {group.signature for group in free if group.parked} & set(signatures)
+    # A group that is kept back neither dissolves nor merges: either would requeue its cases.
+    common |= {group.signature for group in free if group.is_kept_back(now)} & set(signatures)
     kept: dict[str, Task] = {}
-    for group in sorted(free, key=lambda group: not group.parked):
+    for group in sorted(free, key=lambda group: (not group.parked, not group.is_kept_back(now))):
         if group.signature in common and group.signature not in kept:
             kept[group.signature] = group
         elif group.signature in signatures and _release_members(group.members.all()):

@@ -7,7 +7,7 @@ These change rows without saving them.
 from collections import defaultdict
 from datetime import datetime
 
-from inbox.models import GONE, NEW_WORK, Source, Task
+from inbox.models import GONE, NEW_WORK, Task, asks_for
 from inbox.sources import SOURCES
 from operations.refusal import Refusal
 from tracker.permissions import manages
@@ -43,35 +43,24 @@ def inherit(actor: Actor, entering: list[Task], stored: list[Task], now: datetim
 
 def _inherit(actor: Actor, task: Task, of_its_case: list[Task], now: datetime) -> None:
     for other in of_its_case:
-        if other is task or not remembers(other) or not _is_same_work(task, other):
+        if other is task or not remembers(other) or asks_for(task) != asks_for(other):
             continue
         if manages(actor, task.project):
             if other.absence in GONE:
                 _forget(other)
-        elif task.is_spec_work and not task.parked:
+        elif task.parked or (task.is_kept_back(now) and not other.parked):
+            continue
+        elif task.is_spec_work:
             vars(task).update({name: getattr(other, name) for name in NEW_WORK})
             if other.absence:
                 _forget(other)
-        elif task.pk is None and _is_kept_back(other, now):
+        elif other.is_kept_back(now) and task.source_updated_at == now:  # made or reopened now
             raise Refusal(
                 "forbidden",
                 f"{other.task_id} asks for the same run, and is parked, cooling down or snoozed. "
                 f"Another needs someone who manages {task.project_key}.",
                 next=f"Leave it, or reopen {other.ref} if it is closed.",
             )
-
-
-def _is_same_work(task: Task, other: Task) -> bool:
-    return task.work_key == other.work_key or (_is_run(task) and _is_run(other))
-
-
-def _is_run(task: Task) -> bool:
-    return task.source == Source.ASSIGNMENT and not task.is_spec_work
-
-
-def _is_kept_back(task: Task, now: datetime) -> bool:
-    waits = (task.cooling_until, task.snoozed_until)
-    return bool(task.parked) or any(until and now < until for until in waits)
 
 
 def _forget(task: Task) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
-from holds.models import IS_LEASE
+from holds.models import IS_LEASE, Hold
 from operations.db import BytewiseCharField, only_where_set
 from tracker.models import Assignment, Case, Issue, Project
 from workspaces.models import Agent, Workspace
@@ -56,6 +56,16 @@ FRESH_START: dict[str, Any] = {
 """What a requeue forgets."""
 NEW_WORK: dict[str, Any] = {**FRESH_START, "pinned": False, "snoozed_until": None}
 """What finishing forgets: if the work returns, it is new work."""
+
+
+def asks_for(row: "Task | Hold") -> str:
+    """Its work key, but one for all requests to run a case: asking again makes no new work."""
+    return f"run:{row.case_id}" if row.work_key.startswith(Source.ASSIGNMENT) else row.work_key
+
+
+ASKS_FOR = """CASE WHEN substr(work_key, 1, 10) = 'assignment'
+    THEN 'run:' || coalesce(case_id, 0) ELSE work_key END"""
+"""`asks_for` in SQL."""
 
 
 class Task(models.Model):
@@ -185,6 +195,11 @@ class Task(models.Model):
     def change(self, **columns: Any) -> None:
         Task.objects.filter(pk=self.pk).update(**columns)
         vars(self).update(columns)
+
+    def is_kept_back(self, now: datetime) -> bool:
+        """Parked, cooling down or snoozed, which only time or a manager may end."""
+        waits = (self.cooling_until, self.snoozed_until)
+        return bool(self.parked) or any(until and now < until for until in waits)
 
     def is_leased(self, now: datetime) -> bool:
         return self.held_until is not None and now < self.held_until

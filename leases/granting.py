@@ -66,8 +66,8 @@ def lease_task(actor: Actor, task: Task, holder: Holder, ttl_seconds: int) -> Gr
         raise _grouped(task, now)
     if cause or task.agent_id not in (None, holder.agent.pk):
         raise not_in_pool(task.task_id, cause or "assigned", until)
-    if task.generation:
-        check_not_revoked(holder, task.work_key, now)
+    if task.generation or task.assignment_id:
+        check_not_revoked(holder, task.task_id, now)
     return _grant(actor, task, holder, ttl_seconds, now)
 
 
@@ -94,15 +94,14 @@ def resume(
     return _grant(actor, task, holder, ttl_seconds, now, resuming=lease)
 
 
-def check_not_revoked(holder: Holder, work_key: str, now: datetime) -> None:
+def check_not_revoked(holder: Holder, task_id: str, now: datetime) -> None:
     """For any new hold on work, a claim included."""
-    revoked = picking.revoked_from(holder, now).filter(work_key=work_key)
-    if lease := revoked.order_by("ended_at").last():
+    if until := picking.revoked_from(holder, now).get(task_id):
         raise Refusal(
             "not_in_pool",
-            f"{lease.target} is not open to {holder.agent}: its lease on it was revoked.",
+            f"{task_id} is not open to {holder.agent}: its lease on that work was revoked.",
             cause="revoked",
-            available_at=stamp(lease.ends_at + picking.PASSED_OVER_FOR),
+            available_at=stamp(until),
             next=refusals.OTHER_WORK,
         )
 

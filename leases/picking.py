@@ -4,13 +4,13 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cache
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from holds.holder import Holder
 from holds.models import Cause, Outcome
 from inbox import availability
 from inbox.locking import TASK, locked
-from inbox.models import Task
+from inbox.models import ASKS_FOR, Task, asks_for
 from inbox.pool import Filter
 from leases.models import Lease
 from operations import sql
@@ -26,8 +26,8 @@ BEST_TASK = """
         SELECT target FROM holds_hold WHERE outcome = 'released'
         AND agent_id = %(agent)s AND session_id = %(session)s AND ended_at > %(since)s
     )
-    AND work_key NOT IN (
-        SELECT work_key FROM holds_hold WHERE cause = 'revoked'
+    AND {asks_for} NOT IN (
+        SELECT {asks_for} FROM holds_hold WHERE cause = 'revoked'
         AND agent_id = %(agent)s AND ended_at > %(since)s
     )
     ORDER BY {rank}.pinned DESC, {rank}.score DESC, {rank}.source_updated_at, {last}
@@ -67,22 +67,29 @@ def lock_best(
     return task
 
 
-def revoked_from(holder: Holder, now: datetime) -> QuerySet[Lease]:
-    """In any of the agent's sessions, since a session's name is whatever it says it is."""
-    recent = Lease.objects.filter(agent=holder.agent, ended_at__gt=now - PASSED_OVER_FOR)
-    return recent.filter(cause=Cause.REVOKED)
+def revoked_from(holder: Holder, now: datetime) -> dict[str, datetime]:
+    """The ids of the tasks that its agent may not have, and until when.
+
+    That is in any session, since a session's name is whatever the agent says it is.
+    """
+    found = {}
+    for lease in _just_ended(holder, now, cause=Cause.REVOKED):
+        of_its_case = Task.objects.filter(case=lease.case_id) if lease.case_id else ()
+        same = [task.task_id for task in of_its_case if asks_for(task) == asks_for(lease)]
+        found |= dict.fromkeys([lease.target, *same], lease.ends_at + PASSED_OVER_FOR)
+    return found
 
 
 def passed_over(holder: Holder, now: datetime) -> dict[str, datetime]:
     """The ids of the tasks that claim-next does not offer this holder, and until when."""
-    released = Q(outcome=Outcome.RELEASED, agent=holder.agent, session_id=holder.session_id)
-    recent = Lease.objects.filter(released, ended_at__gt=now - PASSED_OVER_FOR)
-    leases = (recent | revoked_from(holder, now)).order_by("ended_at")
-    return {
-        task_id: at + PASSED_OVER_FOR
-        for task_id, at in leases.values_list("target", "ended_at")
-        if at
-    }
+    released = _just_ended(holder, now, outcome=Outcome.RELEASED, session_id=holder.session_id)
+    until = {lease.target: lease.ends_at + PASSED_OVER_FOR for lease in released}
+    return until | revoked_from(holder, now)
+
+
+def _just_ended(holder: Holder, now: datetime, **how: str) -> QuerySet[Lease]:
+    recent = Lease.objects.filter(agent=holder.agent, ended_at__gt=now - PASSED_OVER_FOR, **how)
+    return recent.only("target", "work_key", "case", "ended_at").order_by("ended_at")
 
 
 @cache
@@ -97,6 +104,7 @@ def _statement(project: bool, source: bool, label: bool, own: bool, skip_locked:
     by_label = label and not own
     return BEST_TASK.format(
         columns=TASK,
+        asks_for=ASKS_FOR,
         labels=WITH_LABEL if label else "",
         available=availability.as_sql(),
         wanted=" AND ".join(wanted),

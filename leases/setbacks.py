@@ -20,13 +20,10 @@ EXPIRIES_LOOKED_AT = 10
 
 
 def after_release(actor: Actor, task: Task, lease: Lease, now: datetime) -> None:
-    if lease.failed:
-        cooled_at = now + _cool_down(min(task.failed_releases, FAILURES_THAT_PARK))
-        task.change(failed_releases=task.failed_releases + 1, cooling_until=cooled_at)
-    if lease.question:
-        _park(actor, task, Parked.QUESTION, now, question=lease.question)
-    elif lease.failed and task.failed_releases >= FAILURES_THAT_PARK:
-        _park(actor, task, Parked.FAILURES, now)
+    """A spec's work may be listed under other ids than the one that was leased."""
+    listed = task.same_work().filter(absence="") if task.is_spec_work else ()
+    for each in listed or [task]:
+        _set_back(actor, each, lease, now)
 
 
 def after_expiry(workspace: Workspace, task: Task, lease: Lease) -> None:
@@ -55,6 +52,16 @@ def after_grant(task: Task, lease: Lease) -> None:
         wait_until = lease.expires_at + _cool_down(in_a_row - EXPIRIES_THAT_COOL)
     if wait_until != task.crash_wait_until:
         task.change(crash_wait_until=wait_until)
+
+
+def _set_back(actor: Actor, task: Task, lease: Lease, now: datetime) -> None:
+    if lease.failed:
+        cooled_at = now + _cool_down(min(task.failed_releases, FAILURES_THAT_PARK))
+        task.change(failed_releases=task.failed_releases + 1, cooling_until=cooled_at)
+    if lease.question:
+        _park(actor, task, Parked.QUESTION, now, question=lease.question)
+    elif lease.failed and task.failed_releases >= FAILURES_THAT_PARK:
+        _park(actor, task, Parked.FAILURES, now)
 
 
 def _expiries_before(lease: Lease) -> int:

@@ -63,10 +63,12 @@ def copy(apps: Any, schema_editor: Any) -> None:
 
 
 def mark_closed_targets(apps: Any) -> None:
-    """Only the Logs say whether a target was closed after its latest claim started."""
+    """Only the Logs say whether an open target was closed after its latest claim started."""
     log = apps.get_model("workspaces", "LogEntry").objects.order_by("-pk")
     holds = apps.get_model("holds", "Hold").objects
-    for claim in holds.filter(kind="claim", superseded=False).exclude(ended_at=None):
+    ended = holds.filter(kind="claim", superseded=False).exclude(ended_at=None)
+    ended.filter(issue__status__in=CLOSED).update(target_was_closed=True)
+    for claim in ended.filter(target_was_closed=False):
         fresh = ["claim.started", "claim.merged_late"] if claim.issue_id else ["claim.started"]
         for entry in log.filter(workspace=claim.workspace_id, target=claim.target):
             statuses = {entry.details.get("old"), entry.details.get("new")}

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
 
 from holds.models import IS_CLAIM, Hold
 from inbox.models import Absence, Source, Task
@@ -88,7 +88,8 @@ def _note_failures(tasks: dict[int, Task]) -> None:
 
 
 def _note_claims(tasks: dict[int, Task]) -> None:
-    for claim in Hold.objects.filter(IS_CLAIM, issue__in=tasks):
+    by_issue = Hold.objects.filter(IS_CLAIM, issue__in=tasks).values("issue")
+    for claim in Hold.objects.filter(pk__in=by_issue.annotate(latest=Max("pk")).values("latest")):
         task = tasks[claim.issue_id or 0]
         task.was_claimed = True
         if not claim.superseded:

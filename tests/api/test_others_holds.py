@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from holds.holder import Holder
 from leases.api.testing import attach_spec, triage_failure
+from leases.picking import passed_over
 from operations.refusal import Refusal
 from operations.runner import perform
 from tests.intake.files import counts
@@ -194,6 +196,24 @@ def test_a_revoked_agent_gets_the_work_back_by_no_route(clock, boss, alpha, beta
     assert beta.inbox() == ["bug:WEB-1"]
     clock.advance(minutes=10)
     assert alpha.session("s2").start_work(target="WEB-1")["claim"]["state"] == "in_execution"
+
+
+@pytest.mark.on_both
+@pytest.mark.parametrize("purpose", ["run", "write_spec"])
+def test_nor_by_asking_for_it_again(clock, boss, alpha, purpose):
+    for ref in ("WEB-T1", "WEB-T2"):
+        boss.create_case(project="WEB", title=ref)
+    boss.assign_case(ref="WEB-T1", assignee="any_agent", purpose=purpose)
+    boss.revoke_lease(task_id=alpha.claim_next_task()["lease"]["task_id"], generation=1)
+    alpha.assign_case(ref="WEB-T1", assignee="agent:alpha", purpose=purpose)
+    assert alpha.claim_next_task()["lease"] is None
+    assert (
+        alpha.refused("not_in_pool").claim_task(task_id="assignment:WEB-A2")["cause"] == "revoked"
+    )
+    # Or a caller that waits would be woken for it without end.
+    assert "assignment:WEB-A2" in passed_over(Holder(alpha.agent, "s1"), clock.now)
+    boss.assign_case(ref="WEB-T2", assignee="any_agent", purpose=purpose)
+    assert alpha.claim_next_task()["lease"]["task_id"] == "assignment:WEB-A3"
 
 
 def test_a_key_for_one_project_breaks_no_link_to_another(boss):

@@ -198,6 +198,15 @@ def test_a_new_commit_finishes_a_reopened_issue_but_not_a_project(boss, alpha, t
     assert commits(alpha) == [SHA, "def5678"]
 
 
+def test_a_repeated_late_merge_does_not_close_what_was_reopened(boss, alpha, issue):
+    claim = alpha.start_work(target=issue)["claim"]
+    close(boss, issue)
+    alpha.work(claim, "merged", commit=SHA)
+    reopen(boss, issue)
+    alpha.work(claim, "merged", commit=SHA)
+    assert status(alpha, issue) == "open"
+
+
 def test_a_reopening_before_the_claim_does_not_stop_its_late_closing(boss, alpha, target):
     close(boss, target)
     reopen(boss, target)

@@ -1,7 +1,9 @@
 """Plans, phases and published updates."""
 
 import pytest
+from django.db.models.signals import post_init
 
+from holds.models import Hold
 from tests.claims.reading import actions, read
 
 
@@ -62,3 +64,19 @@ def test_a_bad_update_names_its_field_and_changes_nothing(clock, alpha, action, 
     clock.advance(minutes=1)
     assert list(alpha.refused("invalid").work(claim, action, **arguments)["errors"]) == [field]
     assert read(alpha, claim) == claim
+
+
+def test_a_report_reads_no_earlier_claims(boss, alpha, issue):
+    def holds_read():
+        claim, read = alpha.start_work(target=issue)["claim"], []
+
+        def count(instance, **signal):
+            read.extend([instance] if isinstance(instance, Hold) else [])
+
+        post_init.connect(count)
+        alpha.work(claim, "edit")
+        post_init.disconnect(count)
+        alpha.work(claim, "release")
+        return len(read)
+
+    assert holds_read() == holds_read() == holds_read()

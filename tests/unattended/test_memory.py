@@ -6,6 +6,7 @@ import pytest
 
 from hosting import verify
 from operations.fields import stamp
+from tests.unattended.reports import report
 
 
 def ask(api, task_id):
@@ -94,3 +95,46 @@ def test_a_run_that_has_its_result_is_over(boss, alpha, beta, case):
     beta.record_test_result(ref=case, status="passed")
     beta.assign_case(ref=case, assignee="any_agent")
     assert boss.inbox(source="assignment") == ["assignment:WEB-A2"]
+
+
+@pytest.mark.parametrize("setback", [{"question": "Euros?"}, {"failed": True}])
+def test_a_setback_reaches_an_assignment_made_during_the_lease(boss, alpha, beta, case, setback):
+    lease = alpha.claim_task(task_id="spec_gap:WEB-T1")["lease"]
+    beta.assign_case(ref=case, assignee="any_agent", purpose="write_spec")
+    alpha.update(lease, "release", **setback)
+    assert beta.claim_next_task()["lease"] is None
+    assert questions(boss) == [("assignment:WEB-A1", "Euros?")] * ("question" in setback)
+    boss.requeue_task(task_id="assignment:WEB-A1", answer="Yes")
+    assert beta.claim_next_task()["task"]["attempts"][-1]["answer"] == "Yes"
+
+
+def test_a_question_parks_every_assignment_to_write_the_spec(boss, alpha, beta, case):
+    for assignee in ("any_agent", "agent:beta"):
+        beta.assign_case(ref=case, assignee=assignee, purpose="write_spec")
+    ask(alpha, "assignment:WEB-A1")
+    assert beta.claim_next_task()["lease"] is None
+
+
+def test_an_earlier_run_is_not_reopened_in_place_of_a_parked_one(clock, boss, alpha, beta, case):
+    beta.assign_case(ref=case, assignee="any_agent")
+    beta.record_test_result(ref=case, status="passed")
+    beta.assign_case(ref=case, assignee="any_agent")
+    ask(alpha, "assignment:WEB-A2")
+    beta.update_assignment(ref="WEB-A2", status="cancelled")
+    beta.refused("forbidden").update_assignment(ref="WEB-A1", status="open")
+    beta.update_assignment(ref="WEB-A2", status="open")
+    assert questions(boss) == [("assignment:WEB-A2", "Euros?")]
+
+
+@pytest.mark.parametrize("kept_back", ["snoozed", "cooling"])
+def test_a_group_that_shrinks_keeps_its_wait(clock, boss, alpha, beta, kept_back):
+    group = "failure_triage:WEB-G1"
+    beta.upload_report(project="WEB", file=report(range(5)))
+    if kept_back == "snoozed":
+        boss.update_task(task_id=group, snoozed_until=stamp(clock.now + timedelta(minutes=10)))
+    else:
+        alpha.update(alpha.claim_task(task_id=group)["lease"], "release", failed=True)
+    beta.triage_failure(ref="WEB-T1", failure_kind="flaky")
+    assert boss.inbox() == []
+    clock.advance(minutes=10)
+    assert len(beta.claim_next_task()["task"]["cases"]) == 4
