@@ -21,7 +21,7 @@ from operations.transactions import pass_gate
 from tracker.api.common import branch_field, commit_field
 from tracker.permissions import check_manages, may_steer
 from workspaces import log
-from workspaces.actors import Actor, may_hold, may_read, may_work
+from workspaces.actors import Actor, allow_everyone, require_agent, require_work_scope
 from workspaces.api.workspace import SETTINGS_GATE
 
 NEEDED_FOR_ACTION = {"plan": "phases", "update": "note", "merged": "commit"}
@@ -111,7 +111,7 @@ class WorkUpdateReply(OneClaimReply):
     "POST /claims",
     input=StartInput,
     output=StartReply,
-    permission=may_hold,
+    permission=require_agent,
     tool=True,
     idempotent=True,
 )
@@ -141,7 +141,7 @@ def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /claims/{claim_id}",
     input=WorkUpdate,
     output=WorkUpdateReply,
-    permission=may_hold,
+    permission=require_agent,
     tool=True,
 )
 def update_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
@@ -169,7 +169,7 @@ def update_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 
 @operation(
-    "GET /claims/{claim_id}", input=ClaimId, output=ClaimWithUpdatesReply, permission=may_read
+    "GET /claims/{claim_id}", input=ClaimId, output=ClaimWithUpdatesReply, permission=allow_everyone
 )
 def get_claim(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Read a claim. Reading is not activity."""
@@ -181,7 +181,7 @@ def get_claim(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /claims/{claim_id}/request-release",
     input=ReleaseRequest,
     output=OneClaimReply,
-    permission=may_work,
+    permission=require_work_scope,
 )
 def request_release(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Ask a holder to stop. A quiet claim ends at once; a live one gets 60 seconds."""
@@ -203,7 +203,10 @@ def request_release(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 
 @operation(
-    "POST /claims/{claim_id}/dismiss", input=ClaimId, output=OneClaimReply, permission=may_work
+    "POST /claims/{claim_id}/dismiss",
+    input=ClaimId,
+    output=OneClaimReply,
+    permission=require_work_scope,
 )
 def dismiss_claim(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Stop showing an abandoned or expired claim."""

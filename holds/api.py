@@ -8,7 +8,7 @@ from holds.replies import ClaimReply, LeaseReply
 from operations.fields import Input, Name, Ref
 from operations.operation import Arguments, operation
 from tracker.lookups import find_project
-from workspaces.actors import Actor, may_read
+from workspaces.actors import Actor, allow_everyone
 from workspaces.lookups import find_agent
 
 
@@ -23,7 +23,7 @@ class HoldsReply(serializers.Serializer):
     claims = ClaimReply(many=True)
 
 
-@operation("GET /holds", input=HoldsQuery, output=HoldsReply, permission=may_read, tool=True)
+@operation("GET /holds", input=HoldsQuery, output=HoldsReply, permission=allow_everyone, tool=True)
 def list_holds(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List the leases and claims in force: who holds what. Filter by your session to see yours."""
     filters: dict[str, Any] = {"workspace": actor.workspace}

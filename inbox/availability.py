@@ -33,9 +33,11 @@ def _once_expired(cause: str, unless: str, until: str = "") -> Reason:
     return Reason(cause, f"(held_until IS NULL OR held_until > %(now)s OR {unless})", until)
 
 
-MAX_EXPIRIES = (
-    "(SELECT max_expiries FROM workspaces_workspace w WHERE w.id = inbox_task.workspace_id)"
-)
+# The task's columns go unqualified, since in a subquery the ORM gives its table another name.
+MAX_EXPIRIES = """(
+    SELECT max_expiries FROM workspaces_workspace w JOIN tracker_project p ON p.workspace_id = w.id
+    WHERE p.id = project_id
+)"""
 HELD = "held"
 
 REASONS = (

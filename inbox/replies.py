@@ -15,7 +15,7 @@ from inbox import availability, ranking
 from inbox.availability import Withheld
 from inbox.models import Source, Task
 from inbox.sources import SOURCES
-from operations.fields import OrNull, Plus, Strings, Time
+from operations.fields import OrNull, Strings, Time, WithExtras
 from tracker.api.cases import ResultReply
 from tracker.models import Result
 
@@ -112,7 +112,7 @@ def in_full(task: Task, now: datetime, just_granted: Hold | None = None) -> Any:
 
 def _row(
     task: Task, holds: list[Hold], withheld: Withheld, now: datetime, session_id: str = ""
-) -> Plus:
+) -> WithExtras:
     def holder_at(*names: str) -> dict[str, Any] | None:
         found = (hold for hold in holds if (hold.work_key or hold.target) in names)
         return next((holder_of(hold, now) for hold in found), None)
@@ -123,7 +123,7 @@ def _row(
     holder = holder_at(task.work_key, task.ref)
     is_free = not (holder or withheld.cause)
     session = {"session_id": session_id} if session_id else {}
-    return Plus(
+    return WithExtras(
         task,
         explain=parts,
         holder=holder,

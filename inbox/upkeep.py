@@ -5,7 +5,7 @@ Beat keeps this backlog near zero. A read does what is left first, for a bounded
 
 import threading
 import time
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 
 from django.db.models import QuerySet
@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from inbox import labels, ranking
 from inbox.models import Task
+from operations import sql
 from operations.bulk import update_rows
 from operations.transactions import in_transaction, try_gate
 from tracker.reconciling import reconcile
@@ -22,18 +23,19 @@ from workspaces.models import Workspace
 BATCH = 500
 READER_SECONDS = 0.3
 BEAT_SECONDS = 50
-STAYS_CURRENT_FOR = timedelta(seconds=1)
+# Ordered, so that each is a look at the end of its index whatever the planner expects to find.
+FIRST_DUE = """
+    SELECT id FROM inbox_task WHERE workspace_id = %(workspace)s AND {0} <= %(now)s
+    ORDER BY {0} LIMIT 1
+"""
+ANY_DUE = f"SELECT ({FIRST_DUE.format('recheck_at')}), ({FIRST_DUE.format('rescore_at')})"
 
 # The gate below is PostgreSQL's. This keeps SQLite's readers from queueing up to help.
 _rescoring = threading.Lock()
-_last_seen_current: dict[int, datetime] = {}
 
 
 def before_read(actor: Actor) -> None:
-    """Scores move by the day, so a busy process need not look before every call."""
-    seen, now = _last_seen_current.get(actor.workspace.pk), timezone.now()
-    if not (seen and seen <= now < seen + STAYS_CURRENT_FOR):
-        catch_up(actor.workspace, READER_SECONDS)
+    catch_up(actor.workspace, READER_SECONDS)
 
 
 def on_beat() -> None:
@@ -58,15 +60,7 @@ def catch_up(workspace: Workspace, seconds: float, *, patient: bool = False) -> 
 
 
 def _is_behind(workspace: Workspace) -> bool:
-    now = timezone.now()
-    # Ordered, so that each is a look at the end of its index whatever the planner expects to find.
-    firsts = (
-        _due(workspace.pk, name, now).values("pk")[:1] for name in ("recheck_at", "rescore_at")
-    )
-    if any(firsts):
-        return True
-    _last_seen_current[workspace.pk] = now
-    return False
+    return any(sql.fetch(ANY_DUE, workspace=workspace.pk, now=timezone.now())[0])
 
 
 def _due(workspace_id: int, column: str, now: datetime) -> QuerySet[Task]:

@@ -165,7 +165,7 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat().replace("+00:00", "Z")
 
 
-class Plus:
+class WithExtras:
     """An object and a few more attributes, for a reply that shows both side by side."""
 
     def __init__(self, base: object, **more: Any) -> None:

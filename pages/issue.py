@@ -18,7 +18,7 @@ from pages.frame.forms import assignee_choices
 from pages.frame.listing import Filter
 from pages.issue_list import quick_change
 from pages.work.holds import live_leases, may_close
-from pages.work.standing import standing_of
+from pages.work.inbox_status import inbox_status_of
 from pages.work.timeline import timeline
 from tracker.api.issues import delete_issue, update_issue
 from tracker.lookups import find
@@ -46,7 +46,7 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
         "holder": holder,
         "may_close": closable,
         "may_delete": may_delete(actor, issue),
-        "standing": standing_of(actor, Task.objects.filter(issue=issue).first(), now),
+        "inbox_status": inbox_status_of(actor, Task.objects.filter(issue=issue).first(), now),
         "blockers": others.filter(blocking__issue=issue),
         "blocked": others.filter(blocks__blocker=issue)[:BLOCKED_SHOWN],
         "failures": issue.failures.select_related("case").order_by("-pk")[:FAILURES_SHOWN],

@@ -20,7 +20,7 @@ from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import Moment
 from pages.work.holds import live_leases
-from pages.work.standing import standing_of
+from pages.work.inbox_status import inbox_status_of
 from pages.work.timeline import timeline
 
 MEMBERS_SHOWN = 200
@@ -34,7 +34,7 @@ def task_page(request: PageRequest, task_id: str) -> HttpResponse:
         return redirect("issue", task.ref)
     context = {
         "task": replies.in_full(task, now),
-        "standing": standing_of(request.actor, task, now),
+        "inbox_status": inbox_status_of(request.actor, task, now),
         "leases": live_leases(request.actor, now, work_key=task.work_key),
         "members": task.members.order_by("pk")[:MEMBERS_SHOWN],
         "timeline": timeline(request, task_id=task.task_id),

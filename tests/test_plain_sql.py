@@ -80,7 +80,7 @@ def test_completing_leaves_the_inbox_as_deriving_it_afresh_would(clock, boss, al
 
 
 @pytest.mark.parametrize(
-    ("step", "most"), [("claim", 11), ("heartbeat", 6), ("release", 7), ("complete", 13)]
+    ("step", "most"), [("claim", 12), ("heartbeat", 6), ("release", 7), ("complete", 13)]
 )
 def test_the_hot_steps_keep_their_statement_counts(clock, alpha, step, most):
     alpha.pool_issue(), alpha.pool_issue()

@@ -2,7 +2,7 @@
 
 from operations.refusal import Refusal
 from tracker.models import Project
-from workspaces.actors import Actor, may_work
+from workspaces.actors import Actor, require_work_scope
 from workspaces.models import Agent, Role, Scope
 
 
@@ -33,8 +33,8 @@ def may_build(actor: Actor, project: Project) -> bool:
     return actor.role != Role.QA or leads(actor, project)
 
 
-def may_create_projects(actor: Actor) -> None:
-    may_work(actor)
+def require_builder(actor: Actor) -> None:
+    require_work_scope(actor)
     if actor.role == Role.QA or actor.project_key:
         raise Refusal(
             "forbidden",

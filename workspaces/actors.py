@@ -48,22 +48,22 @@ class Actor:
             raise Refusal("forbidden", f"This key is limited to the project {self.project_key}.")
 
 
-def may_read(actor: Actor) -> None:
+def allow_everyone(actor: Actor) -> None:
     """Every member and every key may."""
 
 
-def may_work(actor: Actor) -> None:
+def require_work_scope(actor: Actor) -> None:
     if actor.scope == Scope.READ:
         raise Refusal("forbidden", "This key can only read.", next="Use a key of scope `work`.")
 
 
-def may_hold(actor: Actor) -> None:
-    may_work(actor)
+def require_agent(actor: Actor) -> None:
+    require_work_scope(actor)
     if actor.agent is None:
         raise Refusal("forbidden", "Only an agent can hold work.")
 
 
-def may_administer(actor: Actor) -> None:
+def require_admin(actor: Actor) -> None:
     if not actor.is_admin or actor.project_key:
         raise Refusal(
             "forbidden",
@@ -72,6 +72,6 @@ def may_administer(actor: Actor) -> None:
         )
 
 
-def is_person(actor: Actor) -> None:
+def require_person(actor: Actor) -> None:
     if actor.agent is not None:
         raise Refusal("forbidden", "A key cannot do this. Sign in and do it under Settings.")

@@ -14,7 +14,7 @@ from tracker.api.common import InProject
 from tracker.lookups import find_project
 from tracker.models import Case, Feature, Project
 from tracker.models.common import ANY_AGENT
-from workspaces.actors import Actor, may_read
+from workspaces.actors import Actor, allow_everyone
 
 
 class AdviceQuery(InProject, Limited):
@@ -46,7 +46,7 @@ class AdviceListReply(serializers.Serializer):
     "GET /projects/{project}/test-priorities",
     input=AdviceQuery,
     output=AdviceListReply,
-    permission=may_read,
+    permission=allow_everyone,
     tool=True,
 )
 def what_should_i_test_next(actor: Actor, arguments: Arguments) -> dict[str, Any]:

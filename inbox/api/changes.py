@@ -15,7 +15,7 @@ from tracker.locks import enter_project
 from tracker.lookups import find_project
 from tracker.models import Change, Counter, FeedCursor, Project
 from tracker.numbering import counter
-from workspaces.actors import Actor, may_read
+from workspaces.actors import Actor, allow_everyone
 from workspaces.models import Workspace
 
 FIRST_READ_GOES_BACK = timedelta(days=7)
@@ -45,7 +45,7 @@ class ChangesReply(serializers.Serializer):
     "POST /projects/{project}/changes",
     input=ChangesQuery,
     output=ChangesReply,
-    permission=may_read,
+    permission=allow_everyone,
     tool=True,
     idempotent=True,
 )

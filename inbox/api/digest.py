@@ -11,7 +11,7 @@ from operations.operation import Arguments, operation
 from operations.paging import Limited
 from operations.refusal import invalid
 from tracker.lookups import find_project
-from workspaces.actors import Actor, may_read
+from workspaces.actors import Actor, allow_everyone
 
 USUAL_PERIOD = timedelta(hours=24)
 
@@ -63,7 +63,7 @@ class DigestReply(serializers.Serializer):
     pool = PoolPointReply(many=True)
 
 
-@operation("GET /digest", input=DigestQuery, output=DigestReply, permission=may_read)
+@operation("GET /digest", input=DigestQuery, output=DigestReply, permission=allow_everyone)
 def get_digest(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Sum up a period by agent: done, failed, expired and waiting, and the pool over time."""
     now, until = timezone.now(), arguments.get("until")

@@ -11,7 +11,7 @@ from operations.fields import Input, Name, Ref, Time
 from operations.operation import Arguments, operation
 from operations.paging import Paged, cursor_number
 from tracker.lookups import find_project
-from workspaces.actors import Actor, may_read
+from workspaces.actors import Actor, allow_everyone
 
 
 class TaskFilter(Input):
@@ -54,7 +54,7 @@ def pool_filter(actor: Actor, arguments: Arguments) -> pool.Filter:
     "GET /inbox",
     input=InboxQuery,
     output=InboxReply,
-    permission=may_read,
+    permission=allow_everyone,
     tool=True,
     prepare=upkeep.before_read,
 )
@@ -83,7 +83,7 @@ def list_agent_inbox(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 
 @operation(
-    "GET /tasks/{task_id}", input=TaskId, output=OneTaskReply, permission=may_read, tool=True
+    "GET /tasks/{task_id}", input=TaskId, output=OneTaskReply, permission=allow_everyone, tool=True
 )
 def get_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Read all that is needed to start on a task, and what earlier attempts left.

@@ -10,7 +10,7 @@ from tracker.api.common import InProject
 from tracker.lookups import find_project
 from tracker.models import Block
 from tracker.models.common import WITH_ASSIGNEE
-from workspaces.actors import Actor, may_administer, may_read
+from workspaces.actors import Actor, allow_everyone, require_admin
 from workspaces.api.workspace import LogFilter, filtered_log
 
 
@@ -27,7 +27,10 @@ class LogExport(LogFilter, Export):
 
 
 @operation(
-    "GET /projects/{project}/issues/export", input=ProjectExport, output=None, permission=may_read
+    "GET /projects/{project}/issues/export",
+    input=ProjectExport,
+    output=None,
+    permission=allow_everyone,
 )
 def export_issues(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     """Download a project's issues as CSV or JSON, in a form that `import_issues` reads."""
@@ -38,7 +41,10 @@ def export_issues(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
 
 
 @operation(
-    "GET /projects/{project}/cases/export", input=ProjectExport, output=None, permission=may_read
+    "GET /projects/{project}/cases/export",
+    input=ProjectExport,
+    output=None,
+    permission=allow_everyone,
 )
 def export_cases(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     """Download a project's test cases as CSV or JSON, in a form that `import_cases` reads."""
@@ -47,7 +53,7 @@ def export_cases(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     return download(rows, columns.CASES, f"{project.key}-cases", arguments["format"])
 
 
-@operation("GET /log/export", input=LogExport, output=None, permission=may_administer)
+@operation("GET /log/export", input=LogExport, output=None, permission=require_admin)
 def export_log(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     """Download the workspace's Logs as CSV or JSON, oldest first."""
     return download(filtered_log(actor, arguments), columns.LOG, "logs", arguments["format"])

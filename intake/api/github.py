@@ -17,7 +17,7 @@ from tracker.locks import enter_intake
 from tracker.lookups import find_project
 from tracker.models import Project
 from workspaces import log
-from workspaces.actors import Actor, may_administer
+from workspaces.actors import Actor, require_admin
 
 REPOSITORY = re.compile(r"(?:https?://[^/]+/|git@[^:]+:)?([\w.-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
 
@@ -69,7 +69,7 @@ class GitHubDeliveryReply(serializers.Serializer):
     "POST /projects/{project}/github",
     input=NewConnection,
     output=ConnectionWithSecretReply,
-    permission=may_administer,
+    permission=require_admin,
 )
 def connect_github(actor: Actor, arguments: Arguments) -> GitHubConnection:
     """Make the project's webhook, and return the URL and secret to enter on GitHub.
@@ -96,7 +96,7 @@ def connect_github(actor: Actor, arguments: Arguments) -> GitHubConnection:
     "GET /projects/{project}/github",
     input=InProject,
     output=ConnectionReply,
-    permission=may_administer,
+    permission=require_admin,
 )
 def get_github_connection(actor: Actor, arguments: Arguments) -> GitHubConnection:
     """Read which repository feeds the project."""
@@ -104,7 +104,7 @@ def get_github_connection(actor: Actor, arguments: Arguments) -> GitHubConnectio
 
 
 @operation(
-    "DELETE /projects/{project}/github", input=InProject, output=Deleted, permission=may_administer
+    "DELETE /projects/{project}/github", input=InProject, output=Deleted, permission=require_admin
 )
 def disconnect_github(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Remove the project's webhook. The issues that it brought stay."""
@@ -120,7 +120,7 @@ def disconnect_github(actor: Actor, arguments: Arguments) -> dict[str, str]:
     "GET /projects/{project}/github/deliveries",
     input=DeliveryQuery,
     output=page_of(GitHubDeliveryReply),
-    permission=may_administer,
+    permission=require_admin,
 )
 def list_github_deliveries(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List what GitHub sent in the last 30 days and what each delivery did, newest first."""

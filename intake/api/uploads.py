@@ -20,7 +20,7 @@ from operations.refusal import Refusal
 from tracker.api.common import InProject, branch_field, commit_field
 from tracker.lookups import find_project
 from tracker.models import Project
-from workspaces.actors import Actor, may_read, may_work
+from workspaces.actors import Actor, allow_everyone, require_work_scope
 
 
 class Upload(InProject):
@@ -173,7 +173,7 @@ def _receiving(actor: Actor, arguments: Arguments) -> Iterator[tuple[Project, IO
     "POST /projects/{project}/reports",
     input=NewReport,
     output=UploadReply,
-    permission=may_work,
+    permission=require_work_scope,
     upload=True,
 )
 def upload_report(actor: Actor, arguments: Arguments) -> dict[str, Any]:
@@ -191,7 +191,7 @@ def upload_report(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "GET /projects/{project}/reports",
     input=ReportQuery,
     output=page_of(ReportReply),
-    permission=may_read,
+    permission=allow_everyone,
 )
 def list_reports(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List the reports uploaded to a project, newest first."""
@@ -203,7 +203,7 @@ def list_reports(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /projects/{project}/imports",
     input=NewIssueImport,
     output=ImportReply,
-    permission=may_work,
+    permission=require_work_scope,
     upload=True,
 )
 def import_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
@@ -219,7 +219,7 @@ def import_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /projects/{project}/case-imports",
     input=NewImport,
     output=ImportReply,
-    permission=may_work,
+    permission=require_work_scope,
     upload=True,
 )
 def import_cases(actor: Actor, arguments: Arguments) -> dict[str, Any]:
@@ -232,7 +232,7 @@ def import_cases(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "GET /projects/{project}/progress/{progress}",
     input=ProgressQuery,
     output=ProgressReply,
-    permission=may_read,
+    permission=allow_everyone,
 )
 def get_progress(actor: Actor, arguments: Arguments) -> Progress:
     """Follow an upload or import that was given a `progress` name."""

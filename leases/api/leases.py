@@ -23,7 +23,7 @@ from operations.refusal import Refusal
 from tracker.api.common import branch_field
 from tracker.locks import lock_issue_by_ref
 from tracker.permissions import may_steer
-from workspaces.actors import Actor, may_hold, may_work
+from workspaces.actors import Actor, require_agent, require_work_scope
 
 DEFAULT_TTL_SECONDS = 900
 MIN_TTL_SECONDS = 5
@@ -111,7 +111,7 @@ class LeaseUpdateReply(OneLeaseReply):
     "POST /leases",
     input=ClaimTaskInput,
     output=GrantReply,
-    permission=may_hold,
+    permission=require_agent,
     tool=True,
     idempotent=True,
 )
@@ -136,7 +136,7 @@ def claim_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /leases/next",
     input=ClaimNextInput,
     output=GrantReply,
-    permission=may_hold,
+    permission=require_agent,
     tool=True,
     prepare=upkeep.before_read,
     had_effect=lambda reply: reply["lease"] is not None,
@@ -156,7 +156,7 @@ def claim_next_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /leases/{task_id}",
     input=LeaseUpdate,
     output=LeaseUpdateReply,
-    permission=may_hold,
+    permission=require_agent,
     tool=True,
 )
 def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
@@ -195,7 +195,10 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 
 @operation(
-    "POST /leases/{task_id}/revoke", input=Revocation, output=OneLeaseReply, permission=may_work
+    "POST /leases/{task_id}/revoke",
+    input=Revocation,
+    output=OneLeaseReply,
+    permission=require_work_scope,
 )
 def revoke_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Take a lease from its holder, whose agent cannot have that work again for 10 minutes.

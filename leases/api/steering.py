@@ -22,7 +22,7 @@ from tracker.lookups import find
 from tracker.models import Issue
 from tracker.permissions import check_manages
 from workspaces import log
-from workspaces.actors import Actor, may_work
+from workspaces.actors import Actor, require_work_scope
 
 
 class Requeue(TaskId):
@@ -47,7 +47,12 @@ class SendBack(IssueRef):
     note = Text(max_length=MAX_NOTE, help_text="What is still wrong. The next holder receives it.")
 
 
-@operation("POST /tasks/{task_id}/requeue", input=Requeue, output=OneTaskReply, permission=may_work)
+@operation(
+    "POST /tasks/{task_id}/requeue",
+    input=Requeue,
+    output=OneTaskReply,
+    permission=require_work_scope,
+)
 def requeue_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Return a parked or cooling task to the inbox, with its failures forgotten."""
     task = _steered(actor, arguments["task_id"])
@@ -56,7 +61,9 @@ def requeue_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     return {"task": replies.in_full(find_task(actor, task.task_id), now)}
 
 
-@operation("POST /tasks/requeue", input=BulkRequeue, output=BulkRequeueReply, permission=may_work)
+@operation(
+    "POST /tasks/requeue", input=BulkRequeue, output=BulkRequeueReply, permission=require_work_scope
+)
 def requeue_tasks(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Requeue several tasks: all of them, or none if one is refused."""
     tasks = [_steered(actor, task_id) for task_id in sorted(arguments["task_ids"])]
@@ -66,7 +73,9 @@ def requeue_tasks(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     return {"requeued": arguments["task_ids"]}
 
 
-@operation("PATCH /tasks/{task_id}", input=Steering, output=OneTaskReply, permission=may_work)
+@operation(
+    "PATCH /tasks/{task_id}", input=Steering, output=OneTaskReply, permission=require_work_scope
+)
 def update_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Pin a task to the top of the inbox, or snooze it until a time."""
     task = _steered(actor, arguments["task_id"])
@@ -86,7 +95,9 @@ def update_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     return {"task": replies.in_full(task, now)}
 
 
-@operation("POST /issues/{ref}/send-back", input=SendBack, output=IssueReply, permission=may_work)
+@operation(
+    "POST /issues/{ref}/send-back", input=SendBack, output=IssueReply, permission=require_work_scope
+)
 def send_back_issue(actor: Actor, arguments: Arguments) -> Issue:
     """Reopen an issue that is in review, with a note that its next holder receives."""
     issue = lock_issue(find(actor, Issue, arguments["ref"]))

@@ -17,7 +17,7 @@ from leases.finishing import Quote
 from leases.models import Lease
 from leases.transitions import Handoff
 from operations.bodies import MAX_JSON_BYTES
-from operations.fields import Items, Link, MachineText, Name, Plus, Ref, Strings, Text
+from operations.fields import Items, Link, MachineText, Name, Ref, Strings, Text, WithExtras
 from operations.operation import Arguments, operation, typed
 from operations.refusal import Refusal, invalid
 from tracker import cases, results
@@ -27,7 +27,7 @@ from tracker.locks import enter_project, lock_case, lock_cases, lock_issue
 from tracker.lookups import find
 from tracker.models import Assignment, Case, FailureKind, Issue, Result
 from tracker.models.cases import UNTRIAGED
-from workspaces.actors import Actor, may_work
+from workspaces.actors import Actor, require_work_scope
 
 GROUP_REF = re.compile(r"[A-Z0-9]+-G\d+")
 
@@ -98,11 +98,11 @@ class TriageReply(SpecReply):
     "POST /cases/{ref}/results",
     input=NewResult,
     output=RecordedResultReply,
-    permission=may_work,
+    permission=require_work_scope,
     tool=True,
     status=201,
 )
-def record_test_result(actor: Actor, arguments: Arguments) -> Plus:
+def record_test_result(actor: Actor, arguments: Arguments) -> WithExtras:
     """Record a run of a test case.
 
     With your session_id and generation it finishes the assignment that you hold. Without, it
@@ -120,7 +120,7 @@ def record_test_result(actor: Actor, arguments: Arguments) -> Plus:
         ).first()
         if first is None:
             raise Refusal("not_found", "This lease's result is no longer stored.")
-        return Plus(first, already_done=True)
+        return WithExtras(first, already_done=True)
     columns = arguments.keys() & {
         "status",
         "message",
@@ -141,18 +141,18 @@ def record_test_result(actor: Actor, arguments: Arguments) -> Plus:
     if not (finish or results.verifies(result, case.project)):
         assignments = assignments.exclude(assignee_agent=None, assignee_member=None)
     cases.finish_assignments(actor, case, assignments, now, result)
-    return Plus(result, already_done=False)
+    return WithExtras(result, already_done=False)
 
 
 @operation(
     "POST /cases/{ref}/spec",
     input=NewSpec,
     output=SpecReply,
-    permission=may_work,
+    permission=require_work_scope,
     tool=True,
     idempotent=True,
 )
-def attach_spec(actor: Actor, arguments: Arguments) -> Plus:
+def attach_spec(actor: Actor, arguments: Arguments) -> WithExtras:
     """Say where a case's executable test is. This finishes its spec gap or write_spec assignment.
 
     If you hold that task, pass your session_id and generation.
@@ -163,18 +163,22 @@ def attach_spec(actor: Actor, arguments: Arguments) -> Plus:
     tasks = Task.objects.filter(case=case, work_key=SOURCES[Source.SPEC_GAP].task_id(case.ref))
     finish = _finish(actor, arguments, tasks, now)
     if finish and finish.already_done:
-        return Plus(case, already_done=True)
+        return WithExtras(case, already_done=True)
     finishing.check_not_held(actor, tasks, now)
     cases.update(actor, case, {"spec": arguments["spec"]}, now)
     assignments = cases.open_assignments(case, Assignment.Purpose.WRITE_SPEC)
     cases.finish_assignments(actor, case, assignments, now)
-    return Plus(case, already_done=False)
+    return WithExtras(case, already_done=False)
 
 
 @operation(
-    "POST /cases/{ref}/triage", input=Verdict, output=TriageReply, permission=may_work, tool=True
+    "POST /cases/{ref}/triage",
+    input=Verdict,
+    output=TriageReply,
+    permission=require_work_scope,
+    tool=True,
 )
-def triage_failure(actor: Actor, arguments: Arguments) -> Plus:
+def triage_failure(actor: Actor, arguments: Arguments) -> WithExtras:
     """Say why a case, or a group of cases, failed: give a failure_kind, or the bug behind it.
 
     If you hold the triage task, pass your session_id and generation. That settles the failures
@@ -195,7 +199,7 @@ def triage_failure(actor: Actor, arguments: Arguments) -> Plus:
     now = timezone.now()
     finish = _finish(actor, arguments, tasks, now)
     if finish and finish.already_done:
-        return Plus(subject, already_done=True, triaged=0, cases=[])
+        return WithExtras(subject, already_done=True, triaged=0, cases=[])
     finishing.check_not_held(actor, tasks, now)
     finishing.check_not_held(actor, Task.objects.filter(pk__in=tasks.values("group")), now)
     about = _chosen(about, arguments)
@@ -208,7 +212,9 @@ def triage_failure(actor: Actor, arguments: Arguments) -> Plus:
     count = results.triage(actor, failures, kind, bug, note, now)
     if group:
         endings.regroup(actor, group, now)
-    return Plus(subject, already_done=False, triaged=count, cases=[case.ref for case in about])
+    return WithExtras(
+        subject, already_done=False, triaged=count, cases=[case.ref for case in about]
+    )
 
 
 def _quote(arguments: Arguments) -> Quote | None:

@@ -13,7 +13,7 @@ from claims.models import Claim
 from holds.models import WITH_HOLDER, Hold
 from holds.permissions import may_end_hold
 from leases.models import Lease
-from operations.fields import Plus
+from operations.fields import WithExtras
 from pages.work.outcomes import Badge, badge_of
 from tracker.models import Project
 from tracker.permissions import may_steer
@@ -60,7 +60,7 @@ def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
         left = (lease.expires_at - now).total_seconds()
         project = projects.get(lease.project_key)
         shown.append(
-            Plus(
+            WithExtras(
                 lease,
                 seconds_left=int(left),
                 running_out=left < lease.ttl_seconds * NEARLY_OVER,
@@ -73,9 +73,9 @@ def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
 
 def visible_claims(workspace: Workspace, now: datetime, **only: Any) -> FirstOf:
     """Those in force, then the lapsed ones that nobody has dismissed; each newest first."""
-    drawn = Claim.objects.visible().filter(workspace=workspace, **only)
-    in_force = set(drawn.in_force(now).values_list("pk", flat=True))
-    ids = sorted(drawn.values_list("pk", flat=True), key=lambda pk: (pk not in in_force, -pk))
+    visible = Claim.objects.visible().filter(workspace=workspace, **only)
+    in_force = set(visible.in_force(now).values_list("pk", flat=True))
+    ids = sorted(visible.values_list("pk", flat=True), key=lambda pk: (pk not in in_force, -pk))
     first = _with_target(Claim.objects.filter(pk__in=ids[:HOLDS_SHOWN]))
     return FirstOf(sorted(first, key=lambda claim: ids.index(claim.pk)), len(ids))
 

@@ -13,7 +13,7 @@ from claims.models import Claim
 from inbox import pool
 from inbox.models import Task
 from leases.models import Lease
-from operations.fields import Plus
+from operations.fields import WithExtras
 from pages.frame.listing import count_up_to
 from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
 from tracker.models import Issue, Project
@@ -67,7 +67,9 @@ def parked_tasks(workspace: Workspace) -> QuerySet[Task]:
 def with_last_attempt(actor: Actor, tasks: Sequence[Task]) -> list[Any]:
     attempts = _last_leases(tasks)
     return [
-        Plus(task, attempt=attempts.get(task.work_key), may_steer=manages(actor, task.project))
+        WithExtras(
+            task, attempt=attempts.get(task.work_key), may_steer=manages(actor, task.project)
+        )
         for task in tasks
     ]
 
@@ -86,7 +88,7 @@ def _reviews(actor: Actor, issues: list[Issue], claims: QuerySet[Claim]) -> list
         for claim in claims.filter(issue__in=issues).select_related("agent")
     }
     return [
-        Plus(
+        WithExtras(
             issue,
             attempt=attempts.get(issue.pk),
             may_close=may_close(actor, issue.project, holders.get(issue.pk)),

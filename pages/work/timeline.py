@@ -74,8 +74,8 @@ def timeline(
     decisions = request.workspace.log.filter(target__in=[task_id, target], action__in=DECISIONS)
     for entry in sorted(decisions, key=lambda entry: entry.pk):
         what = DECISIONS[entry.action].format(new=entry.details.get("new", "").replace("_", " "))
-        said = entry.details.get("note") or entry.details.get("answer", "")
-        events.append(Event(f"log-{entry.pk}", entry.at, entry.actor, what, texts=[("", said)]))
+        note = entry.details.get("note") or entry.details.get("answer", "")
+        events.append(Event(f"log-{entry.pk}", entry.at, entry.actor, what, texts=[("", note)]))
     events = sorted(events, key=lambda event: event.at)[::-1]
     return Timeline(events[: most and SHOWN], most is not None and len(events) > SHOWN)
 

@@ -13,7 +13,7 @@ from tracker.locks import lock_case
 from tracker.lookups import find, to_columns
 from tracker.models import Assignment, Case
 from tracker.models.common import WITH_ASSIGNEE
-from workspaces.actors import Actor, may_read, may_work
+from workspaces.actors import Actor, allow_everyone, require_work_scope
 
 
 class AssignmentReply(serializers.Serializer):
@@ -47,7 +47,7 @@ class AssignmentQuery(CaseRef, Paged):
     "POST /cases/{ref}/assignments",
     input=NewAssignment,
     output=AssignmentReply,
-    permission=may_work,
+    permission=require_work_scope,
     tool=True,
     status=201,
 )
@@ -65,7 +65,7 @@ def assign_case(actor: Actor, arguments: Arguments) -> Assignment:
     "GET /cases/{ref}/assignments",
     input=AssignmentQuery,
     output=page_of(AssignmentReply),
-    permission=may_read,
+    permission=allow_everyone,
 )
 def list_assignments(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List a case's assignments, newest first."""
@@ -74,7 +74,10 @@ def list_assignments(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 
 @operation(
-    "PATCH /assignments/{ref}", input=AssignmentEdit, output=AssignmentReply, permission=may_work
+    "PATCH /assignments/{ref}",
+    input=AssignmentEdit,
+    output=AssignmentReply,
+    permission=require_work_scope,
 )
 def update_assignment(actor: Actor, arguments: Arguments) -> Assignment:
     """Reassign, close or reopen an assignment. Taking it out of the pool ends its lease."""

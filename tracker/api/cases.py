@@ -22,7 +22,7 @@ from tracker.api.common import Clearable, InProject, feature_field, priority_fie
 from tracker.locks import enter_project, lock_case
 from tracker.lookups import find, find_project, to_columns
 from tracker.models import Case, FailureKind, Result
-from workspaces.actors import Actor, may_read, may_work
+from workspaces.actors import Actor, allow_everyone, require_work_scope
 
 MAX_SPEC = 2_000
 
@@ -109,7 +109,7 @@ class ResultQuery(CaseRef, Paged):
     "POST /projects/{project}/cases",
     input=NewCase,
     output=CaseReply,
-    permission=may_work,
+    permission=require_work_scope,
     tool=True,
     status=201,
 )
@@ -121,7 +121,10 @@ def create_case(actor: Actor, arguments: Arguments) -> Case:
 
 
 @operation(
-    "GET /projects/{project}/cases", input=CaseQuery, output=page_of(CaseReply), permission=may_read
+    "GET /projects/{project}/cases",
+    input=CaseQuery,
+    output=page_of(CaseReply),
+    permission=allow_everyone,
 )
 def list_cases(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List a project's test cases, oldest first."""
@@ -130,13 +133,17 @@ def list_cases(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     return page(rows.select_related("feature"), arguments)
 
 
-@operation("GET /cases/{ref}", input=CaseRef, output=CaseReply, permission=may_read, tool=True)
+@operation(
+    "GET /cases/{ref}", input=CaseRef, output=CaseReply, permission=allow_everyone, tool=True
+)
 def get_case(actor: Actor, arguments: Arguments) -> Case:
     """Read a test case: its steps, its spec, and whether it needs another run."""
     return find(actor, Case, arguments["ref"])
 
 
-@operation("PATCH /cases/{ref}", input=CaseEdit, output=CaseReply, permission=may_work, tool=True)
+@operation(
+    "PATCH /cases/{ref}", input=CaseEdit, output=CaseReply, permission=require_work_scope, tool=True
+)
 def update_case(actor: Actor, arguments: Arguments) -> Case:
     """Change the given fields of a test case. New steps flag it for another run."""
     case = lock_case(find(actor, Case, arguments.pop("ref")))
@@ -147,7 +154,7 @@ def update_case(actor: Actor, arguments: Arguments) -> Case:
     return case
 
 
-@operation("DELETE /cases/{ref}", input=CaseRef, output=Deleted, permission=may_work)
+@operation("DELETE /cases/{ref}", input=CaseRef, output=Deleted, permission=require_work_scope)
 def delete_case(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Delete a test case with its results. One that others have worked on needs a manager."""
     case = lock_case(find(actor, Case, arguments["ref"]))
@@ -156,7 +163,10 @@ def delete_case(actor: Actor, arguments: Arguments) -> dict[str, str]:
 
 
 @operation(
-    "GET /cases/{ref}/results", input=ResultQuery, output=page_of(ResultReply), permission=may_read
+    "GET /cases/{ref}/results",
+    input=ResultQuery,
+    output=page_of(ResultReply),
+    permission=allow_everyone,
 )
 def list_results(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List a case's results, newest first."""

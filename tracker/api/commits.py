@@ -8,7 +8,7 @@ from tracker.api.common import InProject, branch_field, commit_field
 from tracker.locks import enter_project
 from tracker.lookups import find_project
 from tracker.models import Commit, Deploy
-from workspaces.actors import Actor, may_work
+from workspaces.actors import Actor, require_work_scope
 
 
 class CommitReply(serializers.Serializer):
@@ -43,7 +43,7 @@ class NewDeploy(InProject):
     "POST /projects/{project}/commits",
     input=NewCommit,
     output=CommitReply,
-    permission=may_work,
+    permission=require_work_scope,
     status=201,
 )
 def record_commit(actor: Actor, arguments: Arguments) -> Commit:
@@ -57,7 +57,7 @@ def record_commit(actor: Actor, arguments: Arguments) -> Commit:
     "POST /projects/{project}/deploys",
     input=NewDeploy,
     output=DeployReply,
-    permission=may_work,
+    permission=require_work_scope,
     status=201,
 )
 def record_deploy(actor: Actor, arguments: Arguments) -> Deploy:

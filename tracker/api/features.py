@@ -10,7 +10,7 @@ from tracker.api.common import InProject
 from tracker.locks import enter_project, lock_project
 from tracker.lookups import find_project
 from tracker.models import Feature
-from workspaces.actors import Actor, may_read, may_work
+from workspaces.actors import Actor, allow_everyone, require_work_scope
 
 
 class FeatureReply(serializers.Serializer):
@@ -43,7 +43,7 @@ class FeatureQuery(InProject, Paged):
     "POST /projects/{project}/features",
     input=NewFeature,
     output=FeatureReply,
-    permission=may_work,
+    permission=require_work_scope,
     status=201,
 )
 def create_feature(actor: Actor, arguments: Arguments) -> Feature:
@@ -57,21 +57,26 @@ def create_feature(actor: Actor, arguments: Arguments) -> Feature:
     "GET /projects/{project}/features",
     input=FeatureQuery,
     output=page_of(FeatureReply),
-    permission=may_read,
+    permission=allow_everyone,
 )
 def list_features(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List a project's features."""
     return page(find_project(actor, arguments["project"]).features.all(), arguments)
 
 
-@operation("GET /features/{feature_id}", input=FeatureId, output=FeatureReply, permission=may_read)
+@operation(
+    "GET /features/{feature_id}", input=FeatureId, output=FeatureReply, permission=allow_everyone
+)
 def get_feature(actor: Actor, arguments: Arguments) -> Feature:
     """Read a feature."""
     return _find(actor, arguments["feature_id"])
 
 
 @operation(
-    "PATCH /features/{feature_id}", input=FeatureEdit, output=FeatureReply, permission=may_work
+    "PATCH /features/{feature_id}",
+    input=FeatureEdit,
+    output=FeatureReply,
+    permission=require_work_scope,
 )
 def update_feature(actor: Actor, arguments: Arguments) -> Feature:
     """Rename or describe a feature."""
@@ -84,7 +89,9 @@ def update_feature(actor: Actor, arguments: Arguments) -> Feature:
     return _find(actor, feature.pk)
 
 
-@operation("DELETE /features/{feature_id}", input=FeatureId, output=Deleted, permission=may_work)
+@operation(
+    "DELETE /features/{feature_id}", input=FeatureId, output=Deleted, permission=require_work_scope
+)
 def delete_feature(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Delete a feature. Its issues and cases stay."""
     feature = _locked(actor, arguments["feature_id"])

@@ -21,7 +21,7 @@ from operations.refusal import Refusal, about
 from tracker.locks import enter_project
 from tracker.lookups import find_project
 from tracker.models import Initiative, InitiativeStep
-from tracker.permissions import may_create_projects
+from tracker.permissions import require_builder
 from workspaces.actors import Actor
 
 
@@ -47,7 +47,7 @@ class InitiativeEdit(InitiativeId, NewInitiative):
     name = Name(required=False)
 
 
-def may_see_all_projects(actor: Actor) -> None:
+def require_all_projects(actor: Actor) -> None:
     actor.check_project("")
 
 
@@ -55,7 +55,7 @@ def may_see_all_projects(actor: Actor) -> None:
     "POST /initiatives",
     input=NewInitiative,
     output=InitiativeReply,
-    permission=may_create_projects,
+    permission=require_builder,
     status=201,
 )
 def create_initiative(actor: Actor, arguments: Arguments) -> Initiative:
@@ -70,7 +70,7 @@ def create_initiative(actor: Actor, arguments: Arguments) -> Initiative:
     "GET /initiatives",
     input=Paged,
     output=page_of(InitiativeReply),
-    permission=may_see_all_projects,
+    permission=require_all_projects,
 )
 def list_initiatives(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List the initiatives."""
@@ -81,7 +81,7 @@ def list_initiatives(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "GET /initiatives/{initiative_id}",
     input=InitiativeId,
     output=InitiativeReply,
-    permission=may_see_all_projects,
+    permission=require_all_projects,
 )
 def get_initiative(actor: Actor, arguments: Arguments) -> Initiative:
     """Read an initiative."""
@@ -92,7 +92,7 @@ def get_initiative(actor: Actor, arguments: Arguments) -> Initiative:
     "PATCH /initiatives/{initiative_id}",
     input=InitiativeEdit,
     output=InitiativeReply,
-    permission=may_create_projects,
+    permission=require_builder,
 )
 def update_initiative(actor: Actor, arguments: Arguments) -> Initiative:
     """Change the given fields of an initiative."""
@@ -108,7 +108,7 @@ def update_initiative(actor: Actor, arguments: Arguments) -> Initiative:
     "DELETE /initiatives/{initiative_id}",
     input=InitiativeId,
     output=Deleted,
-    permission=may_create_projects,
+    permission=require_builder,
 )
 def delete_initiative(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Delete an initiative. Its projects stay."""

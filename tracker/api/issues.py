@@ -36,7 +36,7 @@ from tracker.locks import enter_project, lock_issue, lock_issues
 from tracker.lookups import assignee_fields, find, find_project, to_columns
 from tracker.models import Block, Issue
 from tracker.models.common import WITH_ASSIGNEE
-from workspaces.actors import Actor, may_read, may_work
+from workspaces.actors import Actor, allow_everyone, require_work_scope
 
 
 class IssueReply(ClaimableReply):
@@ -112,7 +112,7 @@ class IssueQuery(InProject, Paged):
     "POST /projects/{project}/issues",
     input=NewIssue,
     output=IssueReply,
-    permission=may_work,
+    permission=require_work_scope,
     tool=True,
     status=201,
 )
@@ -131,7 +131,7 @@ def create_issue(actor: Actor, arguments: Arguments) -> Issue:
     "GET /projects/{project}/issues",
     input=IssueQuery,
     output=page_of(IssueReply),
-    permission=may_read,
+    permission=allow_everyone,
 )
 def list_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List a project's issues, oldest first."""
@@ -144,14 +144,20 @@ def list_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     return page(rows.prefetch_related(*IssueReply.related), arguments)
 
 
-@operation("GET /issues/{ref}", input=IssueRef, output=IssueReply, permission=may_read, tool=True)
+@operation(
+    "GET /issues/{ref}", input=IssueRef, output=IssueReply, permission=allow_everyone, tool=True
+)
 def get_issue(actor: Actor, arguments: Arguments) -> Issue:
     """Read an issue, with the claim on it."""
     return _shown(find(actor, Issue, arguments["ref"]))
 
 
 @operation(
-    "PATCH /issues/{ref}", input=IssueEdit, output=IssueReply, permission=may_work, tool=True
+    "PATCH /issues/{ref}",
+    input=IssueEdit,
+    output=IssueReply,
+    permission=require_work_scope,
+    tool=True,
 )
 def update_issue(actor: Actor, arguments: Arguments) -> Issue:
     """Change the given fields of an issue.
@@ -166,7 +172,7 @@ def update_issue(actor: Actor, arguments: Arguments) -> Issue:
     return _shown(issue)
 
 
-@operation("DELETE /issues/{ref}", input=IssueRef, output=Deleted, permission=may_work)
+@operation("DELETE /issues/{ref}", input=IssueRef, output=Deleted, permission=require_work_scope)
 def delete_issue(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Delete an issue for good. One that others have worked on needs a manager."""
     issue = lock_issue(find(actor, Issue, arguments["ref"]))

@@ -26,8 +26,8 @@ from tracker.branches import branch_name
 from tracker.locks import lock_project
 from tracker.lookups import find_project, visible_projects
 from tracker.models import Project
-from tracker.permissions import check_manages, may_create_projects
-from workspaces.actors import Actor, may_administer, may_read, may_work
+from tracker.permissions import check_manages, require_builder
+from workspaces.actors import Actor, allow_everyone, require_admin, require_work_scope
 from workspaces.lookups import find_member
 
 PROJECT_KEY = re.compile(r"[A-Z][A-Z0-9]{1,9}")
@@ -83,7 +83,7 @@ class ProjectQuery(Paged):
     "POST /projects",
     input=NewProject,
     output=ProjectReply,
-    permission=may_create_projects,
+    permission=require_builder,
     status=201,
 )
 def create_project(actor: Actor, arguments: Arguments) -> Project:
@@ -93,7 +93,9 @@ def create_project(actor: Actor, arguments: Arguments) -> Project:
     return _shown(projects.create(actor, _columns(actor, arguments), timezone.now()))
 
 
-@operation("GET /projects", input=ProjectQuery, output=page_of(ProjectReply), permission=may_read)
+@operation(
+    "GET /projects", input=ProjectQuery, output=page_of(ProjectReply), permission=allow_everyone
+)
 def list_projects(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List the projects."""
     rows = visible_projects(actor)
@@ -102,13 +104,20 @@ def list_projects(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     return page(rows.prefetch_related(*ProjectReply.related), arguments)
 
 
-@operation("GET /projects/{project}", input=InProject, output=ProjectReply, permission=may_read)
+@operation(
+    "GET /projects/{project}", input=InProject, output=ProjectReply, permission=allow_everyone
+)
 def get_project(actor: Actor, arguments: Arguments) -> Project:
     """Read a project, with the claim on it."""
     return _shown(find_project(actor, arguments["project"]))
 
 
-@operation("PATCH /projects/{project}", input=ProjectEdit, output=ProjectReply, permission=may_work)
+@operation(
+    "PATCH /projects/{project}",
+    input=ProjectEdit,
+    output=ProjectReply,
+    permission=require_work_scope,
+)
 def update_project(actor: Actor, arguments: Arguments) -> Project:
     """Edit, pause, close or reopen a project. Closing it ends every hold inside it."""
     project = find_project(actor, arguments.pop("project"))
@@ -120,11 +129,13 @@ def update_project(actor: Actor, arguments: Arguments) -> Project:
     return _shown(project)
 
 
-@operation("DELETE /projects/{project}", input=InProject, output=Deleted, permission=may_work)
+@operation(
+    "DELETE /projects/{project}", input=InProject, output=Deleted, permission=require_work_scope
+)
 def delete_project(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Delete a project and everything in it. Its key is never used again."""
     project = find_project(actor, arguments["project"])
-    may_administer(actor)
+    require_admin(actor)
     lock_project(project, alone=True)
     projects.delete(actor, project, timezone.now())
     return {"deleted": project.key}

@@ -8,7 +8,7 @@ from operations.admin.reading import ReadOnlyAdmin
 from operations.operation import Arguments, operation
 from operations.refusal import invalid
 from workspaces import log, membership
-from workspaces.actors import Actor, may_administer
+from workspaces.actors import Actor, require_admin
 from workspaces.admin.operating import OperatedAdmin, action
 from workspaces.api import agents, members
 from workspaces.api.workspace import update_settings
@@ -41,7 +41,7 @@ class WorkspaceAdmin(OperatedAdmin):
 
 
 @operation(
-    "POST /members", input=members.MemberEdit, output=members.MemberReply, permission=may_administer
+    "POST /members", input=members.MemberEdit, output=members.MemberReply, permission=require_admin
 )
 def add_member(actor: Actor, arguments: Arguments) -> Member:
     """Add someone who has an account. It has no route: only operators see the server's accounts."""

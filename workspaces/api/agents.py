@@ -10,7 +10,13 @@ from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal, invalid
 from workspaces import keys, log, membership
-from workspaces.actors import Actor, is_person, may_administer, may_read, may_work
+from workspaces.actors import (
+    Actor,
+    allow_everyone,
+    require_admin,
+    require_person,
+    require_work_scope,
+)
 from workspaces.lookups import find_agent, find_member
 from workspaces.models import Agent, Key, Member, Scope
 
@@ -64,13 +70,15 @@ class KeyId(Input):
     key_id = serializers.IntegerField(min_value=1, max_value=MAX_INTEGER)
 
 
-@operation("GET /agents", input=Paged, output=page_of(AgentReply), permission=may_read)
+@operation("GET /agents", input=Paged, output=page_of(AgentReply), permission=allow_everyone)
 def list_agents(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List the workspace's agents."""
     return page(actor.workspace.agents.select_related("member__user"), arguments)
 
 
-@operation("PATCH /agents/{name}", input=AgentEdit, output=AgentReply, permission=may_work)
+@operation(
+    "PATCH /agents/{name}", input=AgentEdit, output=AgentReply, permission=require_work_scope
+)
 def update_agent(actor: Actor, arguments: Arguments) -> Agent:
     """Disable or enable an agent, or cap its live leases."""
     membership.lock_people(actor.workspace)
@@ -78,7 +86,7 @@ def update_agent(actor: Actor, arguments: Arguments) -> Agent:
     _check_may_manage(actor, agent.member)
     now, target = timezone.now(), f"agent:{agent}"
     if (cap := arguments.get("max_leases", agent.max_leases)) != agent.max_leases:
-        may_administer(actor)
+        require_admin(actor)
         log.record(actor, "agent.cap_changed", target, now, old=agent.max_leases, new=cap)
         agent.max_leases = cap
         agent.save(update_fields=["max_leases"])
@@ -93,7 +101,7 @@ def update_agent(actor: Actor, arguments: Arguments) -> Agent:
     return agent
 
 
-@operation("GET /keys", input=Paged, output=page_of(KeyReply), permission=may_administer)
+@operation("GET /keys", input=Paged, output=page_of(KeyReply), permission=require_admin)
 def list_keys(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List the workspace's keys, without their secrets."""
     found = Key.objects.filter(agent__workspace=actor.workspace).select_related("agent")
@@ -104,7 +112,7 @@ def list_keys(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /keys",
     input=NewKey,
     output=NewKeyReply,
-    permission=is_person,
+    permission=require_person,
     status=201,
     had_effect=lambda reply: False,  # a receipt would store the secret
 )
@@ -127,7 +135,7 @@ def create_key(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     return {"key": key, "secret": secret}
 
 
-@operation("DELETE /keys/{key_id}", input=KeyId, output=KeyReply, permission=may_work)
+@operation("DELETE /keys/{key_id}", input=KeyId, output=KeyReply, permission=require_work_scope)
 def revoke_key(actor: Actor, arguments: Arguments) -> Key:
     """Revoke a key: it fails from its next call."""
     membership.lock_people(actor.workspace)
@@ -145,7 +153,7 @@ def revoke_key(actor: Actor, arguments: Arguments) -> Key:
 def _check_may_manage(actor: Actor, member: Member) -> None:
     """People look after their own agents and keys; anything else is an admin's work."""
     if actor.agent is not None or member != actor.member:
-        may_administer(actor)
+        require_admin(actor)
         membership.check_may_manage(actor, member.role)
 
 

@@ -8,7 +8,13 @@ from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal
 from workspaces import log, membership
-from workspaces.actors import Actor, is_person, may_administer, may_read, may_work
+from workspaces.actors import (
+    Actor,
+    allow_everyone,
+    require_admin,
+    require_person,
+    require_work_scope,
+)
 from workspaces.lookups import find_member
 from workspaces.models import CURRENT_MEMBER, Member, Role
 
@@ -42,20 +48,20 @@ class InvitationReply(serializers.Serializer):
     path = serializers.CharField(help_text="The link's path on this server. Shown once.")
 
 
-def may_invite(actor: Actor) -> None:
+def require_admin_in_person(actor: Actor) -> None:
     # A key that could invite could join as a person, and so make keys.
-    is_person(actor)
-    may_administer(actor)
+    require_person(actor)
+    require_admin(actor)
 
 
-@operation("GET /members", input=Paged, output=page_of(MemberReply), permission=may_read)
+@operation("GET /members", input=Paged, output=page_of(MemberReply), permission=allow_everyone)
 def list_members(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List the workspace's members."""
     return page(actor.workspace.members.filter(CURRENT_MEMBER).select_related("user"), arguments)
 
 
 @operation(
-    "PATCH /members/{username}", input=MemberEdit, output=MemberReply, permission=may_administer
+    "PATCH /members/{username}", input=MemberEdit, output=MemberReply, permission=require_admin
 )
 def update_member(actor: Actor, arguments: Arguments) -> Member:
     """Change a member's role. Only Owners manage Owners, and the last one cannot step down."""
@@ -65,14 +71,16 @@ def update_member(actor: Actor, arguments: Arguments) -> Member:
     return member
 
 
-@operation("DELETE /members/{username}", input=MemberName, output=Deleted, permission=may_work)
+@operation(
+    "DELETE /members/{username}", input=MemberName, output=Deleted, permission=require_work_scope
+)
 def remove_member(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Remove a member, which revokes their keys, disables their agents and ends their holds."""
     membership.lock_people(actor.workspace)
     member = find_member(actor, arguments["username"])
     leaving_in_person = member == actor.member and actor.agent is None
     if not leaving_in_person:
-        may_administer(actor)
+        require_admin(actor)
     membership.remove(actor, member)
     return {"deleted": f"user:{member}"}
 
@@ -81,7 +89,7 @@ def remove_member(actor: Actor, arguments: Arguments) -> dict[str, str]:
     "POST /invitations",
     input=NewInvitation,
     output=InvitationReply,
-    permission=may_invite,
+    permission=require_admin_in_person,
     status=201,
     had_effect=lambda reply: False,  # a receipt would store the link
 )
@@ -101,7 +109,7 @@ def create_invitation(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "DELETE /invitations/{invitation_id}",
     input=InvitationId,
     output=Deleted,
-    permission=may_administer,
+    permission=require_admin,
 )
 def revoke_invitation(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Withdraw an invitation that has not been used."""

@@ -10,7 +10,7 @@ from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.transactions import pass_gate
 from workspaces import log
-from workspaces.actors import Actor, may_administer, may_read
+from workspaces.actors import Actor, allow_everyone, require_admin
 from workspaces.models import IdleTime, Role, Scope, Workspace
 from workspaces.signals import idle_time_changed
 
@@ -71,7 +71,7 @@ class LogQuery(LogFilter, Paged):
     pass
 
 
-@operation("GET /me", input=Input, output=IdentityReply, permission=may_read)
+@operation("GET /me", input=Input, output=IdentityReply, permission=allow_everyone)
 def whoami(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Who this key acts as, and the server's clock and version."""
     return {
@@ -86,13 +86,13 @@ def whoami(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     }
 
 
-@operation("GET /settings", input=Input, output=SettingsReply, permission=may_read)
+@operation("GET /settings", input=Input, output=SettingsReply, permission=allow_everyone)
 def get_settings(actor: Actor, arguments: Arguments) -> Workspace:
     """Read the workspace's settings."""
     return actor.workspace
 
 
-@operation("PATCH /settings", input=SettingsEdit, output=SettingsReply, permission=may_administer)
+@operation("PATCH /settings", input=SettingsEdit, output=SettingsReply, permission=require_admin)
 def update_settings(actor: Actor, arguments: Arguments) -> Workspace:
     """Change the workspace's settings. A new idle time applies to claims still in force."""
     workspace = actor.workspace
@@ -109,7 +109,7 @@ def update_settings(actor: Actor, arguments: Arguments) -> Workspace:
     return workspace
 
 
-@operation("GET /log", input=LogQuery, output=page_of(LogReply), permission=may_administer)
+@operation("GET /log", input=LogQuery, output=page_of(LogReply), permission=require_admin)
 def list_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Read the workspace's Logs, newest first."""
     return page(filtered_log(actor, arguments), arguments, newest_first=True)

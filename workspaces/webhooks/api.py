@@ -2,13 +2,13 @@ from typing import Any
 
 from django.utils import timezone
 
-from operations.fields import Deleted, Plus
+from operations.fields import Deleted, WithExtras
 from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal
 from operations.transactions import pass_gate
 from workspaces import log
-from workspaces.actors import Actor, may_administer
+from workspaces.actors import Actor, require_admin
 from workspaces.models import LogEntry
 from workspaces.webhooks import shapes
 from workspaces.webhooks.events import EVENTS, NEEDS_A_PERSON, PING
@@ -21,10 +21,10 @@ MAX_WEBHOOKS = 20
     "POST /webhooks",
     input=shapes.NewWebhook,
     output=shapes.WebhookWithSecretReply,
-    permission=may_administer,
+    permission=require_admin,
     status=201,
 )
-def create_webhook(actor: Actor, arguments: Arguments) -> Plus:
+def create_webhook(actor: Actor, arguments: Arguments) -> WithExtras:
     """Send events to a URL: signed as Standard Webhooks, or shaped for Slack."""
     pass_gate("webhooks", actor.workspace.pk, alone=True)
     if actor.workspace.webhooks.count() >= MAX_WEBHOOKS:
@@ -33,11 +33,11 @@ def create_webhook(actor: Actor, arguments: Arguments) -> Plus:
     events = " ".join(arguments.pop("events", usual))
     webhook = actor.workspace.webhooks.create(event_names=events, **arguments)
     _log(actor, "webhook.created", webhook)
-    return Plus(webhook, new_secret=webhook.secret)
+    return WithExtras(webhook, new_secret=webhook.secret)
 
 
 @operation(
-    "GET /webhooks", input=Paged, output=page_of(shapes.WebhookReply), permission=may_administer
+    "GET /webhooks", input=Paged, output=page_of(shapes.WebhookReply), permission=require_admin
 )
 def list_webhooks(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List the webhooks, without their secrets."""
@@ -48,7 +48,7 @@ def list_webhooks(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "GET /webhooks/{webhook_id}",
     input=shapes.WebhookId,
     output=shapes.WebhookReply,
-    permission=may_administer,
+    permission=require_admin,
 )
 def get_webhook(actor: Actor, arguments: Arguments) -> Webhook:
     """Read a webhook."""
@@ -59,9 +59,9 @@ def get_webhook(actor: Actor, arguments: Arguments) -> Webhook:
     "PATCH /webhooks/{webhook_id}",
     input=shapes.WebhookEdit,
     output=shapes.WebhookWithSecretReply,
-    permission=may_administer,
+    permission=require_admin,
 )
-def update_webhook(actor: Actor, arguments: Arguments) -> Plus:
+def update_webhook(actor: Actor, arguments: Arguments) -> WithExtras:
     """Change the given fields of a webhook. Deliveries still pending follow the change."""
     webhook = _find(actor, arguments.pop("webhook_id"), lock=True)
     if "events" in arguments:
@@ -74,14 +74,14 @@ def update_webhook(actor: Actor, arguments: Arguments) -> Plus:
             webhook.wait_until = None  # it was another receiver that asked
         webhook.save(update_fields=[*changed, "wait_until"])
         _log(actor, "webhook.changed", webhook, changed=sorted(changed))
-    return Plus(webhook, new_secret=changed.get("secret", ""))
+    return WithExtras(webhook, new_secret=changed.get("secret", ""))
 
 
 @operation(
     "DELETE /webhooks/{webhook_id}",
     input=shapes.WebhookId,
     output=Deleted,
-    permission=may_administer,
+    permission=require_admin,
 )
 def delete_webhook(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Delete a webhook and its deliveries."""
@@ -95,7 +95,7 @@ def delete_webhook(actor: Actor, arguments: Arguments) -> dict[str, str]:
     "POST /webhooks/{webhook_id}/ping",
     input=shapes.WebhookId,
     output=shapes.DeliveryReply,
-    permission=may_administer,
+    permission=require_admin,
     status=201,
 )
 def ping_webhook(actor: Actor, arguments: Arguments) -> Delivery:
@@ -111,7 +111,7 @@ def ping_webhook(actor: Actor, arguments: Arguments) -> Delivery:
     "GET /webhooks/{webhook_id}/deliveries",
     input=shapes.DeliveryQuery,
     output=page_of(shapes.DeliveryReply),
-    permission=may_administer,
+    permission=require_admin,
 )
 def list_deliveries(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """List a webhook's deliveries of the last 30 days, newest first."""
@@ -125,7 +125,7 @@ def list_deliveries(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "POST /webhooks/{webhook_id}/deliveries/{delivery_id}/resend",
     input=shapes.DeliveryId,
     output=shapes.DeliveryReply,
-    permission=may_administer,
+    permission=require_admin,
 )
 def resend_delivery(actor: Actor, arguments: Arguments) -> Delivery:
     """Send a delivery again now, under the same webhook-id and with a fresh round of retries."""
