@@ -18,7 +18,7 @@ def test_from_no_project_to_a_finished_task(boss, alpha, browse):
     page.get_by_label("Title").fill("The cart forgets")
     page.keyboard.press("Control+Enter")
     page.get_by_role("button", name="Assign to Any agent").click()
-    expect(page.locator("#standing")).to_contain_text("Ready")
+    expect(page.locator("#inbox-status")).to_contain_text("Ready")
 
     attempt(alpha, "bug:SHOP-1", "complete", note="Kept in the session")
     expect(page.locator("#timeline")).to_contain_text("Kept in the session")
