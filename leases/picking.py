@@ -72,7 +72,7 @@ def revoked_from(holder: Holder, now: datetime) -> dict[str, datetime]:
 
     That is in any session, since a session's name is whatever the agent says it is.
     """
-    found = {}
+    found: dict[str, datetime] = {}
     for lease in _just_ended(holder, now, cause=Cause.REVOKED):
         of_its_case = Task.objects.filter(case=lease.case_id) if lease.case_id else ()
         same = [task.task_id for task in of_its_case if asks_for(task) == asks_for(lease)]
