@@ -4,24 +4,29 @@ BIN := .venv/bin
 # Tests and benchmarks start hundreds of processes, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-rest lint editors bench chaos lowest setup lock
+.PHONY: run test test-rest sqlite-pass postgresql-pass lint editors bench chaos lowest setup lock
 
 run: .venv/.runtime
 	$(BIN)/dibs serve $(ARGS)
 
 # Each test once, and on a throw-away PostgreSQL too where the databases could differ.
 test: .venv/.dev
-	$(call passes,-m quick)
+	@$(BOTH_PASSES) MARKS=quick SQLITE_JOBS=$(JOBS) POSTGRESQL_JOBS=0
 
 # What `make test` leaves out: the slow tests, and the other database tests again on PostgreSQL.
 test-rest: .venv/.dev
-	$(call passes,-m "not quick")
+	@$(BOTH_PASSES) MARKS="not quick" SQLITE_JOBS=0 POSTGRESQL_JOBS=$(JOBS)
 
-# Status 5 means that ARGS chose no test in that pass.
-passes = @for database in sqlite postgresql; do \
-	DIBS_TEST_DATABASE=$$database $(BIN)/python -m pytest -n $(JOBS) $(1) $(ARGS); \
-	case $$? in 0) ran=yes;; 5) ;; *) exit 1;; esac; \
-	done; test -n "$$ran"
+# Side by side, so that no core idles while one starts or ends. The first shows its output as it
+# runs, and the second when it is done. Status 5 means that ARGS chose no test in that pass.
+BOTH_PASSES = $(MAKE) --no-print-directory -j2 sqlite-pass postgresql-pass
+PASS = $(BIN)/python -m pytest -m "$(MARKS)" $(ARGS)
+ONLY_ARGS_MAY_EMPTY_IT = test $$? = $(if $(ARGS),5,0)
+sqlite-pass:
+	@DIBS_TEST_DATABASE=sqlite $(PASS) -n $(SQLITE_JOBS) || $(ONLY_ARGS_MAY_EMPTY_IT)
+postgresql-pass:
+	@output=$$(DIBS_TEST_DATABASE=postgresql $(PASS) -n $(POSTGRESQL_JOBS) 2>&1); status=$$?; \
+	printf '\n%s\n' "$$output"; (exit $$status) || $(ONLY_ARGS_MAY_EMPTY_IT)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

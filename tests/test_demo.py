@@ -23,6 +23,7 @@ def machine(tmp_path):
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.slow
 def test_the_demo_shows_every_source_and_state_and_leaves_nothing_behind(machine, tmp_path):
     demo = machine.start("demo", "--port", "0")
     eventually(lambda: "Ctrl+C" in demo.log.read_text(), 120, "dibs demo")

@@ -34,6 +34,7 @@ class Team:
 
 
 @pytest.mark.only_on("postgresql")
+@pytest.mark.slow
 def test_beat_and_worker_record_once_and_claims_outlast_redis(installation, redis_server):
     installation.env["DIBS_REDIS_URL"] = redis_server.url
     team = Team(installation, "OLD", "IDLE", "LATE")

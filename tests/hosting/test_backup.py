@@ -162,6 +162,7 @@ def test_a_backup_replaces_no_other_file(installation, db):
     assert database.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_no_sign_in_goes_into_a_backup_or_comes_out_of_an_old_one(
     transactional_db, boss, client, installation, monkeypatch
 ):

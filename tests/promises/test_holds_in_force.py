@@ -15,7 +15,7 @@ FOLDER = Path(__file__).with_name("backups")
 
 
 @pytest.mark.unmigrated
-@pytest.mark.on_both
+@pytest.mark.slow
 def test_leases_and_claims_are_still_good_after_an_upgrade(installation):
     stored = json.loads((FOLDER / "0.1.0.json").read_text())
     backup = gzip.compress((FOLDER / "0.1.0.jsonl").read_bytes())

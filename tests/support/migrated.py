@@ -8,6 +8,7 @@ from pathlib import Path
 import django
 import psycopg
 
+from dibs.files import FileLock
 from tests.support.installation import Installation
 from tests.support.services import new_database
 
@@ -19,11 +20,12 @@ SQLITE_FILE = "dibs.sqlite3"
 def copy_sqlite(home):
     """Put the database into that DIBS_HOME."""
     template = CACHE / f"{_template_name()}.sqlite3"
-    if not template.exists():
-        CACHE.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=CACHE) as folder:
-            Installation(folder).run("manage", "migrate")
-            Path(folder, "home", SQLITE_FILE).replace(template)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with FileLock(str(CACHE / "lock"), wait=120):  # Parallel workers wait for the first.
+        if not template.exists():
+            with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+                Installation(folder).run("manage", "migrate")
+                Path(folder, "home", SQLITE_FILE).replace(template)
     home.mkdir(mode=0o700, exist_ok=True)
     shutil.copy(template, home / SQLITE_FILE)
 
