@@ -3,6 +3,8 @@
 import pytest
 from django.db import transaction
 
+from holds.models import Hold
+from hosting.backup import schema
 from hosting.backup.serials import skip_lost_numbers
 from tests.hosting.test_backup import backup_of_this_database, restore
 from tracker.models import Change, Counter
@@ -39,7 +41,15 @@ def test_a_lost_lease_or_claim_names_no_later_one(transactional_db, boss, alpha,
 
 
 @pytest.mark.on_both
-def test_a_second_restore_skips_what_the_first_gave_out(clock, boss, alpha):
+@pytest.fixture
+def restorable(db):
+    """PostgreSQL's counters do not roll back, and these tests move one to their clock's year."""
+    last_id = schema.last_id(Hold)
+    yield
+    schema.set_last_id(Hold, last_id or 1)
+
+
+def test_a_second_restore_skips_what_the_first_gave_out(restorable, clock, boss, alpha):
     task_id, generations = boss.pool_issue(), []
     for _ in range(2):
         skip_lost_numbers()
@@ -52,7 +62,7 @@ def test_a_second_restore_skips_what_the_first_gave_out(clock, boss, alpha):
     assert generations == sorted(set(generations))
 
 
-def test_a_cursor_into_lost_changes_skips_no_new_one(clock, boss, alpha):
+def test_a_cursor_into_lost_changes_skips_no_new_one(restorable, clock, boss, alpha):
     cursors = []
     for sha in ("a1", "b2"):
         boss.record_commit(project="WEB", sha=sha)
