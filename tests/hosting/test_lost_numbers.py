@@ -40,7 +40,6 @@ def test_a_lost_lease_or_claim_names_no_later_one(transactional_db, boss, alpha,
     installation.run("verify")
 
 
-@pytest.mark.on_both
 @pytest.fixture
 def restorable(db):
     """PostgreSQL's counters do not roll back, and these tests move one to their clock's year."""
@@ -49,6 +48,7 @@ def restorable(db):
     schema.set_last_id(Hold, last_id or 1)
 
 
+@pytest.mark.on_both
 def test_a_second_restore_skips_what_the_first_gave_out(restorable, clock, boss, alpha):
     task_id, generations = boss.pool_issue(), []
     for _ in range(2):
