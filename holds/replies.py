@@ -16,8 +16,9 @@ from tracker.models import Issue, Project
 from tracker.permissions import may_steer
 from workspaces.actors import Actor
 
-LEASE_STATES = ["held", *Outcome.values[:4]]
-END_REASONS = Outcome.values[4:]
+LEASE_OUTCOMES = (Outcome.RELEASED, Outcome.COMPLETED, Outcome.EXPIRED, Outcome.WITHDRAWN)
+LEASE_STATES = ["held", *(outcome.value for outcome in LEASE_OUTCOMES)]
+END_REASONS = [outcome for outcome in Outcome.values if outcome not in LEASE_OUTCOMES]
 
 
 class HoldReply(serializers.Serializer):

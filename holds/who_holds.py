@@ -2,12 +2,10 @@
 
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Q
 
 from holds.models import IS_CLAIM, IS_LEASE, WITH_HOLDER, Hold
-from holds.replies import holder_of
 from operations import sql
 
 CLAIMED_PROJECTS = """
@@ -39,7 +37,3 @@ def holds_on(
         for which in wanted
         for hold in Hold.objects.in_force(now).filter(which).select_related(WITH_HOLDER)
     ]
-
-
-def first_holder(holds: list[Hold], now: datetime) -> dict[str, Any] | None:
-    return holder_of(holds[0], now) if holds else None

@@ -1,11 +1,13 @@
-"""Locking tasks. A task's row is the lock for its leases."""
+"""Locking rows. A task's row is the lock for its leases."""
 
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from inbox.models import Source, Task
 from operations import sql
+
+Row = TypeVar("Row", bound=Model)
 
 TASK = sql.Columns(Task, "inbox_task")
 LOCK_TASK = f"""
@@ -14,8 +16,9 @@ LOCK_TASK = f"""
 """
 
 
-def locked(tasks: QuerySet[Task], **options: Any) -> QuerySet[Task]:
-    return tasks.select_for_update(no_key=True, **options).order_by("pk")
+def locked(rows: QuerySet[Row], **options: Any) -> QuerySet[Row]:
+    # A plain FOR UPDATE would also block inserts of rows that point to these.
+    return rows.select_for_update(no_key=True, **options).order_by("pk")
 
 
 def lock_task(workspace_id: int, task_id: str) -> Task | None:

@@ -7,7 +7,8 @@ from typing import Any
 from django.utils import timezone
 
 from holds.models import WITH_HOLDER, Hold, Outcome
-from holds.who_holds import first_holder, holds_on
+from holds.replies import holder_of
+from holds.who_holds import holds_on
 from inbox.locking import lock_task
 from inbox.lookups import no_such_task
 from inbox.models import Task
@@ -69,7 +70,8 @@ def holds_in_force(task: Task, now: datetime) -> list[Hold]:
 
 
 def present_holder(task: Task, now: datetime) -> dict[str, Any] | None:
-    return first_holder(holds_in_force(task, now), now)
+    holds = holds_in_force(task, now)
+    return holder_of(holds[0], now) if holds else None
 
 
 def _find(workspace_id: int, task_id: str, generation: int) -> Lease | None:

@@ -5,7 +5,7 @@ Rows of one kind go by ascending id.
 """
 
 from collections.abc import Collection
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from django.db.models import Model, Q, QuerySet
 
@@ -16,8 +16,6 @@ from operations.postgresql.planner import prefer_indexes
 from operations.refusal import Refusal
 from operations.transactions import gate, pass_gate
 from tracker.models import Block, Case, Issue, Project
-
-Row = TypeVar("Row", bound=Model)
 
 ENTER_PROJECT_OF_ISSUE = f"""
     SELECT id, {gate("project", "project_id")} FROM tracker_issue
@@ -53,7 +51,7 @@ def enter_intake(project: Project) -> None:
 def lock_project(project: Project, *, alone: bool = False) -> None:
     """Lock and refresh a project. `alone` also waits out all work inside it, to close or pause."""
     pass_gate("project", project.pk, alone=alone)
-    _refresh(project, _locked(Project.objects.all()))
+    _refresh(project, locked(Project.objects.all()))
     if alone:
         lock_links(project.workspace_id)
         _lock_tasks(Q(project=project) & ~Q(absence__in=GONE))
@@ -66,7 +64,7 @@ def lock_links(workspace_id: int) -> None:
 
 def lock_issues(ids: Collection[int], *, linking: bool = False) -> list[Issue]:
     """Lock issues and their tasks, after `enter_project`. `linking`: blockers will change."""
-    issues = list(_locked(Issue.objects.filter(pk__in=ids)))
+    issues = list(locked(Issue.objects.filter(pk__in=ids)))
     if issues:
         if linking or Block.objects.filter(Q(issue__in=ids) | Q(blocker__in=ids)).exists():
             lock_links(issues[0].workspace_id)
@@ -76,7 +74,7 @@ def lock_issues(ids: Collection[int], *, linking: bool = False) -> list[Issue]:
 
 def lock_cases(ids: Collection[int]) -> list[Case]:
     """Lock cases and their tasks, after `enter_project`."""
-    cases = list(_locked(Case.objects.filter(pk__in=ids)))
+    cases = list(locked(Case.objects.filter(pk__in=ids)))
     _lock_tasks(Q(case__in=ids))
     return cases
 
@@ -113,11 +111,6 @@ def lock_case(case: Case) -> Case:
 
 def _lock_tasks(which: Q) -> None:
     list(locked(Task.objects.filter(which)).values_list("pk"))
-
-
-def _locked(rows: QuerySet[Row]) -> QuerySet[Row]:
-    # A plain FOR UPDATE would also block inserts of rows that point to these.
-    return rows.select_for_update(no_key=True).order_by("pk")
 
 
 def _refresh(project: Project, rows: QuerySet[Project]) -> None:
