@@ -44,6 +44,9 @@ STATUSES = {"completed": 0, "released": 0, "failed": ERROR, "lost": REFUSED}
 @click.option("--loop", is_flag=True, help="Keep going, and wait when there is no work.")
 @click.option("--until-empty", is_flag=True, help="Keep going until there is no work.")
 @click.option("--backoff", type=duration, default="5s", help="Pause after a failure; doubles (5s).")
+@click.option("--worktree", is_flag=True, help="Give each attempt a worktree, commit and push.")
+@click.option("--setup", metavar="COMMAND", help="Run this in the shell before the agent.")
+@click.option("--verify", metavar="COMMAND", help="Complete only work on which this passes.")
 def run(
     this: Invocation,
     command: tuple[str, ...],
@@ -51,6 +54,9 @@ def run(
     loop: bool,
     until_empty: bool,
     backoff: float,
+    worktree: bool,
+    setup: str | None,
+    verify: str | None,
     **filters: Any,
 ) -> None:
     """Lease the next task and run COMMAND on it, renewing the lease while it lives.
@@ -64,7 +70,8 @@ def run(
         raise DibsError(f"Cannot run {command[0]}: there is no such program.")
     # With --json, standard output has one line for each task and nothing else.
     stdout = (sys.stderr if this.as_json else sys.stdout).fileno()
-    runner = Runner(this, Job(command, timeout, stdout, loop or until_empty), given(**filters))
+    job = Job(command, timeout, stdout, loop or until_empty, worktree, setup, verify)
+    runner = Runner(this, job, given(**filters))
     with runner.holder.session.living():
         if loop or until_empty:
             status = runner.work_on(backoff, wait=not until_empty)

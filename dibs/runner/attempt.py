@@ -22,6 +22,7 @@ from dibs.runner.workplace import Clearance, Workplace, workplace
 
 POLL_SECONDS = 0.1
 STDERR = 2
+TRY_LATER = 75  # EX_TEMPFAIL
 UNCHANGED = "The command exited with 0, but made no commit and changed no file."
 
 
@@ -33,6 +34,11 @@ class Job:
     timeout: float
     stdout: int
     in_loop: bool
+    worktree: bool = False
+    setup: str | None = None
+    """A shell command that prepares the folder for the agent."""
+    verify: str | None = None
+    """A shell command that must pass before the task is completed."""
 
 
 class Attempt:
@@ -196,5 +202,7 @@ class Attempt:
 def _outcome_of(status: int) -> Outcome:
     if status == 0:
         return Outcome("completed")
+    if status == TRY_LATER:
+        return Outcome("deferred", f"The command exited with {status}, to be tried later.")
     how = f"exited with {status}" if status > 0 else f"was killed by signal {-status}"
     return Outcome("failed", f"The command {how}.")

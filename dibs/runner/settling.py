@@ -7,7 +7,8 @@ from dibs.client import Client, HeldLease, Refused, types
 
 
 class Outcome(NamedTuple):
-    result: Literal["completed", "released", "failed", "lost", "interrupted"]
+    result: Literal["completed", "released", "failed", "deferred", "lost", "interrupted"]
+    """`deferred` is released unharmed, because the fault is the runner's or the provider's."""
     reason: str = ""
 
 

@@ -84,6 +84,14 @@ def test_a_test_run_ends_as_the_command_left_it(laptop, boss, script, status, en
     assert [(a["state"], a["failed"]) for a in attempts(boss, task_id)] == [ending]
 
 
+def test_exit_status_75_releases_the_task_unharmed(laptop, boss):
+    task_id = boss.pool_issue()
+    done = laptop.dibs("run", "--json", "sh", "-c", "exit 75", status=1)
+    assert json.loads(done.stdout)["result"] == "deferred"
+    assert [(a["state"], a["failed"]) for a in attempts(boss, task_id)] == [("released", False)]
+    assert boss.inbox() == [task_id]
+
+
 def test_a_command_that_finishes_its_own_task_may_run_on(laptop, boss):
     boss.pool_issue()
     script = f"{DIBS_IN_SHELL} complete $DIBS_TASK_ID --branch mine; sleep 2.5; touch tidied"
