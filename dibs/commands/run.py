@@ -1,12 +1,10 @@
 """`dibs run`: claim a task, give it to a command, and settle the lease by how the command ends."""
 
-import shutil
 import sys
 from typing import Any
 
 import click
 
-from dibs.client import DibsError
 from dibs.client.base import given
 from dibs.commands.base import (
     Invocation,
@@ -17,6 +15,7 @@ from dibs.commands.base import (
 from dibs.commands.times import duration
 from dibs.runner.attempt import Job
 from dibs.runner.crew import Runner
+from dibs.runner.programs import PlainCommand
 
 
 @client_command(context_settings={"allow_interspersed_args": False})
@@ -49,11 +48,11 @@ def run(
     the git checkout is unchanged. Otherwise the task is released as failed, and the edits are put
     aside on a branch. A loop ends after three failures in a row.
     """
-    if not shutil.which(command[0]):
-        raise DibsError(f"Cannot run {command[0]}: there is no such program.")
+    program = PlainCommand(command)
+    program.require_installed()
     # With --json, standard output has one line for each task and nothing else.
     stdout = (sys.stderr if this.as_json else sys.stdout).fileno()
-    job = Job(command, timeout, stdout, loop or until_empty, worktree, setup, verify)
+    job = Job(program, timeout, stdout, loop or until_empty, worktree, setup, verify)
     runner = Runner(this, job, given(**filters))
     with runner.holder.session.living():
         if loop or until_empty:

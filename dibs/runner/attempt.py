@@ -1,12 +1,11 @@
 """One task under `dibs run`: the command's life, and clearing up after it."""
 
-import json
 import os
 import threading
 import time
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from dibs.client import DibsError, HeldLease, types
 from dibs.client.errors import is_passing
@@ -17,6 +16,7 @@ from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
 from dibs.runner.output import Output
 from dibs.runner.process import Command, running
+from dibs.runner.programs import Assignment, Program, Transcript
 from dibs.runner.settling import Outcome, settle
 from dibs.runner.workplace import Clearance, Workplace, workplace
 
@@ -30,7 +30,7 @@ UNCHANGED = "The command exited with 0, but made no commit and changed no file."
 class Job:
     """What is the same for each of a runner's attempts."""
 
-    command: Sequence[str]
+    program: Program
     timeout: float
     stdout: int
     in_loop: bool
@@ -57,6 +57,7 @@ class Attempt:
         self._deadline = time.monotonic() + job.timeout
         self._workplace = Workplace()
         self._last_output = ""
+        self.transcript = Transcript()
         self._secrets = known_secrets(holder.client.login.key)
 
     def run(self) -> Outcome:
@@ -91,22 +92,28 @@ class Attempt:
             self._held.renew()
         if self._held.lost.is_set():
             return Outcome("lost", str(self._held.error))
-        task = json.dumps({**self._held.task, "lease": self._held.lease}) + "\n"
-        output = Output(self.job.stdout, STDERR)
-        try:
-            with running(self.job.command, task, self._environment(), output) as command:
-                outcome = self._watch(command)
-        except OSError as error:
-            raise DibsError(f"Cannot run {self.job.command[0]}: {error.strerror}.") from None
-        finally:
-            output.drain(self._must_end)
-        self._last_output = output.ending(self._secrets)
+        task = {**self._held.task, "lease": self._held.lease}
+        outcome = self._run_program(Assignment(task, Path.cwd(), self._environment()))
         if outcome.result == "completed" and self.grant["task"]["source"] == "bug":
             try:
                 if self._workplace.is_untouched():
                     return Outcome("failed", UNCHANGED)
             except GitError as error:
                 return Outcome("failed", f"The command exited with 0. {error}")
+        return outcome
+
+    def _run_program(self, assignment: Assignment) -> Outcome:
+        with self.job.program.launch(assignment) as launch:
+            self.transcript = launch.transcript
+            output = Output(self.job.stdout, STDERR, launch.transcript)
+            try:
+                with running(launch.argv, launch.stdin, launch.environment, output) as command:
+                    outcome = self._watch(command)
+            except OSError as error:
+                raise DibsError(f"Cannot run {launch.argv[0]}: {error.strerror}.") from None
+            finally:
+                output.drain(self._must_end)
+        self._last_output = output.ending(self._secrets)
         return outcome
 
     def _watch(self, command: Command) -> Outcome:
