@@ -10,6 +10,7 @@ MODULES = (
     "leases.api.leases",
     "leases.api.testing",
     "claims.api",
+    "leases.api.usage",
     "inbox.api.changes",
     "inbox.api.advice",
     "leases.api.steering",

@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "workspaces.webhooks",
     "tracker",
     "holds",
+    "holds.costs",
     "inbox",
     "leases",
     "claims",

@@ -28,7 +28,7 @@ FIND_LEASE = f"""
 def lock_lease(actor: Actor, task_id: str, generation: int) -> tuple[Task | None, Lease]:
     """The lease that a call quotes, under its task's lock. The task is None once it is deleted."""
     task = lock_task(actor.workspace.pk, task_id)
-    lease = _find(actor.workspace.pk, task_id, generation)
+    lease = find_lease(actor.workspace.pk, task_id, generation)
     if known := task or lease:
         actor.check_project(known.project_key)
     if lease is None:
@@ -44,7 +44,7 @@ def lock_lease(actor: Actor, task_id: str, generation: int) -> tuple[Task | None
 def as_resumed(task: Task, lease: Lease) -> Lease:
     """The lease that carries this one on, if there is one. A running command knows no other."""
     if lease.generation < task.generation and lease.outcome == Outcome.EXPIRED:
-        latest = _find(task.workspace_id, task.task_id, task.generation)
+        latest = find_lease(task.workspace_id, task.task_id, task.generation)
         if latest and latest.resumed_from and latest.resumed_from <= lease.generation:
             return latest
     return lease
@@ -74,5 +74,5 @@ def present_holder(task: Task, now: datetime) -> dict[str, Any] | None:
     return holder_of(holds[0], now) if holds else None
 
 
-def _find(workspace_id: int, task_id: str, generation: int) -> Lease | None:
+def find_lease(workspace_id: int, task_id: str, generation: int) -> Lease | None:
     return LEASE.first(FIND_LEASE, workspace=workspace_id, task_id=task_id, generation=generation)

@@ -71,6 +71,11 @@ class Client(BaseClient):
         arguments = given(task_id=lease["task_id"], action=action, **update)
         return self._call_on(lease, "update_task_lease", arguments)
 
+    def report_usage(self, lease: types.Lease, **totals: Unpack[types.Usage]) -> types.Usage:
+        """Report what the attempt has used so far, also after its lease has ended."""
+        quoted = given(task_id=lease["task_id"], generation=lease["generation"], **totals)
+        return self.call("report_usage", session_id=lease["session_id"], **quoted)["usage"]
+
     @contextmanager
     def lease(self, task_id: str, *, ttl_seconds: int | None = None) -> Iterator[HeldLease]:
         """Hold one task for the length of a `with` block. See `HeldLease`."""
@@ -119,6 +124,10 @@ class Client(BaseClient):
     ) -> types.ClaimReply:
         arguments = given(claim_id=claim["claim_id"], action=action, **update)
         return self.call("update_work", session_id=self.session_id, **arguments)
+
+    def report_claim_usage(self, claim: types.Claim, **totals: Unpack[types.Usage]) -> types.Usage:
+        arguments = given(claim_id=claim["claim_id"], **totals)
+        return self.call("report_claim_usage", session_id=self.session_id, **arguments)["usage"]
 
     def get_claim(self, claim_id: int) -> types.Claim:
         return self.call("get_claim", claim_id=claim_id)["claim"]

@@ -47,6 +47,8 @@ ROUTES = {
     "claim_task": Route("POST", "/leases"),
     "claim_next_task": Route("POST", "/leases/next"),
     "update_task_lease": Route("POST", "/leases/{task_id}"),
+    "report_usage": Route("POST", "/leases/{task_id}/usage"),
+    "report_claim_usage": Route("POST", "/claims/{claim_id}/usage"),
     "revoke_lease": Route("POST", "/leases/{task_id}/revoke"),
     "requeue_task": Route("POST", "/tasks/{task_id}/requeue"),
     "requeue_tasks": Route("POST", "/tasks/requeue"),

@@ -52,6 +52,19 @@ class WorkUpdate(TypedDict, total=False):
     keep_open: bool
 
 
+class Usage(TypedDict, total=False):
+    """An attempt's running totals. What is not known is left out, or None.
+
+    The counts do not overlap: `input_tokens` is without those read from the cache.
+    """
+
+    cost_usd: float | None
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    model: str | None
+
+
 class ScorePart(TypedDict):
     part: str
     points: int

@@ -34,6 +34,7 @@ def fill(boss, key):
     boss.create_project(key=key, name="<b>Shop</b>", lead="ana")
     boss.create_initiative(name=key, projects=[key])
     agent.claim_task(task_id=boss.pool_issue(key, labels=["ui"], feature="Cart"))
+    agent.report_usage(task_id=f"bug:{key}-1", generation=1, cost_usd=2)
     boss.pool_issue(key, blocked_by=[f"{key}-1"], assignee="user:ana")
     boss.create_case(project=key, title="Pays")
     boss.assign_case(ref=f"{key}-T1", assignee=f"agent:{agent.agent}")

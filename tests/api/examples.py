@@ -101,6 +101,8 @@ def furnish(boss, clock):
         "resend_delivery": (ADMIN, delivery),
         "update_task_lease": (HOLDER, {**HELD_TASK, "action": "release"}),
         "update_work": (HOLDER, {**claim, "action": "release"}),
+        "report_usage": (HOLDER, {**HELD_TASK, "cost_usd": 0.25}),
+        "report_claim_usage": (HOLDER, {**claim, "output_tokens": 10}),
         "create_key": (NO_KEY, {"agent": "child"}),
         "create_invitation": (NO_KEY, {"role": "qa"}),
     }

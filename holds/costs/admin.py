@@ -1,0 +1,20 @@
+from django.contrib import admin
+
+from holds.costs.models import AMOUNTS, Spending, Usage
+from operations.admin.reading import ReadOnlyAdmin
+
+
+@admin.register(Usage)
+class UsageAdmin(ReadOnlyAdmin):
+    list_display = ("hold", "model", *AMOUNTS, "reported_at")
+    list_select_related = ("hold",)
+    list_filter = ("hold__workspace", "reported_at")
+    search_fields = ("hold__target", "hold__agent__name", "model")
+
+
+@admin.register(Spending)
+class SpendingAdmin(ReadOnlyAdmin):
+    list_display = ("day", "workspace", "hold", *AMOUNTS)
+    list_select_related = ("workspace", "hold")
+    list_filter = ("workspace", "day")
+    search_fields = ("hold__target", "hold__agent__name")
