@@ -59,6 +59,8 @@ IN_WORDS: dict[str, str] = {
     Absence.REASSIGNED: "it is not assigned to Any agent",
     Absence.DELETED: "its work was deleted",
     Absence.BLOCKED: "it is blocked by unfinished work",
+    Absence.ON_HOLD: "it is on hold, or an issue above it is",
+    Absence.HAS_CHILDREN: "it has unfinished children",
     Absence.STOOD_IN: "an assignment to write its spec stands in for it",
     ProjectAbsence.CLOSED: "its project is closed",
     ProjectAbsence.PAUSED: "its project's inbox is paused",

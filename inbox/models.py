@@ -27,11 +27,15 @@ class Absence(models.TextChoices):
     REASSIGNED = "reassigned"
     DELETED = "deleted"
     BLOCKED = "blocked"
+    ON_HOLD = "on_hold", "On hold"
+    HAS_CHILDREN = "has_children", "It has unfinished children"
     STOOD_IN = "stood_in", "An assignment stands in for it"
 
 
 GONE = (Absence.FINISHED, Absence.REASSIGNED, Absence.DELETED)
 """The source has left the pool, which ends its lease. Other absences only hide a task."""
+WAITING = (Absence.BLOCKED, Absence.ON_HOLD, Absence.HAS_CHILDREN)
+"""Its issue waits for other issues, or for a hold to be lifted."""
 
 
 class ProjectAbsence(models.TextChoices):
@@ -151,6 +155,12 @@ class Task(models.Model):
             only_where_set("task", "snoozed_until", within="workspace"),
             models.Index(
                 fields=["workspace", *RANK], condition=Q(absence="blocked"), name="task_blocked"
+            ),
+            models.Index(
+                fields=["workspace", *RANK], condition=Q(absence="on_hold"), name="task_on_hold"
+            ),
+            models.Index(
+                fields=["workspace", *RANK], condition=Q(absence="has_children"), name="task_parent"
             ),
             models.Index(
                 fields=["workspace", "score", "id"],

@@ -9,6 +9,8 @@ from leases.models import Lease
 from leases.transitions import Handoff
 from tracker import issues
 from tracker.locks import IssueLock
+from tracker.models import Issue
+from tracker.obstacles import check_may_finish
 from tracker.reconciling import reconcile
 from workspaces.actors import Actor
 
@@ -16,6 +18,8 @@ from workspaces.actors import Actor
 def complete_issue(
     actor: Actor, issue: IssueLock, task: Task, lease: Lease, handoff: Handoff, now: datetime
 ) -> None:
+    if issue.is_linked:
+        check_may_finish(Issue.objects.get(pk=issue.pk))
     endings.complete(actor, task, lease, handoff, now)
     issues.send_to_review(actor, issue, now)
     if issue.is_linked:

@@ -1,13 +1,15 @@
 """Creating, changing and deleting issues. Callers hold the locks.
 
-The API, imports and GitHub all write through `create_many` and `update_many`.
+The API, imports and GitHub all write through `create_many` and `update_many`. Among the
+columns, `parent_id` and `duplicate_of_id` are links: setting one needs the links gate, and a lock
+on the issue that it names. `tracker.links.Links` tells beforehand whether it would be refused.
 """
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from operations import sql
-from tracker import blockers, feed
+from tracker import feed, linking
 from tracker.editing import Columns, insert_numbered, save_edits
 from tracker.locks import IssueLock
 from tracker.models import Case, Change, Counter, Issue, Project, Result
@@ -30,14 +32,19 @@ def create_many(
     imported: bool = False,
 ) -> list[Issue]:
     """An issue that is filed in review needs a person, but an `imported` one has asked already."""
-    issues = insert_numbered(Issue, Counter.Kind.ISSUE, project, new, now)
-    if blocked_by:
-        blockers.replace(actor, dict.fromkeys(issues, blocked_by))
+    unlinked = dict.fromkeys(linking.LINK_COLUMNS)
+    issues = insert_numbered(Issue, Counter.Kind.ISSUE, project, [c | unlinked for c in new], now)
+    linked = {
+        issue: {name: columns.get(name) for name in unlinked} | {"updated_at": issue.updated_at}
+        for issue, columns in zip(issues, new, strict=True)
+        if blocked_by or any(map(columns.get, unlinked))
+    }
+    save_edits(linking.relink(actor, linked, dict.fromkeys(linked, blocked_by))[0], now)
     for issue in () if imported else issues:
         if issue.status == Issue.Status.IN_REVIEW:
             _log_status(actor, issue, None, issue.status, now)
     # Any other has no task, and bears on none.
-    reconcile(actor, now, issues=[row.pk for row in issues if row.is_for_agents or blocked_by])
+    reconcile(actor, now, issues=[row.pk for row in issues if row.is_for_agents or row in linked])
     bugs = [issue for issue in issues if issue.kind == Issue.Kind.BUG and not issue.is_closed]
     entries = [feed.Entry(Change.Kind.NEW_BUG, bug.ref, bug.title) for bug in bugs]
     feed.publish(actor, project, entries, now)
@@ -51,8 +58,10 @@ def update_many(
     blocked_by: Mapping[Issue, Sequence[int]] | None = None,
 ) -> None:
     """`blocked_by` replaces the blockers of those among the edited issues that it has."""
-    relinked = blockers.replace(actor, blocked_by) if blocked_by else {}
-    dated = {issue: {"updated_at": now} | edits[issue] for issue in relinked}
+    edits, relinked = linking.relink(actor, edits, blocked_by or {})
+    dated = {
+        row: {"updated_at": now} | edits[row] for row in blocked_by or () if row.pk in relinked
+    }
     changed = save_edits({**edits, **dated}, now)
     moved = [issue for issue, old in changed.items() if "status" in old]
     for issue in moved:
@@ -60,7 +69,7 @@ def update_many(
     if fixed := [issue for issue in moved if issue.status == Issue.Status.DONE]:
         failed_by_them = Result.objects.filter(bug__in=fixed).values("case")
         Case.objects.filter(pk__in=failed_by_them).update(reverify_cause=Case.Reverify.BUG_FIXED)
-    if touched := {issue.pk for issue in (*changed, *relinked)}.union(*relinked.values()):
+    if touched := {issue.pk for issue in changed} | relinked:
         reconcile(actor, now, issues=touched)
 
 
@@ -91,8 +100,9 @@ def send_to_review(actor: Actor, issue: IssueLock, now: datetime) -> None:
 
 
 def delete(actor: Actor, issue: Issue, now: datetime) -> None:
-    neighbours = set(blockers.neighbours_of([issue.pk]).values_list("pk", flat=True))
-    blockers.check_may_unlink(actor, issue.blocking.values("issue"))
+    neighbours = set(linking.neighbours_of([issue.pk]).values_list("pk", flat=True))
+    linking.check_may_unlink(actor, issue.blocking.values("issue"))
+    linking.check_may_unlink(actor, [issue.parent_id, *issue.children.values_list("pk", flat=True)])
     cases = set(issue.failures.values_list("case", flat=True))
     prepare_to_delete(actor, issue, now)
     log.record(actor, "issue.deleted", issue.ref, now, title=issue.title)

@@ -25,6 +25,8 @@ LOCK_ISSUE = f"SELECT title FROM tracker_issue WHERE id = %(issue)s {sql.row_loc
 LOCK_LINKS_IF_ANY = f"""
     SELECT {gate("links", "%(workspace)s", alone=True)}
     WHERE EXISTS (SELECT 1 FROM tracker_block WHERE issue_id = %(issue)s OR blocker_id = %(issue)s)
+    OR EXISTS (SELECT 1 FROM tracker_issue WHERE parent_id = %(issue)s)
+    OR EXISTS (SELECT 1 FROM tracker_issue WHERE id = %(issue)s AND parent_id IS NOT NULL)
 """
 
 
@@ -58,15 +60,15 @@ def lock_project(project: Project, *, alone: bool = False) -> None:
 
 
 def lock_links(workspace_id: int) -> None:
-    """An issue's task depends on its blockers, so writes to linked issues go one at a time."""
+    """A task depends on its issue's blockers and family, so writes to linked issues take turns."""
     pass_gate("links", workspace_id, alone=True)
 
 
 def lock_issues(ids: Collection[int], *, linking: bool = False) -> list[Issue]:
-    """Lock issues and their tasks, after `enter_project`. `linking`: blockers will change."""
+    """Lock issues and their tasks, after `enter_project`. `linking`: links will change."""
     issues = list(locked(Issue.objects.filter(pk__in=ids)))
     if issues:
-        if linking or Block.objects.filter(Q(issue__in=ids) | Q(blocker__in=ids)).exists():
+        if linking or any(issue.parent_id for issue in issues) or _are_linked(ids):
             lock_links(issues[0].workspace_id)
         _lock_tasks(Q(issue__in=ids))
     return issues
@@ -79,12 +81,12 @@ def lock_cases(ids: Collection[int]) -> list[Case]:
     return cases
 
 
-def lock_issue(issue: Issue, blockers: Collection[Issue] | None = None) -> Issue:
-    """The issue, read afresh under its locks; with the blockers that it is about to be given."""
+def lock_issue(issue: Issue, others: Collection[Issue] | None = None) -> Issue:
+    """The issue, read afresh under its locks; with those that it is about to be linked to."""
     enter_project(issue.project)
-    ids = [issue.pk, *(blocker.pk for blocker in blockers or ())]
-    found = {row.pk: row for row in lock_issues(ids, linking=blockers is not None)}
-    for wanted in (issue, *(blockers or ())):
+    ids = [issue.pk, *(other.pk for other in others or ())]
+    found = {row.pk: row for row in lock_issues(ids, linking=others is not None)}
+    for wanted in (issue, *(others or ())):
         if wanted.pk not in found:
             raise _deleted(wanted)
     found[issue.pk].project = issue.project
@@ -107,6 +109,11 @@ def lock_case(case: Case) -> Case:
         found.project = case.project
         return found
     raise _deleted(case)
+
+
+def _are_linked(ids: Collection[int]) -> bool:
+    blocks = Block.objects.filter(Q(issue__in=ids) | Q(blocker__in=ids)).order_by().values("pk")
+    return blocks.union(Issue.objects.filter(parent__in=ids).values("pk"), all=True).exists()
 
 
 def _lock_tasks(which: Q) -> None:

@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from operations.refusal import Refusal
-from tracker import blockers
+from tracker import linking
 from tracker.editing import save_changes
 from tracker.locks import lock_project
 from tracker.models import Counter, Project, Result
@@ -74,7 +74,7 @@ def learn_default_branch(actor: Actor, project: Project, branch: str) -> bool:
 
 def delete(actor: Actor, project: Project, now: datetime) -> None:
     outside = ~Q(project=project)
-    neighbours = _ids(blockers.neighbours_of(project.issues.all()).filter(outside))
+    neighbours = _ids(linking.neighbours_of(project.issues.all()).filter(outside))
     linked_cases = Result.objects.filter(bug__project=project).exclude(case__project=project)
     cases = set(linked_cases.values_list("case", flat=True))
     linked_bugs = Result.objects.filter(case__project=project, bug__isnull=False)

@@ -51,9 +51,22 @@ def prepare_to_delete(actor: Actor, work: Issue | Case, now: datetime) -> None:
 
 
 def _with_neighbours(ids: set[int]) -> set[int]:
-    """An issue's status decides whether those waiting are blocked, and its blockers' urgency."""
-    found = set(ids)
+    """An issue bears on its blockers and its parent, and on all beneath it or what it blocks."""
+    awaited: set[int] = set()
+    waiting = set(ids)
     for chunk in chunks(ids):
         blocks = Block.objects.filter(Q(issue__in=chunk) | Q(blocker__in=chunk))
-        found.update(pk for pair in blocks.values_list("issue", "blocker") for pk in pair)
-    return found
+        for issue, blocker in blocks.values_list("issue", "blocker"):
+            waiting.add(issue)
+            awaited.add(blocker)
+        children = Issue.objects.filter(pk__in=chunk, parent__isnull=False)
+        awaited.update(children.values_list("parent", flat=True))
+    level = waiting
+    while level := _children_of(level) - waiting:
+        waiting |= level
+    return awaited | waiting
+
+
+def _children_of(ids: set[int]) -> set[int]:
+    found = (Issue.objects.filter(parent__in=chunk).values_list("pk") for chunk in chunks(ids))
+    return {pk for rows in found for (pk,) in rows}

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from inbox import availability
 from inbox.digest.outcomes import Period
-from inbox.models import Absence, PoolSample, ProjectAbsence, Task
+from inbox.models import WAITING, PoolSample, ProjectAbsence, Task
 from workspaces.models import Workspace
 
 PARTS = ("ready", "held", "deferred", "parked")
@@ -35,7 +35,7 @@ def count(workspace: Workspace, now: datetime) -> Counts:
     unfinished = Task.objects.filter(
         Q(leaves_at=None) | Q(leaves_at__gt=now),
         workspace=workspace,
-        absence__in=("", Absence.BLOCKED),
+        absence__in=("", *WAITING),
         project_absence__in=("", ProjectAbsence.PAUSED),
         group=None,
     )

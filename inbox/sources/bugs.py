@@ -12,8 +12,8 @@ from inbox.models import Absence, Source, Task
 from inbox.sources.base import OPEN_BUT_NOT_FOR_AGENTS, TRACED, TaskSource
 from operations import sql
 from tracker.models import Block, Issue, Result
+from tracker.obstacles import Obstacles, unfinished_children, values_if_any
 
-FEW_ISSUES = 20
 DETAILS = ("description", "kind", "repro_command", "repro_steps", "source_url")
 READ_DETAILS = f"""
     SELECT feature.name, repro_links, {", ".join(f"issue.{name}" for name in DETAILS)}
@@ -32,7 +32,8 @@ class Bugs(TaskSource[Issue]):
             if issue.status == Issue.Status.OPEN and issue.is_for_agents
         }
         if tasks:
-            _note_blocks(tasks)
+            _note_obstacles(tasks, [work[pk] for pk in tasks])
+            _note_blocking(tasks)
             _note_failures(tasks)
             _note_claims(tasks)
         return tasks.values()
@@ -67,18 +68,22 @@ class Bugs(TaskSource[Issue]):
         )
 
 
-def _note_blocks(tasks: dict[int, Task]) -> None:
-    blocks = Block.objects.filter(Q(issue__in=tasks) | Q(blocker__in=tasks))
-    # For many ids, PostgreSQL's join reads every issue even when there is no block to join.
-    if len(tasks) > FEW_ISSUES and not blocks.exists():
-        return
-    in_force = blocks.filter(issue__status=Issue.Status.OPEN, blocker__status__in=Issue.UNFINISHED)
-    for waiter, blocker, status in in_force.values_list("issue", "blocker", "blocker__status"):
-        if blocker in tasks:
-            tasks[blocker].blocks_others = True
-        waiting = tasks.get(waiter)
-        if waiting and not (status == Issue.Status.IN_REVIEW and waiting.project.review_unblocks):
-            waiting.absence = Absence.BLOCKED
+def _note_obstacles(tasks: dict[int, Task], issues: list[Issue]) -> None:
+    obstacles = Obstacles(issues)
+    parents = set(unfinished_children(tasks).values_list("parent", flat=True).distinct())
+    for issue in issues:
+        if obstacles.holds(issue):
+            tasks[issue.pk].absence = Absence.ON_HOLD
+        elif obstacles.blockers(issue):
+            tasks[issue.pk].absence = Absence.BLOCKED
+        elif issue.pk in parents:
+            tasks[issue.pk].absence = Absence.HAS_CHILDREN
+
+
+def _note_blocking(tasks: dict[int, Task]) -> None:
+    blocks, is_open = Block.objects.filter(blocker__in=tasks), Q(issue__status=Issue.Status.OPEN)
+    for _, blocker in values_if_any(blocks, len(tasks), is_open, "blocker"):
+        tasks[blocker].blocks_others = True
 
 
 def _note_failures(tasks: dict[int, Task]) -> None:

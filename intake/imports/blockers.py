@@ -11,7 +11,7 @@ from intake.imports.three_way_merge import merge_lists
 from intake.readers.problems import quoted
 from intake.readers.records import IssueRecord
 from tracker import issues
-from tracker.blockers import Links
+from tracker.links import Links
 from tracker.locks import lock_issues
 from tracker.lookups import each_to_columns, visible_projects
 from tracker.models import Issue

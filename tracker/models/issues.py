@@ -1,8 +1,12 @@
 from django.db import models
 from django.db.models import Q
 
+from operations.db import only_where_set
 from tracker.models.common import Assignable, Numbered, Priority
 from tracker.models.projects import Feature
+
+LONGEST_CHAIN = 3
+"""Of issues that agents file, each during the work on the last, before a person must look."""
 
 
 class Issue(Numbered, Assignable):
@@ -34,6 +38,19 @@ class Issue(Numbered, Assignable):
     source_url = models.CharField(
         max_length=2000, blank=True, help_text="The link back, for an imported issue."
     )
+    parent = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="children", db_index=False
+    )
+    on_hold = models.TextField(blank=True, help_text="Why it is kept out of the inbox.")
+    duplicate_of = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="duplicates", db_index=False
+    )
+    discovered_from = models.CharField(
+        max_length=64, blank=True, help_text="The ref of the work during which it was found."
+    )
+    place_in_chain = models.PositiveSmallIntegerField(
+        default=0, help_text="Among issues that agents filed, each during the work on the last."
+    )
 
     class Meta(Numbered.Meta):
         indexes = [
@@ -44,6 +61,18 @@ class Issue(Numbered, Assignable):
             ),
             models.Index(fields=["workspace", "updated_at", "id"], name="issue_by_update"),
             models.Index(fields=["project", "updated_at", "id"], name="issue_by_project_update"),
+            only_where_set("issue", "parent", "status"),
+            only_where_set("issue", "duplicate_of"),
+            models.Index(
+                fields=["workspace", "discovered_from"],
+                condition=Q(discovered_from__gt=""),
+                name="issue_by_discovery",
+            ),
+            models.Index(
+                fields=["workspace", "created_at"],
+                condition=Q(place_in_chain__gt=LONGEST_CHAIN),
+                name="issue_ending_a_chain",
+            ),
         ]
 
     @property
