@@ -17,11 +17,10 @@ _fold_name = lru_cache(maxsize=512)(fold)
 
 class Columns:
     def __init__(self, **fields: str) -> None:
-        self._known = {
-            fold(name): (field, rank)
-            for field, names in fields.items()
-            for rank, name in enumerate(names.split(","))
-        }
+        self._known: dict[str, dict[str, int]] = {}
+        for field, names in fields.items():
+            for rank, name in enumerate(names.split(",")):
+                self._known.setdefault(fold(name), {})[field] = rank
 
     def locate(self, names: Iterable[str]) -> dict[str, list[int]]:
         """Where each known field is among these column names."""
@@ -29,8 +28,7 @@ class Columns:
         for place, name in enumerate(names):
             folded = "number" if name.strip() == "#" else _fold_name(name[:200])
             # "% Done" is a measure, not the tick that "Done" is.
-            if "%" not in name and (known := self._known.get(folded)):
-                field, rank = known
+            for field, rank in () if "%" in name else self._known.get(folded, {}).items():
                 if field not in best or rank < best[field][0]:
                     best[field] = (rank, [place])
                 elif rank == best[field][0]:
@@ -38,7 +36,7 @@ class Columns:
         # Any table may have a "name". It is a title only beside other signs of work.
         if (
             "title" in best
-            and best["title"][0] == self._known["name"][1]
+            and best["title"][0] == self._known["name"]["title"]
             and not _WORK & best.keys()
         ):
             del best["title"]
@@ -90,6 +88,7 @@ ISSUE_COLUMNS = Columns(
     "task name, issue name, bug name, card name, task, name, issue, bug, story, user story",
     key=f"ref, {JIRA_KEY}, key, id, issue id, task id, ticket id, bug id, defect id,"
     "story id, card id, iid, issue number, number, no",
+    fixed_id="issue id, work item id, vorgangs-id, id de ticket, id de la incidencia, uuid",
     url="source url, url, web url, link, issue url, html url, card url",
     description="description, body, details, beschreibung, descripción, descrição, descrizione,"
     "beschrijving, описание, 説明, 描述, 설명, opis, issue description, bug description,"

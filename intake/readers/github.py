@@ -58,6 +58,7 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         _key(item, located, values) or values.key_from_title(fields["title"]),
         fields,
         url=url,
+        fixed_id=_node_id(item, values),
         created_at=values.date(text_of(item.get("created_at") or item.get("createdAt"))),
         updated_at=values.date(text_of(item.get("updated_at") or item.get("updatedAt"))),
         taken=_is_taken(item),
@@ -96,6 +97,12 @@ def _key(item: dict[str, Any], located: re.Match[str] | None, values: Values) ->
         or dig(item, "repository", "full_name")
     )
     return values.key(issue_key(text_of(repository), int(number)))
+
+
+def _node_id(item: dict[str, Any], values: Values) -> str:
+    """`gh` calls it `id`, which in the REST API is a number."""
+    node_id = item.get("node_id") or item.get("id")
+    return values.key(node_id) if isinstance(node_id, str) else ""
 
 
 def _set_status(record: IssueRecord, item: dict[str, Any], values: Values) -> None:

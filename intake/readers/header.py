@@ -91,6 +91,7 @@ def _candidates(source: Source, columns: Columns) -> Iterator[_Candidate]:
         for separator in _SEPARATORS:
             cells = split_line(line, separator) if separator in f",{line}" else []
             if (found := columns.locate(cells)) and not _are_captions_and_values(cells):
+                found.pop("fixed_id", None)  # Its column may be the key's too, and counts once.
                 header = Header(number, separator, frozenset(map(fold, cells)), plain)
                 yield _Candidate(header, cells, found, follows_a_gap)
         if len(line) == _MOST_CHARS:

@@ -49,6 +49,7 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
         _key(cell, title, url, values, format),
         {"title": title},
         url=url,
+        fixed_id=values.own_id(cell.get("fixed_id", "")) if format in ("jira", "linear") else "",
         created_at=values.date(cell.get("created_at", "")),
         updated_at=values.date(cell.get("updated_at", "")),
         taken=_is_taken(cell, format),

@@ -53,6 +53,8 @@ class IssueRecord:
     key: str
     fields: IssueFields
     url: str = ""
+    # The tracker's inner id, which stays when a move changes the key.
+    fixed_id: str = ""
     created_at: datetime | None = None
     updated_at: datetime | None = None
     # Someone has it at the source, so it is not for the pool. None: the export left that out.
