@@ -17,6 +17,7 @@ from inbox.models import Source, Task
 from inbox.sources import SOURCES
 from operations.fields import OrNull, Strings, Time, WithExtras
 from tracker.api.cases import ResultReply
+from tracker.api.comments import CommentReply
 from tracker.models import Result
 
 FAILURES_SHOWN = 5
@@ -62,6 +63,8 @@ class TaskReply(RowReply):
     repro_steps = serializers.CharField(required=False)
     repro_links = Strings(required=False)
     source_url = serializers.CharField(required=False)
+    comments = CommentReply(many=True, required=False, help_text="The newest, oldest first.")
+    comment_count = serializers.IntegerField(required=False, help_text="get_issue gives them all.")
     case = serializers.CharField(required=False, source="case_ref", help_text="The case's ref.")
     purpose = serializers.CharField(required=False)
     steps = serializers.CharField(required=False)

@@ -90,6 +90,7 @@ class Task(Row):
     failures: list[Record]
     attempts: list[Record]
     description: NotRequired[str]
+    comments: NotRequired[list[Record]]
     repro_command: NotRequired[str]
     case: NotRequired[str]
     steps: NotRequired[str]

@@ -50,7 +50,8 @@ def describe_task(task: Any) -> str:
         head.append("Finish with: " + finish.format(task_id=task["task_id"], ref=ref))
     texts = [task.get(name, "").strip() for name in ("description", "repro_steps", "steps")]
     failures = map(_describe_failure, task["failures"][:1])
-    parts = ["\n".join(head), *texts, *failures, *map(describe_attempt, task["attempts"])]
+    attempts = map(describe_attempt, task["attempts"])
+    parts = ["\n".join(head), *texts, *_describe_comments(task), *failures, *attempts]
     return "\n\n".join(filter(None, parts))
 
 
@@ -58,6 +59,20 @@ def describe_attempt(attempt: Any) -> str:
     ending = attempt["state"].replace("_", " ") + (" as failed" if attempt["failed"] else "")
     heading = f"Earlier: {holder_name(attempt)}, {ending} {relative(attempt['ended_at'])}"
     return "\n".join([heading, *(indent(line, "  ") for line in _labelled(attempt, HANDOFF))])
+
+
+def _describe_comments(task: Any) -> list[str]:
+    """Every line is quoted, so that none can pass for the task's own text."""
+    comments = task.get("comments", [])
+    parts = [
+        f"Comment by {comment['author']}, {relative(comment['created_at'])}:\n"
+        + "\n".join(f"  > {line}" for line in comment["text"].splitlines())
+        for comment in comments
+    ]
+    if earlier := task.get("comment_count", 0) - len(comments):
+        whole = f"dibs call get_issue ref={task['ref']}"
+        parts.insert(0, f"Earlier comments: {earlier:,}, which `{whole}` shows.")
+    return parts
 
 
 def _describe_failure(failure: Any) -> str:

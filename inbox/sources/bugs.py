@@ -11,12 +11,14 @@ from holds.models import IS_CLAIM, Hold
 from inbox.models import Absence, Source, Task
 from inbox.sources.base import OPEN_BUT_NOT_FOR_AGENTS, TRACED, TaskSource
 from operations import sql
-from tracker.models import Block, Issue, Result
+from tracker.comments import newest
+from tracker.models import Block, Comment, Issue, Result
 from tracker.obstacles import Obstacles, unfinished_children, values_if_any
 
 DETAILS = ("description", "kind", "repro_command", "repro_steps", "source_url")
 READ_DETAILS = f"""
-    SELECT feature.name, repro_links, {", ".join(f"issue.{name}" for name in DETAILS)}
+    SELECT feature.name, repro_links, {", ".join(f"issue.{name}" for name in DETAILS)},
+        (SELECT count(*) FROM tracker_comment WHERE issue_id = issue.id)
     FROM tracker_issue issue LEFT JOIN tracker_feature feature ON feature.id = issue.feature_id
     WHERE issue.id = %(issue)s
 """
@@ -42,8 +44,10 @@ class Bugs(TaskSource[Issue]):
         return "update_task_lease"
 
     def details(self, task: Task) -> dict[str, Any]:
-        for feature, links, *texts in sql.fetch(READ_DETAILS, issue=task.issue_id):
+        for feature, links, *texts, said in sql.fetch(READ_DETAILS, issue=task.issue_id):
             named = dict(zip(DETAILS, texts, strict=True))
+            thread = newest(Comment.objects.filter(issue=task.issue_id)) if said else []
+            named |= {"comments": thread, "comment_count": said}
             return {**named, "feature_name": feature, "repro_links": json.loads(links)}
         return {}
 

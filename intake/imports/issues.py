@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from django.db.models import prefetch_related_objects
 
+from intake.imports.comments import store_comments
 from intake.imports.importer import Importer
 from intake.imports.plans import Plan
 from intake.models import IssueOrigin
@@ -38,6 +39,11 @@ class IssueImporter(Importer):
         "repro_links": [],
         "due_at": None,
     }
+
+    def store(self, records: list[Any]) -> list[Plan]:
+        plans = super().store(records)
+        store_comments(plans, self.options.dry_run)
+        return plans
 
     def lock(self, ids: Collection[int]) -> list[Issue]:
         return lock_issues(ids)

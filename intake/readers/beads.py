@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from . import vocabulary
+from . import comments, vocabulary
 from .json_values import dig, list_of, text_of
 from .problems import BadRecord
 from .records import IssueFields, IssueRecord, Skipped
@@ -52,6 +52,7 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         updated_at=values.date(text_of(item.get("updated_at"))),
         taken=bool(item.get("assignee")),
         deleted=deleted,
+        comments=comments.from_json(item.get("comments"), values),
     )
 
 

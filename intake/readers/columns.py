@@ -1,5 +1,6 @@
 """The names that columns go by. Within a list, an earlier name wins over a later one."""
 
+import json
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -48,7 +49,10 @@ class Columns:
     def row_from(self, item: dict[str, Any]) -> Row:
         """A flat JSON object as a row. A list ends with an empty cell, like a repeated column."""
         values = list(item.values())
-        return {field: _cells(values[places[0]]) for field, places in self.locate(item).items()}
+        given = {field: values[places[0]] for field, places in self.locate(item).items()}
+        if isinstance(given.get("comments"), list):  # As a CSV export has them.
+            given["comments"] = json.dumps(given["comments"], default=str)
+        return {field: _cells(value) for field, value in given.items()}
 
 
 def _cells(value: Any) -> list[str]:
@@ -126,6 +130,14 @@ ISSUE_COLUMNS = Columns(
     repro_command="repro command",
     repro_steps="repro steps, steps to reproduce",
     repro_links="repro links",
+    comments="comments, comment, kommentar, commentaire, comentario, commento, комментарий,"
+    "コメント, 评论, 댓글, komentarz, remarks",
+    # Jira Cloud signs a comment with an account's id, to which these pairs may give a name.
+    assignee_id="assignee id",
+    reporter="reporter",
+    reporter_id="reporter id",
+    watchers="watchers",
+    watchers_id="watchers id",
 )
 
 CASE_COLUMNS = Columns(

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from . import vocabulary
+from . import comments, vocabulary
 from .json_values import dig, list_of, text_of
 from .problems import BadRecord, quoted
 from .records import IssueFields, IssueRecord, Skipped
@@ -63,6 +63,7 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         updated_at=values.date(text_of(item.get("updated_at") or item.get("updatedAt"))),
         taken=_is_taken(item),
         inferred=() if stated_kind else ("kind",),
+        comments=comments.from_json(item.get("comments"), values),
     )
     _set_status(record, item, values)
     return record

@@ -6,7 +6,7 @@ They differ in little but their column names, so one reader serves them all.
 import re
 from collections.abc import Set
 
-from . import cells, limits, vocabulary
+from . import cells, comments, limits, vocabulary
 from .columns import JIRA_KEY, Row
 from .problems import BadRecord
 from .records import IssueFields, IssueRecord
@@ -54,6 +54,7 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
         updated_at=values.date(cell.get("updated_at", "")),
         taken=_is_taken(cell, format),
         confidential=_is_confidential(cell, format),
+        comments=comments.from_row(row, values, format),
     )
     fields = record.fields
     if "description" in cell:

@@ -1,6 +1,6 @@
 """What the readers give back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, Literal, TypedDict, TypeVar
@@ -46,6 +46,16 @@ class IssueFields(TypedDict, total=False):
 
 
 @dataclass(slots=True)
+class CommentRecord:
+    """`source_id` is the same in every export, also after the text was edited."""
+
+    source_id: str
+    author: str
+    text: str
+    created_at: datetime | None
+
+
+@dataclass(slots=True)
 class IssueRecord:
     """`key` names the issue within its format, and is what `blocked_by` lists."""
 
@@ -65,6 +75,7 @@ class IssueRecord:
     outcome_unknown: bool = False
     # Fields that the file has no word on, and that were worked out from others.
     inferred: tuple[str, ...] = ()
+    comments: Sequence[CommentRecord] = ()
 
 
 class CaseFields(TypedDict, total=False):

@@ -45,7 +45,7 @@ def fill(boss, key):
         project=key, cursor=agent.whats_changed_since(project=key)["next_cursor"]
     )
     agent.work(agent.start_work(target=key, request_id="r")["claim"], "update", note="Going well")
-    boss.import_issues(project=key, file=b"Title\nImported\n", progress="first")
+    boss.import_issues(project=key, file=b"Title,Comment\nImported,<b>Shop\n", progress="first")
     boss.import_cases(project=key, file=b"Title\nImported\n")
     boss.upload_report(project=key, file=b"<testsuite/>")
     Hook(boss, key).send("ping")

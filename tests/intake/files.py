@@ -42,3 +42,14 @@ def counts(reply):
     return {
         name: reply[name] for name in ("created", "updated", "unchanged", "skipped") if reply[name]
     }
+
+
+def bead(name, *links, **more):
+    """Each link is a type and an id, such as "blocks a"."""
+    dependencies = [dict(zip(("type", "depends_on_id"), k.split(), strict=True)) for k in links]
+    issue = {"id": name, "title": name, "status": "open", "priority": 2, "issue_type": "task"}
+    return issue | {"dependencies": dependencies} | more
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()

@@ -6,6 +6,7 @@ from operations.admin.reading import ReadOnlyAdmin, shortened
 from tracker.models import (
     Block,
     Change,
+    Comment,
     Commit,
     Counter,
     Deploy,
@@ -29,6 +30,14 @@ class BlockAdmin(ReadOnlyAdmin):
     list_select_related = ("issue", "blocker")
     list_filter = ("issue__workspace", "blocker__status")
     search_fields = ("issue__ref", "blocker__ref")
+
+
+@admin.register(Comment)
+class CommentAdmin(ReadOnlyAdmin):
+    list_display = ("id", "project", "issue", "author", shortened("text"), "created_at")
+    list_select_related = ("project", "issue")
+    list_filter = ("project__workspace", "created_at")
+    search_fields = ("issue__ref", "author", "text")
 
 
 @admin.register(InitiativeStep)

@@ -25,6 +25,7 @@ from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal, about
 from tracker import issues
+from tracker.api.comments import CommentReply
 from tracker.api.common import (
     ClaimableReply,
     InProject,
@@ -66,6 +67,10 @@ class IssueReply(ClaimableReply):
     source_url = OrNull()
     created_at = Time()
     updated_at = Time()
+
+
+class WholeIssueReply(IssueReply):
+    comments = CommentReply(many=True, help_text="Oldest first.")
 
 
 class IssueRef(Input):
@@ -145,10 +150,14 @@ def list_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 
 @operation(
-    "GET /issues/{ref}", input=IssueRef, output=IssueReply, permission=allow_everyone, tool=True
+    "GET /issues/{ref}",
+    input=IssueRef,
+    output=WholeIssueReply,
+    permission=allow_everyone,
+    tool=True,
 )
 def get_issue(actor: Actor, arguments: Arguments) -> Issue:
-    """Read an issue, with the claim on it."""
+    """Read an issue, with its comments and the claim on it."""
     return _shown(find(actor, Issue, arguments["ref"]))
 
 

@@ -1,4 +1,5 @@
 from tracker.models.cases import Assignment, Case, FailureKind, Result
+from tracker.models.comments import Comment
 from tracker.models.common import Assignable, Priority
 from tracker.models.feed import Change, Commit, Deploy, FeedCursor
 from tracker.models.issues import Block, Issue
@@ -10,6 +11,7 @@ __all__ = [
     "Block",
     "Case",
     "Change",
+    "Comment",
     "Commit",
     "Counter",
     "Deploy",

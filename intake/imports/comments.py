@@ -1,0 +1,74 @@
+"""Imported comments. A second import adds the new ones and takes edits, and deletes none."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from intake.imports.plans import Plan
+from intake.readers.records import CommentRecord
+from operations.bulk import insert_rows, unsaved, update_rows
+from tracker.editing import set_changed
+from tracker.models import Comment
+
+# From the surest down. An id alone will not do: Beads numbers comments anew in each clone.
+LIKENESSES: tuple[Callable[[Any], Hashable], ...] = (
+    lambda comment: (comment.created_at, *comment.text.split()),
+    lambda comment: comment.source_id,
+    lambda comment: (comment.created_at, comment.author),
+)
+
+
+def store_comments(plans: list[Plan], dry_run: bool) -> None:
+    """For a batch whose issues are stored, and still locked."""
+    plans = [p for p in plans if p.record.comments and p.action != "skipped" and not p.stale]
+    stored: dict[int, list[Comment]] = defaultdict(list)
+    for comment in Comment.objects.filter(
+        issue__in=[p.row for p in plans if p.action != "created"]
+    ):
+        stored[comment.issue_id or 0].append(comment)
+    new, edited, now = [], [], timezone.now()
+    for plan in (plan for plan in plans if plan.row):
+        for record, comment in _paired(plan, stored[plan.row.pk]):
+            if comment is None:
+                new.append(_new_comment(plan, record, now))
+            elif set_changed(comment, {"author": record.author, "text": record.text}):
+                edited.append(comment)
+            else:
+                continue
+            if plan.action != "created":
+                plan.action, plan.changes["comments"] = "updated", True
+    if not dry_run:
+        insert_rows(new)
+        update_rows(edited, ["author", "text"])
+
+
+def _paired(plan: Plan, stored: list[Comment]) -> Iterator[tuple[CommentRecord, Comment | None]]:
+    """Each record with the comment that it is, if that is stored."""
+    records, unpaired = list(plan.record.comments), list(stored)
+    for likeness in LIKENESSES if stored else ():
+        alike = defaultdict(list)
+        for comment in unpaired:
+            alike[likeness(comment)].append(comment)
+        searching, records = records, []
+        for record in searching:
+            if found := alike.get(likeness(record)):
+                yield record, found.pop(0)
+            else:
+                records.append(record)
+        unpaired = [comment for rest in alike.values() for comment in rest]
+    yield from ((record, None) for record in records)
+
+
+def _new_comment(plan: Plan, record: CommentRecord, now: datetime) -> Comment:
+    where = {
+        "project_id": plan.row.project_id,
+        "issue_id": plan.row.pk,
+        "source_id": record.source_id,
+    }
+    created_at = record.created_at or plan.record.updated_at or now
+    return unsaved(
+        Comment, where | {"author": record.author, "text": record.text, "created_at": created_at}
+    )

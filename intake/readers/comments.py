@@ -1,0 +1,88 @@
+"""An issue's comments, from a JSON list, from Jira's cells, or from a sheet's one cell."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from . import limits
+from .columns import Row
+from .json_values import dig, list_of, text_of
+from .records import CommentRecord
+from .values import Values
+
+UNKNOWN_AUTHOR = "unknown"
+ONLY_COUNTED = "This file counts comments but does not hold them, so they are left out."
+_JIRA_CELL = re.compile(r"(\d[^;\n]{4,40}\d:\d\d[^;\n]{0,12});([^;\n]{0,200});(.*)", re.S)
+_ACCOUNTS = ("assignee", "reporter", "watchers")
+
+
+def from_json(given: object, values: Values) -> list[CommentRecord]:
+    """As Beads, GitHub and Dibs write them."""
+    if not given:
+        return []
+    if isinstance(given, int):
+        values.warnings.add_once(None, ONLY_COUNTED)
+        return []
+    items = (item if isinstance(item, dict) else {"text": item} for item in list_of(given))
+    return _thread(
+        (_comment(item, values) for item in items if not item.get("isMinimized")), values
+    )
+
+
+def from_row(row: Row, values: Values, format: str) -> list[CommentRecord]:
+    cells = [cell for cell in row.get("comments", ()) if cell]
+    if not cells:
+        return []
+    if (listed := _json_list(cells[0])) is not None:
+        return from_json(listed, values)
+    if cells[0].isdecimal() and len(cells[0]) < 6:
+        return from_json(int(cells[0]), values)
+    if format != "jira":
+        return from_json(cells, values)
+    names = {
+        account: name
+        for role in _ACCOUNTS
+        for account, name in zip(row.get(f"{role}_id", ()), row.get(role, ()), strict=False)
+    }
+    return from_json([_jira_comment(cell, names) for cell in cells], values)
+
+
+def _jira_comment(cell: str, names: dict[str, str]) -> dict[str, str]:
+    if parts := _JIRA_CELL.fullmatch(cell):
+        time, account, text = parts.groups()
+        return {"created_at": time, "author": names.get(account) or account, "text": text.strip()}
+    return {"text": cell}
+
+
+def _json_list(cell: str) -> list[Any] | None:
+    try:
+        listed = json.loads(cell) if cell.startswith("[") else None
+    except (ValueError, RecursionError):
+        return None
+    return listed if all(isinstance(item, dict | str) for item in listed or ()) else None
+
+
+def _comment(item: dict[str, Any], values: Values) -> CommentRecord:
+    who = item.get("author") or item.get("user")
+    text = text_of(item.get("text") or item.get("body"))
+    return CommentRecord(
+        values.key(text_of(item.get("id"))),
+        values.name("author", text_of(dig(who, "login") or dig(who, "name") or who)),
+        values.prose("comment", text, limits.COMMENT_CHARS),
+        values.date(text_of(item.get("created_at") or item.get("createdAt"))),
+    )
+
+
+def _thread(comments: Iterable[CommentRecord], values: Values) -> list[CommentRecord]:
+    thread = [comment for comment in comments if comment.text.strip()]
+    seen: Counter[str] = Counter()
+    for comment in thread:
+        comment.author = comment.author or UNKNOWN_AUTHOR
+        name = f"{comment.source_id} {comment.created_at or ''}".strip()
+        seen[name] += 1
+        comment.source_id = values.key(f"{name} {seen[name]}")
+    if len(thread) > limits.COMMENTS:
+        values.warn(f"Only the last {limits.COMMENTS:,} of {len(thread):,} comments were kept.")
+    return thread[-limits.COMMENTS :]
