@@ -8,7 +8,7 @@ from django.db import close_old_connections
 app = Celery("dibs", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(
-    ["operations", "workspaces.webhooks", "inbox", "leases", "claims", "hosting"]
+    ["operations", "workspaces.webhooks", "inbox", "leases", "claims", "runners", "hosting"]
 )
 app.set_default()
 

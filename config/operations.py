@@ -15,6 +15,7 @@ MODULES = (
     "inbox.api.advice",
     "leases.api.steering",
     "inbox.api.digest",
+    "runners.api",
     "tracker.api.projects",
     "tracker.api.issues",
     "tracker.api.cases",

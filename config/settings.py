@@ -66,6 +66,7 @@ INSTALLED_APPS = [
     "leases",
     "claims",
     "intake",
+    "runners",
     "pages",
 ]
 MIDDLEWARE = [
@@ -177,6 +178,7 @@ CELERY_BEAT_SCHEDULER = "hosting.beat:Scheduler"
 CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "upkeep": {"task": "inbox.upkeep", "schedule": 10, "options": {"expires": 10}},
     "expiries": {"task": "leases.record_expiries", "schedule": 10, "options": {"expires": 10}},
+    "runners": {"task": "runners.tell_of_gone", "schedule": 10, "options": {"expires": 10}},
     "sweep": {"task": "claims.sweep", "schedule": crontab(minute=0)},
     "pool": {"task": "inbox.sample_pool", "schedule": crontab(minute="*/5")},
     "webhooks": {"task": "webhooks.dispatch", "schedule": 2, "options": {"expires": 10}},

@@ -14,10 +14,13 @@ from inbox.models import Task
 from intake.models import GitHubDelivery
 from operations.bulk import DELETE_BATCH, delete_in_batches
 from operations.transactions import in_transaction
+from runners.models import Runner
 from tracker.models import Project, Result
 from tracker.models.cases import TRIAGE_WINDOW
 from tracker.results import KIND_INHERITED_FOR
 from workspaces.webhooks.models import Delivery
+
+GONE_RUNNERS_KEPT = timedelta(days=7)
 
 
 def prune(now: datetime) -> None:
@@ -28,6 +31,7 @@ def prune(now: datetime) -> None:
             _prune_changes(project, now - max(timedelta(days), FIRST_READ_GOES_BACK))
     if days := settings.DIBS_KEEP_DELIVERIES_DAYS:
         _prune_deliveries(now - timedelta(days))
+    delete_in_batches(Runner.objects.gone(now - GONE_RUNNERS_KEPT))
     delete_in_batches(Session.objects.filter(expire_date__lt=now))
 
 

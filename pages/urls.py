@@ -6,6 +6,7 @@ MODULES = (
     "accounts",
     "board",
     "holds",
+    "runners",
     "inbox",
     "digest",
     "tasks",

@@ -17,6 +17,7 @@ SUBJECTS = {
     "case": "Test cases",
     "project": "Projects",
     "agent": "Agents",
+    "runner": "Runners",
     "key": "Keys",
     "member": "Members",
     "invitation": "Invitations",

@@ -54,6 +54,8 @@ ROUTES = {
     "requeue_tasks": Route("POST", "/tasks/requeue"),
     "update_task": Route("PATCH", "/tasks/{task_id}"),
     "list_holds": Route("GET", "/holds"),
+    "list_runners": Route("GET", "/runners"),
+    "report_runner": Route("POST", "/runners"),
     "start_work": Route("POST", "/claims"),
     "update_work": Route("POST", "/claims/{claim_id}"),
     "get_claim": Route("GET", "/claims/{claim_id}"),

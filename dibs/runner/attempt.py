@@ -14,7 +14,7 @@ from dibs.client.resuming import through_outage
 from dibs.plugin import ledger
 from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
-from dibs.runner.output import Output
+from dibs.runner.output import Listener, Output
 from dibs.runner.process import Command, running
 from dibs.runner.programs import Assignment, Program, Transcript
 from dibs.runner.settling import Outcome, settle
@@ -32,13 +32,16 @@ class Job:
 
     program: Program
     timeout: float
-    stdout: int
+    stdout: int | None
     in_loop: bool
     worktree: bool = False
     setup: str | None = None
     """A shell command that prepares the folder for the agent."""
     verify: str | None = None
     """A shell command that must pass before the task is completed."""
+    stderr: int | None = STDERR
+    listeners: tuple[Listener, ...] = ()
+    """They are given all that the attempt prints, for a runner that shows several at once."""
 
 
 class Attempt:
@@ -105,7 +108,7 @@ class Attempt:
     def _run_program(self, assignment: Assignment) -> Outcome:
         with self.job.program.launch(assignment) as launch:
             self.transcript = launch.transcript
-            output = Output(self.job.stdout, STDERR, launch.transcript)
+            output = Output(self.job.stdout, self.job.stderr, launch.transcript, self.job.listeners)
             try:
                 with running(launch.argv, launch.stdin, launch.environment, output) as command:
                     outcome = self._watch(command)

@@ -1,4 +1,4 @@
-"""What waits for a person: questions, parked and crashing tasks, claims to recover, reviews."""
+"""What waits for a person: questions, parked and crashing tasks, recoveries, runners, reviews."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from leases.models import Lease
 from operations.fields import WithExtras
 from pages.frame.listing import count_up_to
 from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
+from pages.work.runners import Crew, crew
 from tracker.models import Issue, Project
 from tracker.permissions import manages
 from workspaces.actors import Actor
@@ -33,10 +34,12 @@ class NeedsYou:
     parked_count: int
     crashing_count: int
     review_count: int
+    crew: Crew
 
     @property
     def count(self) -> int:
-        return self.parked_count + self.crashing_count + self.recoveries.total + self.review_count
+        work = self.parked_count + self.crashing_count + self.recoveries.total + self.review_count
+        return work + len(self.crew.stuck) + bool(self.crew.missed)
 
 
 def needs_you(actor: Actor, now: datetime) -> NeedsYou:
@@ -57,6 +60,7 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
         parked_count=count_up_to(parked),
         crashing_count=count_up_to(crashing),
         review_count=count_up_to(in_review),
+        crew=crew(actor, now),
     )
 
 

@@ -48,6 +48,7 @@ def fill(boss, key):
     boss.import_issues(project=key, file=b"Title,Comment\nImported,<b>Shop\n", progress="first")
     boss.import_cases(project=key, file=b"Title\nImported\n")
     boss.upload_report(project=key, file=b"<testsuite/>")
+    agent.report_runner(runner_id=key, machine="box", client="claude", state="waiting")
     Hook(boss, key).send("ping")
     membership.invite(boss.agent.workspace, "qa", boss.agent.member)
     sweep()

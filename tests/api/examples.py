@@ -26,6 +26,8 @@ def furnish(boss, clock):
     clock.advance(days=3)
     claim = {"claim_id": holder.start_work(target="WEB-5")["claim"]["claim_id"]}
     holder.claim_task(task_id="bug:WEB-2")
+    runner = {"runner_id": "run-1", "machine": "box", "client": "claude", "state": "gone"}
+    holder.report_runner(**runner, **PROJECT)
     boss.create_case(**PROJECT, title="A case", automation="automated")
     boss.record_test_result(**CASE, status="failed", message="boom")
     boss.assign_case(**CASE, assignee="any_agent")
@@ -49,6 +51,9 @@ def furnish(boss, clock):
         **each(READ, PROJECT, "whats_changed_since", "what_should_i_test_next", "list_reports"),
         **each(READ, PROJECT, "export_issues", "export_cases"),
         **each(READ, CASE, "get_case", "list_results", "list_assignments"),
+        "list_runners": (READ, {}),
+        "report_runner": (WORK, {**runner, "runner_id": "run-2"}),
+        "dismiss_runner": (MANAGE, {"runner_id": "run-1"}),
         "get_task": (READ, FREE_TASK),
         "get_issue": (READ, ISSUE),
         "get_claim": (READ, claim),

@@ -30,6 +30,7 @@ def addresses(clock, boss):
         "projects": "WEB",
         "github": "WEB",
         "agents": "holder",
+        "runners": "run-1",
         "join": "unknown",
         "progress": "p1",
         **{f"{kind}s": ids[f"{kind}_id"] for kind in ("claim", "key", "feature", "webhook")},

@@ -7,6 +7,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from claims.sweep import sweep
 from operations.fields import stamp
+from runners.tasks import tell_of_gone
 from tests.support.beat import run_upkeep
 from tests.support.receiver import send_due
 from workspaces.webhooks.events import EVENTS
@@ -51,6 +52,14 @@ def test_every_event_is_sent_in_order(clock, boss, alpha, receiver, hook):
     sweep()
     expected += ["claim.started", "claim.abandoned"]
     alpha.work(start("claim.closed")["claim"], "complete")
+
+    boss.create_project(key="API", name="API")
+    boss.pool_issue("API")
+    alpha.report_runner(runner_id="r", machine="box", client="claude", state="waiting", stuck=True)
+    for _ in range(2):
+        clock.advance(minutes=1)
+        tell_of_gone()
+    expected += ["runner.stuck", "runner.gone"]
 
     send_due()
     assert [event["type"] for event in receiver.events()] == expected

@@ -8,6 +8,8 @@ NEEDS_A_PERSON = {
     "task.cooling": "is cooling down: its leases keep expiring",
     "issue.in_review": "is ready for review",
     "claim.recovery_required": "needs recovery",
+    "runner.stuck": "keeps failing",
+    "runner.gone": "is gone, and ready work has no runner left",
 }
 HOLDS = {
     "lease.granted": "was leased",

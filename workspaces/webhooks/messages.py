@@ -45,7 +45,7 @@ def _for_slack(event: str, entry: LogEntry) -> dict[str, Any]:
     who = details.get("agent") or entry.actor.rpartition(":")[2]
     what = "A test from Dibs" if event == PING else f"{entry.target} {EVENTS[event]}"
     why = details.get("question") or details.get("reason") or WHY_PARKED.get(details.get("cause"))
-    lines = [f"{what} ({who})", details.get("title"), why, _link(entry)]
+    lines = [f"{what} ({who})", details.get("title") or details.get("machine"), why, _link(entry)]
     text = "\n".join(line[:SLACK_LINE_LENGTH] for line in lines if line)
     # Escaped and unformatted, a title can neither ping a channel nor disguise a link.
     plain = {"mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
