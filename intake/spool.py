@@ -51,9 +51,6 @@ class Spool(Generic[Record]):
         self._places[key] = (self._size, size)
         self._size += size
 
-    def rename(self, keys: dict[str, str]) -> None:
-        self._places = {keys.get(key, key): place for key, place in self._places.items()}
-
     def batches(self, keys: list[str] | None = None) -> Iterator[list[Record]]:
         """Each is sized by how long the last one took to store, whatever the machine's speed."""
         batch: list[Record] = []

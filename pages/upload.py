@@ -23,7 +23,12 @@ DATE_ORDERS = [
     ("mdy", "Month first: 12/31/26"),
     ("ymd", "Year first: 26/12/31"),
 ]
-MATCH_BY = [("", "Ask when in doubt"), ("id", "Their numbers"), ("title", "Their titles")]
+MATCH_BY = [
+    ("", "Ask when in doubt"),
+    ("id", "id: the same id is the same row"),
+    ("title", "title: the same title is the same row"),
+    ("source", "source: this is a list of its own"),
+]
 ENCODINGS = [
     ("", "UTF-8, or as the file says"),
     ("windows-1252", "Western European (Windows-1252)"),
@@ -68,11 +73,9 @@ class FileForm(OperationForm):
 
 class CasesForm(FileForm):
     date_order = forms.ChoiceField(label="Dates", choices=DATE_ORDERS, required=False)
-    match_by = forms.ChoiceField(
-        label="Match rows to earlier ones by", choices=MATCH_BY, required=False
-    )
+    match_by = forms.ChoiceField(label="Match by", choices=MATCH_BY, required=False)
     source = Line(
-        label="Name of this list",
+        label="Source: the name of this list",
         required=False,
         help_text="Only needed to keep two lists apart that use the same ids.",
     )

@@ -38,7 +38,9 @@ encoding_option = click.option(
 @click.option("--cases", is_flag=True, help="The file lists test cases, not issues.")
 @click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 03/04/26.")
 @click.option(
-    "--match-by", type=click.Choice(("id", "title")), help="If the rows' numbers have changed."
+    "--match-by",
+    type=click.Choice(("id", "title", "source")),
+    help="What to believe, when an import asks which rows are the same.",
 )
 @click.option("--source", metavar="NAME", help="Keeps this list apart from one with the same ids.")
 @click.option("--link-prefix", metavar="URL", help="With an issue's id, makes its link back.")

@@ -6,8 +6,8 @@ from rest_framework import serializers
 
 from intake import reports
 from intake.imports import files
+from intake.imports.identity import MATCH_BY
 from intake.imports.options import Options
-from intake.imports.renumbering import MATCH_BY
 from intake.models import Progress
 from intake.progress import Meter
 from intake.readers import TooLarge, UnreadableFile
@@ -60,7 +60,8 @@ class NewImport(Upload):
     match_by = serializers.ChoiceField(
         MATCH_BY,
         required=False,
-        help_text="Where numbers and titles disagree with an earlier import.",
+        help_text="What to believe where ids and titles disagree with an earlier import. "
+        "source: that this is a list of its own, however like another.",
     )
     source = Name(  # type: ignore[assignment]
         max_length=100,

@@ -17,11 +17,23 @@ class EventImporter(IssueImporter):
     event: Event
 
     def find_origins(self, records: list[Any]) -> dict[str, Any]:
-        """An issue that was imported without its repository is taken to be from this one."""
-        key = records[0].key
-        bare = key[key.rindex("#") :]
-        found = self.origins_by_key([key, bare])
-        return {key: found.get(key) or found[bare]} if found else {}
+        """An issue that was imported without its repository is taken to be from this one.
+
+        One that was transferred here, or whose repository was renamed, had another key.
+        """
+        (record,) = records
+        bare = record.key[record.key.rindex("#") :]
+        keys = [
+            record.key,
+            bare,
+            github.key_in(self.event.line("changes", "old_issue", "html_url")),
+        ]
+        found = self.origins_by_key(keys)
+        origin = next((found[key] for key in keys if key in found), None)
+        if not origin and record.fixed_id and self.event.line("action") != "opened":
+            same_number = self.origins().filter(key__endswith=bare)
+            origin = same_number.filter(remembered__fixed_id=record.fixed_id).first()
+        return {record.key: origin} if origin else {}
 
     def is_stale(self, plan: Plan) -> bool:
         at, last = plan.record.updated_at, plan.origin and plan.origin.source_updated_at

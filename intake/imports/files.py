@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from django.utils import timezone
 
-from intake.imports import renumbering
+from intake.imports import origins
 from intake.imports.blockers import Graph, Linker
 from intake.imports.cases import CaseImporter
 from intake.imports.importer import Importer
@@ -36,8 +36,6 @@ def import_issues(
         reading = screened(read_issues(file, options.date_order, options.encoding), options)
         summary = _check(reading, spool, meter, options.dry_run)
         importer = IssueImporter(actor, project, reading.format, options)
-        if reading.format == "github":
-            importer.earlier_keys = renumbering.earlier_github_keys(importer, spool)
         graph: Graph = {
             plan.record.key: plan.record.fields.get("blocked_by", [])
             for plan in _store(importer, spool, summary, meter)
@@ -84,24 +82,16 @@ def _newer(first: Any, second: Any, summary: Summary) -> Any:
 
 
 def _store(importer: Importer, spool: Spool[Any], summary: Summary, meter: Meter) -> Iterator[Plan]:
-    renumbering.settle_sheet_numbers(importer, spool)
+    importer.matches = origins.recognise(importer, spool)
+    if importer.matches.remark:
+        summary.problems.add(None, importer.matches.remark)
     meter.start_storing(len(spool))
-    matched = retitled = 0
     for plan in _in_batches(importer.store, spool.batches(), summary.dry_run):
         summary.add(plan)
         meter.advance()
         if plan.stale:
             summary.problems.add_once(plan.record.line, "This is older than an earlier import.")
-        if plan.origin and plan.record.key.lstrip("#").isdigit():
-            matched += 1
-            retitled += plan.to_remember.get("title") != plan.before.get("title")
         yield plan
-    if retitled == matched > 1:
-        summary.problems.add(
-            None,
-            f"All {matched:,} ids that were imported before have new titles. If this is another "
-            "list with ids of its own, give it a name with `source`.",
-        )
 
 
 def _in_batches(

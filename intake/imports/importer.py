@@ -11,7 +11,9 @@ from django.utils import timezone
 
 from intake.imports import own_exports
 from intake.imports.held_work import skip_held_work
+from intake.imports.identity import fuller_key
 from intake.imports.options import Options
+from intake.imports.origins import Matches, has_title_of, marks_of
 from intake.imports.plans import Plan
 from intake.imports.three_way_merge import as_remembered, is_older, merge
 from operations.bulk import insert_rows, unsaved, update_rows
@@ -36,6 +38,8 @@ class Importer(ABC):
 
     def __post_init__(self) -> None:
         self.source = f"{self.format} {self.options.source}".strip()
+        self.is_sheet = self.format in ("csv", "json")
+        self.matches = Matches()
 
     @abstractmethod
     def lock(self, ids: Collection[int]) -> list[Any]: ...
@@ -64,7 +68,7 @@ class Importer(ABC):
         if not self.options.dry_run:
             enter_intake(self.project)
         origins = self.find_origins(records)
-        own = self._own_rows(records, origins)
+        own = {r.key: self.matches.own[r.key] for r in records if r.key in self.matches.own}
         ids = {origin.row_id for origin in origins.values() if origin.row_id} | set(own.values())
         rows = {row.pk: row for row in self.fetch(ids)}
         plans = [Plan(record, origins.get(record.key)) for record in records]
@@ -89,17 +93,26 @@ class Importer(ABC):
         return self.origin_model.objects.filter(project=self.project, source=self.source)
 
     def origins_by_key(self, keys: Collection[str]) -> dict[str, Any]:
-        return {origin.key: origin for origin in self.origins().filter(key__in=keys)}
+        """By the keys that the file uses. Only in a dry run are origins still to be moved."""
+        matches = self.matches
+        known = {matches.origins[key]: key for key in keys if key in matches.origins}
+        by_key = self.origins().filter(key__in=[key for key in keys if key not in matches.origins])
+        found = {origin.key: origin for origin in by_key if origin.pk not in matches.places}
+        found |= {known[o.pk]: o for o in self.origin_model.objects.filter(pk__in=known)}
+        if matches.renamed:
+            for origin in found.values():
+                origin.remembered = matches.relinked(origin.remembered)
+        return found
 
     def decide(self, plan: Plan) -> None:
         plan.to_remember = dict(plan.before)
-        if plan.origin and not plan.row:
+        if reason := self._reason_to_skip(plan):
             plan.action = "skipped"
-            plan.warnings.append("Skipped, because it was deleted after an earlier import.")
+            plan.warnings.append(f"Skipped, because {reason}.")
             return
         plan.stale = self.is_stale(plan)
         wanted = {} if plan.stale else self.wanted(plan)
-        plan.to_remember |= as_remembered(wanted)
+        plan.to_remember |= as_remembered(wanted) | marks_of(plan.record)
         if plan.row:
             current = self.fields_of(plan.row)
             plan.changes, conflicts = merge(self.defaults | plan.before, wanted, current)
@@ -110,6 +123,20 @@ class Importer(ABC):
         self.amend(plan)
         if plan.changes and plan.action == "unchanged":
             plan.action = "updated"
+
+    def _reason_to_skip(self, plan: Plan) -> str:
+        if not plan.origin:
+            return ""
+        if not plan.row:
+            moved_to = plan.before.get("moved_to")
+            return (
+                f"it moved to {moved_to}" if moved_to else "it was deleted after an earlier import"
+            )
+        key = plan.record.key
+        was_compared = key in self.matches.origins or key in self.matches.own
+        if self.is_sheet and not (was_compared or has_title_of(plan.record, plan.before)):
+            return "another import has just stored something else under its id"
+        return ""
 
     def is_stale(self, plan: Plan) -> bool:
         """Whether the source has since been heard to say something newer."""
@@ -132,8 +159,7 @@ class Importer(ABC):
         for plan in plans:
             key, updated_at = plan.record.key, plan.record.updated_at
             if origin := plan.origin:
-                # Of two keys for one GitHub issue, the longer names the repository.
-                key = max(origin.key, key, key=len)
+                key = fuller_key(key, origin.key)
                 updated_at = max(filter(None, (origin.source_updated_at, updated_at)), default=None)
             state = {"key": key, "row_id": plan.row and plan.row.pk}
             state |= {"remembered": plan.to_remember, "source_updated_at": updated_at}
@@ -158,11 +184,3 @@ class Importer(ABC):
         rows = iter(self.write(new, edits, now))
         for plan in plans:
             plan.row = plan.row or next(rows)
-
-    def _own_rows(self, records: list[Any], origins: dict[str, Any]) -> dict[str, int]:
-        rows = self.model.objects.all()
-        if self.format in ("csv", "json"):
-            new = [record for record in records if record.key not in origins]
-            return own_exports.rows_of_sheet(self.project, rows, new, self.origins())
-        is_export = self.format == "dibs"
-        return own_exports.rows_of_export(self.project, rows, records) if is_export else {}

@@ -1,7 +1,7 @@
-"""Importing issues: what is special about their status, the pool, and GitHub's numbers."""
+"""Importing issues: what is special about their status and the pool."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
@@ -26,9 +26,6 @@ from tracker.models.common import ANY_AGENT, WITH_ASSIGNEE
 
 @dataclass
 class IssueImporter(Importer):
-    earlier_keys: dict[str, str] = field(default_factory=dict)
-    """Where a record was imported before under another key."""
-
     model, origin_model = Issue, IssueOrigin
     defaults = {
         **dict.fromkeys(("title", "description", "priority", "feature", "assignee"), ""),
@@ -126,9 +123,3 @@ class IssueImporter(Importer):
             plan.to_remember[mark] = True
             if not fields["assignee"]:
                 plan.changes["assignee"] = ANY_AGENT
-
-    def find_origins(self, records: list[Any]) -> dict[str, Any]:
-        origins = super().find_origins(records)
-        missing = (record.key for record in records if record.key not in origins)
-        keys = {self.earlier_keys[key]: key for key in missing if key in self.earlier_keys}
-        return origins | {keys[old]: origin for old, origin in self.origins_by_key(keys).items()}

@@ -1,42 +1,40 @@
 """An export that comes back to the project that it was made from."""
 
+from collections.abc import Iterator
 from datetime import time
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from django.db.models import Exists, OuterRef, QuerySet
-
+from intake.imports.identity import Entry, ask
 from intake.imports.plans import Plan
 from intake.imports.three_way_merge import as_remembered, is_older
 from intake.readers import cells
+from intake.readers.problems import quoted
 from intake.readers.text import paragraphs
-from tracker.models import Project
+from intake.spool import Spool
+
+if TYPE_CHECKING:
+    from intake.imports.importer import Importer
 
 UNDATED = "differs from this row, which has no updated_at to show that it is the newer"
+REFS_AT_ONCE = 500
 
 
-def rows_of_export(project: Project, rows: QuerySet[Any], records: list[Any]) -> dict[str, int]:
-    """The id of each record's row, by ref. Another server may have the same refs."""
-    return {
-        row.ref: row.pk
-        for record, row in _by_ref(project, rows, records)
-        if _has_its_time(record, row) or _is_same_text(record.fields["title"], row.title)
-    }
-
-
-def rows_of_sheet(
-    project: Project, rows: QuerySet[Any], records: list[Any], origins: QuerySet[Any]
-) -> dict[str, int]:
-    """With enough of its columns deleted, an export looks like anybody's sheet.
-
-    But a sheet's own ids may look like refs too, and its rows may share a date that has no time.
-    """
-    has_another_id = Exists(origins.filter(row=OuterRef("pk"), key__startswith=f"{project.key}-"))
-    return {
-        row.ref: row.pk
-        for record, row in _by_ref(project, rows.filter(~has_another_id), records)
-        if (_has_its_time(record, row) and _time_of(record).time() != time())
-        or _is_same_text(record.fields["title"], row.title)
-    }
+def recognise(importer: "Importer", spool: Spool[Any]) -> dict[str, int]:
+    """The id of each record's row, by ref. A ref is believed if the title or the time agrees,
+    because another server has the same refs, and a sheet's own ids may look like them."""
+    own, unlike = {}, []
+    for record, row in _by_ref(importer, spool):
+        if _has_its_time(record, row) or _is_same_text(record.fields["title"], row.title):
+            own[row.ref] = row.pk
+        elif not record.created_at or record.created_at.date() == row.created_at.date():
+            unlike.append((Entry(record.key, record.fields["title"], record.line), row))
+    if importer.options.match_by == "id" and own:
+        return own | {row.ref: row.pk for _, row in unlike}
+    if own and unlike and importer.options.match_by != "title":
+        entry, row = unlike[0]
+        doubt = f"{row.ref} is {quoted(row.title)} in Dibs, and {quoted(entry.title)} here."
+        ask(entry, doubt, id="they are the same, renamed", title="this row is new", otherwise="")
+    return own
 
 
 def compare(plan: Plan, exported: dict[str, Any]) -> None:
@@ -63,15 +61,27 @@ def _is_same_text(cell: Any, stored: Any) -> bool:
     return words in (paragraphs(cell).split(), paragraphs(cells.restore(cell)).split())
 
 
-def _by_ref(project: Project, rows: QuerySet[Any], records: list[Any]) -> list[tuple[Any, Any]]:
-    by_ref = {record.key: record for record in records if record.key.startswith(f"{project.key}-")}
-    rows = rows.filter(workspace=project.workspace_id, ref__in=by_ref)
-    return [(by_ref[row.ref], row) for row in rows.only("ref", "title", "created_at", "updated_at")]
-
-
-def _time_of(record: Any) -> Any:
-    return record.created_at or record.updated_at
+def _by_ref(importer: "Importer", spool: Spool[Any]) -> Iterator[tuple[Any, Any]]:
+    """With enough of its columns deleted, an export looks like anybody's sheet."""
+    project, prefix = importer.project, f"{importer.project.key}-"
+    is_possible = importer.is_sheet or importer.format == "dibs"
+    refs = [key for key in spool if key.startswith(prefix)] if is_possible else []
+    as_sheet_ids = {}
+    if refs and importer.is_sheet:
+        origins = importer.origin_model.objects.filter(project=project, key__startswith=prefix)
+        sheets = origins.filter(source__regex="^(csv|json)").values_list("key", "row")
+        as_sheet_ids = {key: row for key, row in sheets.iterator() if key in spool}
+    taken = set(as_sheet_ids.values())
+    rows = importer.model.objects.filter(workspace=project.workspace_id)
+    for start in range(0, len(refs), REFS_AT_ONCE):
+        some = rows.filter(ref__in=refs[start : start + REFS_AT_ONCE])
+        for row in some.only("ref", "title", "created_at", "updated_at"):
+            if row.ref not in as_sheet_ids and row.pk not in taken:
+                yield spool[row.ref], row
 
 
 def _has_its_time(record: Any, row: Any) -> bool:
-    return bool(_time_of(record) == (row.created_at if record.created_at else row.updated_at))
+    """A sheet's rows may share a date that has no time."""
+    given = record.created_at or record.updated_at
+    stored = row.created_at if record.created_at else row.updated_at
+    return bool(given == stored and given.time() != time())

@@ -32,6 +32,11 @@ def issue_key(repository: str, number: int | str) -> str:
     return f"{repository.lower()}#{number}"
 
 
+def key_in(url: str) -> str:
+    located = _ISSUE_URL.fullmatch(url)
+    return issue_key(located[1], int(located[3])) if located else ""
+
+
 def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
     url = values.url(text_of(item.get("html_url") or item.get("url")))
     located = _ISSUE_URL.fullmatch(url)

@@ -22,7 +22,7 @@ class AmbiguousDate(UnreadableFile):
 
 
 class AmbiguousIds(UnreadableFile):
-    remedy = "Send the file again with match_by."
+    remedy = "Send the file again with match_by or source."
 
 
 class WrongEncoding(UnreadableFile):

@@ -131,13 +131,6 @@ def test_one_id_twice_in_a_file(alpha):
     assert fields(alpha, "title") == ("Newer",)
 
 
-def test_two_sheets_with_the_same_ids(alpha):
-    send(alpha, "ID,Title\n1,a\n2,b\n3,c\n")
-    other = "ID,Title\n1,x\n2,y\n3,z\n"
-    assert "give it a name with `source`" in send(alpha, other, dry_run=True)["warnings"][0]
-    assert counts(send(alpha, other, source="ops")) == {"created": 3}
-
-
 def test_the_pool_takes_open_issues_that_nobody_has(alpha):
     file = github(
         github_issue(1),
@@ -211,7 +204,8 @@ def test_a_tombstone_cancels_an_issue_and_creates_none(alpha):
     send(alpha, BEADS.replace("tombstone", "open"))
     send(alpha, BEADS)
     assert fields(alpha, "status", ref="WEB-3") == ("cancelled",)
-    assert counts(send(alpha, BEADS.replace("bd-", "x-"))) == {"created": 2, "skipped": 1}
+    others = send(alpha, BEADS.replace("bd-", "x-"), match_by="id")
+    assert counts(others) == {"created": 2, "skipped": 1}
 
 
 def test_an_ambiguous_date_stores_nothing_until_its_order_is_given(alpha):
