@@ -22,6 +22,7 @@ def fill(tasks: int) -> list[str]:
     from tracker.models import Counter, Issue
     from tracker.numbering import take_refs
     from tracker.reconciling import reconcile
+    from tracker.search import indexing
     from workspaces import keys
     from workspaces.actors import Actor
     from workspaces.models import User, Workspace
@@ -53,6 +54,7 @@ def fill(tasks: int) -> list[str]:
             for issue in issues[:RARE] if start == RARE else ():
                 issue.priority, issue.labels = "low", ["rare"]
             insert_rows(issues)
+            indexing.add(issues)
             reconcile(actor, now, issues=[issue.pk for issue in issues])
     if connection.vendor == "postgresql":
         connection.cursor().execute("VACUUM ANALYZE")  # as autovacuum would within a minute

@@ -9,9 +9,9 @@ from django.db import connection, transaction
 
 from inbox.models import Task, TaskLabel
 from intake.models import IssueOrigin
-from tracker.models import Case, Change, Issue, Result
+from tracker.models import Case, Change, Issue, IssueTerms, Result
 
-MODELS = (Issue, IssueOrigin, Case, Result, Change, Task, TaskLabel)
+MODELS = (Issue, IssueTerms, IssueOrigin, Case, Result, Change, Task, TaskLabel)
 
 stored = {model: list(model._default_manager.order_by("pk").values()) for model in MODELS}
 tables = [model._meta.db_table for model in MODELS]

@@ -18,6 +18,7 @@ MODULES = (
     "runners.api",
     "tracker.api.projects",
     "tracker.api.issues",
+    "tracker.api.search",
     "tracker.api.cases",
     "tracker.api.assignments",
     "tracker.api.features",

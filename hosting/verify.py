@@ -22,6 +22,7 @@ from leases.models import Lease
 from operations.transactions import in_transaction
 from tracker.locks import enter_project, lock_cases, lock_issues
 from tracker.models import Case, Issue, Project
+from tracker.search import indexing
 from workspaces.models import LogEntry, Workspace
 
 BATCH = 300
@@ -113,7 +114,12 @@ def _compare(project: Project, model: type[Issue | Case], ids: list[int]) -> lis
             wrong.append("label ranks")
         if wrong:
             found.append(f"{row}: its inbox row is wrong in {', '.join(wrong)}")
-    return found + [f"{task_id}: it has no inbox row" for task_id in wanted]
+    found += [f"{task_id}: it has no inbox row" for task_id in wanted]
+    return found + (_unsearchable(ids) if model is Issue else [])
+
+
+def _unsearchable(ids: list[int]) -> list[str]:
+    return [f"{issue}: search has the wrong words for it" for issue in indexing.stale(ids)]
 
 
 def _differences(row: Task, wanted: Task | None, now: datetime) -> list[str]:

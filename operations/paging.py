@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from operations.fields import Input, Name
 from operations.operation import Arguments
-from operations.refusal import invalid
+from operations.refusal import Refusal, invalid
 
 DEFAULT_ROWS = 20
 MAX_ROWS = 100
@@ -30,12 +30,16 @@ def page_of(item: type[serializers.Serializer]) -> type[serializers.Serializer]:
     return type(f"{item.__name__.removesuffix('Reply')}Page", (serializers.Serializer,), fields)
 
 
+def bad_cursor() -> Refusal:
+    return invalid("cursor", "Pass a `next_cursor` from an earlier page of this list.")
+
+
 def cursor_number(arguments: Arguments) -> int | None:
     cursor = arguments.get("cursor")
     if cursor is None:
         return None
     if not (cursor.isascii() and cursor.isdigit() and len(cursor) < 18):
-        raise invalid("cursor", "Pass a `next_cursor` from an earlier page of this list.")
+        raise bad_cursor()
     return int(cursor)
 
 

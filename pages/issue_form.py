@@ -49,6 +49,8 @@ def new_issue(request: PageRequest) -> HttpResponse:
     form = IssueForm(request, initial=request.GET.dict())
     if issue := form.submit(create_issue):
         messages.success(request, f"Filed {issue['ref']}.")
+        for other in issue["similar"]:
+            messages.warning(request, f"It may repeat {other['ref']}: {other['title']}")
         return redirect("issue", issue["ref"])
     context = {"heading": "New issue", "submit": "Create issue", "cancel": "/issues"}
     return forms.form_page(request, "issues/form.html", form, **context)

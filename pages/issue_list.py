@@ -20,6 +20,7 @@ from tracker.api.issues import update_issue
 from tracker.lookups import assignee_fields
 from tracker.models import Issue, Priority
 from tracker.models.common import WITH_ASSIGNEE
+from tracker.search.finding import narrow
 
 QUICK_FIELDS = ("status", "priority", "assignee")
 UNFINISHED, NONE = "unfinished", "none"
@@ -40,7 +41,7 @@ def issue_list(request: PageRequest) -> HttpResponse:
     listing = Listing(
         request,
         Issue.objects.filter(workspace=workspace).defer("description"),
-        search=["ref", "title"],
+        search=narrow,
         filters=[
             Filter(
                 "project",

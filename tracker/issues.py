@@ -14,6 +14,7 @@ from tracker.editing import Columns, insert_numbered, save_edits
 from tracker.locks import IssueLock
 from tracker.models import Case, Change, Counter, Issue, Project, Result
 from tracker.reconciling import prepare_to_delete, reconcile
+from tracker.search import indexing
 from workspaces import log
 from workspaces.actors import Actor
 
@@ -34,6 +35,7 @@ def create_many(
     """An issue that is filed in review needs a person, but an `imported` one has asked already."""
     unlinked = dict.fromkeys(linking.LINK_COLUMNS)
     issues = insert_numbered(Issue, Counter.Kind.ISSUE, project, [c | unlinked for c in new], now)
+    indexing.add(issues)
     linked = {
         issue: {name: columns.get(name) for name in unlinked} | {"updated_at": issue.updated_at}
         for issue, columns in zip(issues, new, strict=True)
@@ -63,6 +65,7 @@ def update_many(
         row: {"updated_at": now} | edits[row] for row in blocked_by or () if row.pk in relinked
     }
     changed = save_edits({**edits, **dated}, now)
+    indexing.refresh([issue for issue, old in changed.items() if old.keys() & indexing.SEARCHED])
     moved = [issue for issue, old in changed.items() if "status" in old]
     for issue in moved:
         _log_status(actor, issue, changed[issue]["status"], issue.status, now)

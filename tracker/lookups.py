@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from operations.refusal import Refusal, invalid
 from tracker.models import Assignment, Case, Feature, Issue, Project
 from tracker.models.common import ANY_AGENT
+from tracker.search.index import Scope
 from workspaces.actors import Actor
 from workspaces.lookups import find_agent, find_member
 
@@ -25,6 +26,12 @@ def find_project(actor: Actor, key: str) -> Project:
         raise Refusal("not_found", f"There is no project {key}.")
     actor.check_project(key)
     return project
+
+
+def search_scope(actor: Actor, project_key: str | None = None) -> Scope:
+    """What the caller may see, or that one project."""
+    key = project_key or actor.project_key
+    return Scope(actor.workspace.pk, [find_project(actor, key).pk] if key else [])
 
 
 def find(actor: Actor, model: type[Work], ref: str) -> Work:

@@ -150,6 +150,9 @@ class Client(BaseClient):
     def create_issue(self, project: str, title: str, **fields: Any) -> types.Record:
         return self.call("create_issue", project=project, title=title, **fields)
 
+    def search_issues(self, q: str, **filters: Any) -> list[types.Record]:
+        return self.call("search_issues", q=q, **filters)["items"]
+
     def record_test_result(
         self, ref: str, status: types.ResultStatus, lease: types.Lease | None = None, **fields: Any
     ) -> types.Record:

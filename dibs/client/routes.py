@@ -67,6 +67,7 @@ ROUTES = {
     "get_project": Route("GET", "/projects/{project}"),
     "update_project": Route("PATCH", "/projects/{project}"),
     "create_issue": Route("POST", "/projects/{project}/issues"),
+    "search_issues": Route("GET", "/issues"),
     "get_issue": Route("GET", "/issues/{ref}"),
     "update_issue": Route("PATCH", "/issues/{ref}"),
     "create_case": Route("POST", "/projects/{project}/cases"),

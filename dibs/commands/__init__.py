@@ -27,6 +27,7 @@ CLIENT_COMMANDS = {
     "import": "dibs.commands.uploads:import_file",
     "report": "dibs.commands.uploads:report",
     "export": "dibs.commands.export:export",
+    "search": "dibs.commands.reads:search",
     "changes": "dibs.commands.reads:changes",
     "test-next": "dibs.commands.reads:test_next",
     "digest": "dibs.commands.digest:digest",

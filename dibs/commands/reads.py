@@ -1,4 +1,4 @@
-"""The companion reads: `changes` and `test-next`."""
+"""The companion reads: `search`, `changes` and `test-next`."""
 
 from typing import Any
 
@@ -6,6 +6,26 @@ import click
 
 from dibs.commands.base import Invocation, client_command, limit_option, project_option
 from dibs.commands.output import relative, table
+
+STATUSES = ("open", "in_review", "done", "cancelled")
+
+
+@client_command()
+@click.argument("words", nargs=-1, required=True)
+@click.option("--project", metavar="KEY", help="Only this project's issues.")
+@click.option("--status", type=click.Choice(STATUSES), help="Only issues with this status.")
+@click.option("--cursor", help="Read on from an earlier search.")
+@limit_option
+def search(this: Invocation, words: tuple[str, ...], **arguments: Any) -> None:
+    """Find issues by their words, their ref, or their source's id."""
+
+    def for_people(reply: Any) -> str:
+        rows = [(each["ref"], each["status"], each["title"]) for each in reply["items"]]
+        lines = [table(("REF", "STATUS", "TITLE"), rows) if rows else "No issue matches."]
+        lines += [f"There are more: --cursor {cursor}"] if (cursor := reply["next_cursor"]) else []
+        return "\n".join(lines)
+
+    this.show(this.call("search_issues", q=" ".join(words), **arguments), for_people)
 
 
 @client_command()

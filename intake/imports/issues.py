@@ -109,6 +109,8 @@ class IssueImporter(Importer):
             # Remembered without a row, so that older news of it creates nothing.
             plan.action, plan.to_remember = "skipped", {"status": "cancelled"}
             return
+        if plan.action == "created" and not plan.record.key.startswith(KEYED_BY_TITLE):
+            plan.changes["source_id"] = plan.record.key
         if self.options.pool and not plan.record.taken and not plan.to_remember.get("pooled"):
             self.add_to_pool(plan, "pooled")
         # Until its blockers are linked an agent could claim it, so the assignee waits for them.

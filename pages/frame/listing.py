@@ -12,6 +12,7 @@ PAGE_SIZE = 50
 MOST_WORDS = 8
 LAST_PAGE = 100_000
 MOST_COUNTED = 999
+Searcher = Callable[[QuerySet[Any], str], QuerySet[Any]]
 
 
 def count_up_to(rows: QuerySet[Any]) -> int:
@@ -51,7 +52,7 @@ class Listing:
         request: HttpRequest,
         rows: QuerySet[Any] | Callable[[dict[str, str]], QuerySet[Any]],
         *,
-        search: Sequence[str] = (),
+        search: Sequence[str] | Searcher = (),
         filters: Sequence[Filter] = (),
         sorts: Mapping[str, Any] | None = None,
         sort: str = "",
@@ -100,6 +101,8 @@ class Listing:
         return value if is_usable else each.default
 
     def _searched(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        if callable(self.search):
+            return self.search(rows, self.query) if self.query else rows
         for word in self.query.split()[:MOST_WORDS]:
             anywhere = Q()
             for column in self.search:

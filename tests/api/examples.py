@@ -55,6 +55,7 @@ def furnish(boss, clock):
         "report_runner": (WORK, {**runner, "runner_id": "run-2"}),
         "dismiss_runner": (MANAGE, {"runner_id": "run-1"}),
         "get_task": (READ, FREE_TASK),
+        "search_issues": (READ, {"q": "WEB-1", "project": "WEB"}),
         "get_issue": (READ, ISSUE),
         "get_claim": (READ, claim),
         "get_feature": (READ, feature),

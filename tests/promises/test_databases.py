@@ -38,7 +38,7 @@ def rows_by_table(database):
     return {
         name: [dict(row) for row in database.execute(f'SELECT * FROM "{name}" ORDER BY rowid')]
         for (name,) in names
-        if not name.startswith(("sqlite_", "django_", "auth_"))
+        if not name.startswith(("sqlite_", "django_", "auth_", "issue_search"))
     }
 
 

@@ -12,6 +12,7 @@ from tracker.models import (
     Deploy,
     FeedCursor,
     InitiativeStep,
+    IssueTerms,
     Result,
 )
 
@@ -38,6 +39,14 @@ class CommentAdmin(ReadOnlyAdmin):
     list_select_related = ("project", "issue")
     list_filter = ("project__workspace", "created_at")
     search_fields = ("issue__ref", "author", "text")
+
+
+@admin.register(IssueTerms)
+class IssueTermsAdmin(ReadOnlyAdmin):
+    list_display = ("issue", shortened("terms"))
+    list_select_related = ("issue",)
+    list_filter = ("issue__workspace",)
+    search_fields = ("issue__ref",)
 
 
 @admin.register(InitiativeStep)

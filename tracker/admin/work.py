@@ -1,11 +1,14 @@
 """Tracked work, edited through its operations."""
 
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
 
 from operations.admin.reading import shortened
 from tracker.api import assignments, cases, features, initiatives, issues, projects
 from tracker.models import Assignment, Case, Feature, Initiative, Issue, Project
 from tracker.models.common import ANY_AGENT, WITH_ASSIGNEE
+from tracker.search.finding import narrow
 from workspaces.admin.operating import OperatedAdmin, action
 
 
@@ -36,6 +39,11 @@ class IssueAdmin(OperatedAdmin):
         action(issues.update_issue, "Assign to Any agent", assignee=ANY_AGENT),
         action(issues.delete_issue, "Delete issues"),
     )
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Issue], search_term: str
+    ) -> tuple[QuerySet[Issue], bool]:
+        return narrow(queryset, search_term) if search_term else queryset, False
 
 
 @admin.register(Case)

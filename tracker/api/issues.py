@@ -34,9 +34,10 @@ from tracker.api.common import (
     priority_field,
 )
 from tracker.locks import enter_project, lock_issue, lock_issues
-from tracker.lookups import assignee_fields, find, find_project, to_columns
+from tracker.lookups import assignee_fields, find, find_project, search_scope, to_columns
 from tracker.models import Block, Issue
 from tracker.models.common import WITH_ASSIGNEE
+from tracker.search.similar import similar_to
 from workspaces.actors import Actor, allow_everyone, require_work_scope
 
 
@@ -65,12 +66,23 @@ class IssueReply(ClaimableReply):
     repro_links = Strings()
     blocked_by = Strings()
     source_url = OrNull()
+    source_id = OrNull()
     created_at = Time()
     updated_at = Time()
 
 
 class WholeIssueReply(IssueReply):
     comments = CommentReply(many=True, help_text="Oldest first.")
+
+
+class SimilarIssue(serializers.Serializer):
+    ref = serializers.CharField()
+    title = serializers.CharField()
+    status = serializers.ChoiceField(Issue.Status.values)
+
+
+class NewIssueReply(IssueReply):
+    similar = SimilarIssue(many=True, help_text="Unfinished issues that this one may repeat.")
 
 
 class IssueRef(Input):
@@ -116,7 +128,7 @@ class IssueQuery(InProject, Paged):
 @operation(
     "POST /projects/{project}/issues",
     input=NewIssue,
-    output=IssueReply,
+    output=NewIssueReply,
     permission=require_work_scope,
     tool=True,
     status=201,
@@ -129,7 +141,9 @@ def create_issue(actor: Actor, arguments: Arguments) -> Issue:
     if len(lock_issues([issue.pk for issue in blocked_by], linking=True)) < len(blocked_by):
         raise Refusal("not_found", "One of the blockers was deleted.")
     columns = to_columns(actor, project, arguments)
-    return _shown(issues.create(actor, project, columns, blocked_by, timezone.now()))
+    issue = issues.create(actor, project, columns, blocked_by, timezone.now())
+    issue.similar = similar_to(issue, search_scope(actor))
+    return _shown(issue)
 
 
 @operation(

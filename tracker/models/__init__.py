@@ -4,6 +4,7 @@ from tracker.models.common import Assignable, Priority
 from tracker.models.feed import Change, Commit, Deploy, FeedCursor
 from tracker.models.issues import Block, Issue
 from tracker.models.projects import Counter, Feature, Initiative, InitiativeStep, Project
+from tracker.models.terms import IssueTerms
 
 __all__ = [
     "Assignable",
@@ -21,6 +22,7 @@ __all__ = [
     "Initiative",
     "InitiativeStep",
     "Issue",
+    "IssueTerms",
     "Priority",
     "Project",
     "Result",

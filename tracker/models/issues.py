@@ -23,6 +23,9 @@ class Issue(Numbered, Assignable):
 
     UNFINISHED = (Status.OPEN, Status.IN_REVIEW)
 
+    similar: list["Issue"]
+    """Set on one that has just been filed."""
+
     title = models.CharField(max_length=1000)
     description = models.TextField(blank=True)
     kind = models.CharField(max_length=8, choices=Kind, default=Kind.BUG)
@@ -50,6 +53,9 @@ class Issue(Numbered, Assignable):
     )
     place_in_chain = models.PositiveSmallIntegerField(
         default=0, help_text="Among issues that agents filed, each during the work on the last."
+    )
+    source_id = models.CharField(
+        max_length=300, blank=True, help_text="What an imported issue's source calls it."
     )
 
     class Meta(Numbered.Meta):

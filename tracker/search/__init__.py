@@ -1,0 +1,1 @@
+"""Finding issues by their words, on each database's full-text index."""

@@ -1,0 +1,60 @@
+"""Which issues a search finds, and in what order."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from tracker.models import Issue
+from tracker.search import index, words
+
+
+class Hit(NamedTuple):
+    """Also a place to go on from: hits come by rank, and within a rank the newest first."""
+
+    rank: int
+    issue_id: int
+
+
+class Queries(NamedTuple):
+    by_id: str
+    in_title: str
+    anywhere: str
+    half_typed: str
+    """Tried only if the words find nothing as they stand."""
+
+
+def hits(text: str, scope: index.Scope, most: int, after: Hit | None = None) -> Iterator[Hit]:
+    """Issues of that id, then titles, then descriptions; up to `most` of each."""
+    if not (queries := _queries(text)):
+        return
+    ranks = [
+        queries.by_id,
+        index.without(queries.in_title, queries.by_id),
+        index.without(queries.anywhere, index.either(queries.in_title, queries.by_id)),
+        queries.half_typed,
+    ]
+    last = after
+    for rank in range(after.rank if after else 0, len(ranks)):
+        if ranks[rank] is queries.half_typed and last and last.rank < rank:
+            return
+        before = after.issue_id if after and after.rank == rank else None
+        for issue_id, *_ in sorted(index.newest([ranks[rank]], scope, most, before), reverse=True):
+            yield (last := Hit(rank, issue_id))
+
+
+def narrow(issues: QuerySet[Issue], text: str) -> QuerySet[Issue]:
+    """What `hits` finds, for a list that has an order of its own."""
+    if not (queries := _queries(text)):
+        return issues.filter(title__icontains=text)  # It has only signs.
+    found = issues.filter(index.as_filter(index.either(queries.by_id, queries.anywhere)))
+    return found if found.exists() else issues.filter(index.as_filter(queries.half_typed))
+
+
+def _queries(text: str) -> Queries | None:
+    typed = words.telling(text)
+    stems = words.stems(typed)
+    if not typed:
+        return None
+    in_title = index.all_of([words.in_title(stem) for stem in stems])
+    return Queries(words.as_id(text), in_title, index.all_of(stems), index.all_begun(typed))
