@@ -11,6 +11,7 @@ MODULES = (
     "leases.api.testing",
     "claims.api",
     "leases.api.usage",
+    "leases.api.logs",
     "inbox.api.changes",
     "inbox.api.advice",
     "leases.api.steering",

@@ -20,6 +20,7 @@ DIBS_TRUSTED_PROXIES = environment.networks("DIBS_TRUSTED_PROXIES", "127.0.0.1 :
 DIBS_RATE_LIMIT = environment.number("DIBS_RATE_LIMIT", 12_000)
 DIBS_KEEP_RESULTS_DAYS = environment.days("DIBS_KEEP_RESULTS_DAYS", 180)
 DIBS_KEEP_CHANGES_DAYS = environment.days("DIBS_KEEP_CHANGES_DAYS", 90)
+DIBS_KEEP_LOGS_DAYS = environment.days("DIBS_KEEP_LOGS_DAYS", 30)
 DIBS_KEEP_DELIVERIES_DAYS = environment.days("DIBS_KEEP_DELIVERIES_DAYS", 30)
 
 SECRET_KEY = environment.secret_key(DIBS_HOME)
@@ -62,6 +63,7 @@ INSTALLED_APPS = [
     "tracker",
     "holds",
     "holds.costs",
+    "holds.output",
     "inbox",
     "leases",
     "claims",

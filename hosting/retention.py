@@ -1,4 +1,4 @@
-"""Pruning old results, changes and deliveries, in batches too short to hold up a claim."""
+"""Pruning old results, changes, deliveries and logs, in batches too short to hold up a claim."""
 
 from datetime import datetime, timedelta
 from functools import partial
@@ -6,8 +6,9 @@ from itertools import takewhile
 
 from django.conf import settings
 from django.contrib.sessions.models import Session
-from django.db.models import Exists, OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Q, Subquery
 
+from holds.output.models import Chunk
 from inbox.advice import RESULTS_LOOKED_AT
 from inbox.api.changes import FIRST_READ_GOES_BACK
 from inbox.models import Task
@@ -32,6 +33,7 @@ def prune(now: datetime) -> None:
     if days := settings.DIBS_KEEP_DELIVERIES_DAYS:
         _prune_deliveries(now - timedelta(days))
     delete_in_batches(Runner.objects.gone(now - GONE_RUNNERS_KEPT))
+    _prune_logs(now)
     delete_in_batches(Session.objects.filter(expire_date__lt=now))
 
 
@@ -62,6 +64,17 @@ def _prune_changes(project: Project, before: datetime) -> None:
     old_ones = partial(takewhile, lambda change: change[1] < before)
     while batch := list(old_ones(oldest_first.all()[:DELETE_BATCH])):
         in_transaction(project.changes.filter(number__lte=batch[-1][0]).delete)
+
+
+def _prune_logs(now: datetime) -> None:
+    """A log goes some days after its attempt ended, and soon after its work is deleted."""
+    its_task = Task.objects.filter(
+        workspace=OuterRef("hold__workspace"), task_id=OuterRef("hold__target")
+    )
+    unwanted = Q(~Exists(its_task), hold__project=None, hold__issue=None, hold__case=None)
+    if days := settings.DIBS_KEEP_LOGS_DAYS:
+        unwanted |= Q(hold__ended_at__lt=now - timedelta(days))
+    delete_in_batches(Chunk.objects.filter(unwanted))
 
 
 def _prune_deliveries(before: datetime) -> None:

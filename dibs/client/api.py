@@ -76,6 +76,24 @@ class Client(BaseClient):
         quoted = given(task_id=lease["task_id"], generation=lease["generation"], **totals)
         return self.call("report_usage", session_id=lease["session_id"], **quoted)["usage"]
 
+    def append_log(self, lease: types.Lease, offset: int, text: str) -> int:
+        """Add text, as it is, `offset` characters into the attempt's log. Returns the log's end."""
+        reply = self.call(
+            "append_log",
+            task_id=lease["task_id"],
+            session_id=lease["session_id"],
+            generation=lease["generation"],
+            offset=offset,
+            text=text,
+            request_id=None,  # The offset makes a repeat harmless, with no receipt to store.
+        )
+        return reply["next_offset"]
+
+    def get_task_log(
+        self, task_id: str, *, generation: int | None = None, offset: int | None = None
+    ) -> types.Log:
+        return self.call("get_task_log", task_id=task_id, generation=generation, offset=offset)
+
     @contextmanager
     def lease(self, task_id: str, *, ttl_seconds: int | None = None) -> Iterator[HeldLease]:
         """Hold one task for the length of a `with` block. See `HeldLease`."""

@@ -43,13 +43,21 @@ def known_secrets(*keys: str) -> set[str]:
     return forms
 
 
-def redact(text: str, secrets: Iterable[str]) -> str:
-    """All are found before any is replaced, so that two that overlap cannot hide each other."""
+def secret_spans(text: str, secrets: Iterable[str]) -> list[tuple[int, int]]:
+    """Where the secrets are, in order. Two that overlap are one, so neither hides the other."""
     patterns = [*SHAPES, *map(re.escape, secrets)]
     found = (match for pattern in patterns for match in re.finditer(pattern, text))
-    parts, done = [], 0
+    spans: list[tuple[int, int]] = []
     for start, end in sorted(match.span(match.lastindex or 0) for match in found):
-        if start >= done:
-            parts += [text[done:start], MARK]
-        done = max(done, end)
+        if spans and start < spans[-1][1]:
+            start, end = spans[-1][0], max(spans.pop()[1], end)
+        spans.append((start, end))
+    return spans
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    parts, done = [], 0
+    for start, end in secret_spans(text, secrets):
+        parts += [text[done:start], MARK]
+        done = end
     return "".join([*parts, text[done:]])

@@ -65,6 +65,15 @@ class Usage(TypedDict, total=False):
     model: str | None
 
 
+class Log(TypedDict):
+    task_id: str
+    generation: int | None
+    text: str
+    next_offset: int
+    left_out: int
+    live: bool
+
+
 class ScorePart(TypedDict):
     part: str
     points: int

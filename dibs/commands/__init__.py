@@ -24,6 +24,7 @@ CLIENT_COMMANDS = {
     "stop": "dibs.commands.claims:stop",
     "status": "dibs.commands.claims:status",
     "run": "dibs.commands.run:run",
+    "logs": "dibs.commands.logs:logs",
     "import": "dibs.commands.uploads:import_file",
     "report": "dibs.commands.uploads:report",
     "export": "dibs.commands.export:export",

@@ -30,10 +30,10 @@ COMMANDS_FOR = {
 }
 
 
-def say(text: str = "", *, err: bool = False) -> None:
+def say(text: str = "", *, err: bool = False, nl: bool = True) -> None:
     encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     safe = UNSAFE.sub("\ufffd", text.replace("\r\n", "\n"))
-    click.echo(safe.encode(encoding, "replace").decode(encoding), err=err)
+    click.echo(safe.encode(encoding, "replace").decode(encoding), err=err, nl=nl)
 
 
 def say_json(value: Any) -> None:

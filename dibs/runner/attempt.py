@@ -14,6 +14,7 @@ from dibs.client.resuming import through_outage
 from dibs.plugin import ledger
 from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
+from dibs.runner.log_stream import LogStream
 from dibs.runner.output import Listener, Output
 from dibs.runner.process import Command, running
 from dibs.runner.programs import Assignment, Program, Transcript
@@ -62,12 +63,13 @@ class Attempt:
         self._last_output = ""
         self.transcript = Transcript()
         self._secrets = known_secrets(holder.client.login.key)
+        self._log = LogStream(holder.client, grant["lease"], self._secrets, interrupted)
 
     def run(self) -> Outcome:
         session = self.holder.session
         # A named session may have had claims before the command, and those are not its to lose.
         earlier_claims = self._claim_ids() if session.kind == "named" else set()
-        with self._held, ExitStack() as stack:
+        with self._log, self._held, ExitStack() as stack:
             try:
                 return self._work_and_settle(stack)
             finally:
@@ -108,7 +110,8 @@ class Attempt:
     def _run_program(self, assignment: Assignment) -> Outcome:
         with self.job.program.launch(assignment) as launch:
             self.transcript = launch.transcript
-            output = Output(self.job.stdout, self.job.stderr, launch.transcript, self.job.listeners)
+            listeners = [*self.job.listeners, self._log.write]
+            output = Output(self.job.stdout, self.job.stderr, launch.transcript, listeners)
             try:
                 with running(launch.argv, launch.stdin, launch.environment, output) as command:
                     outcome = self._watch(command)

@@ -35,6 +35,7 @@ def fill(boss, key):
     boss.create_initiative(name=key, projects=[key])
     agent.claim_task(task_id=boss.pool_issue(key, labels=["ui"], feature="Cart"))
     agent.report_usage(task_id=f"bug:{key}-1", generation=1, cost_usd=2)
+    agent.append_log(task_id=f"bug:{key}-1", generation=1, offset=0, text="<b>Shop</b>")
     boss.pool_issue(key, blocked_by=[f"{key}-1"], assignee="user:ana")
     boss.create_case(project=key, title="Pays")
     boss.assign_case(ref=f"{key}-T1", assignee=f"agent:{agent.agent}")

@@ -109,6 +109,10 @@ def furnish(boss, clock):
         "update_work": (HOLDER, {**claim, "action": "release"}),
         "report_usage": (HOLDER, {**HELD_TASK, "cost_usd": 0.25}),
         "report_claim_usage": (HOLDER, {**claim, "output_tokens": 10}),
+        "append_log": (HOLDER, {**HELD_TASK, "offset": 0, "text": "Testing"}),
+        "append_claim_log": (HOLDER, {**claim, "offset": 0, "text": "Testing"}),
+        "get_task_log": (READ, HELD_TASK),
+        "get_claim_log": (READ, claim),
         "create_key": (NO_KEY, {"agent": "child"}),
         "create_invitation": (NO_KEY, {"role": "qa"}),
     }

@@ -1,0 +1,86 @@
+"""Sends an attempt's output to the server as it comes, without ever holding up its writer."""
+
+import threading
+import time
+from collections.abc import Collection
+from typing import Self
+
+from dibs.client import Client, DibsError, types
+from dibs.client.errors import is_passing
+from dibs.runner.log_buffer import LogBuffer
+
+FIRST_PAUSE = 0.5
+USUAL_PAUSE = 2
+LONGEST_PAUSE = 10
+BACKLOG_PAUSE = 0.1
+PAUSE_PER_BUSY_SECOND = 20
+"""The slower the server answers, the more seldom it is called, which leaves it to heartbeats."""
+REQUEST_SECONDS = 8
+PATIENCE_SECONDS = 10
+"""How long the end of the block waits for a server that takes nothing."""
+PATIENCE_WHEN_INTERRUPTED = 2
+
+
+class LogStream:
+    """For the length of a `with` block, what is written becomes the lease's log, less secrets."""
+
+    def __init__(
+        self,
+        client: Client,
+        lease: types.Lease,
+        secrets: Collection[str],
+        interrupted: threading.Event,
+    ) -> None:
+        self._client = client.with_limits(timeout=REQUEST_SECONDS, retries=0)
+        self._lease = lease.copy()
+        self._interrupted = interrupted
+        self._buffer = LogBuffer(secrets)
+        self._closing = threading.Event()
+        self._given_up = threading.Event()
+        self._progress_at = 0.0
+        self._thread = threading.Thread(target=self._send_all, name="dibs-log", daemon=True)
+
+    def write(self, text: str) -> None:
+        """Write each stream from one thread, so that a secret in two chunks is seen whole."""
+        self._buffer.write(text)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        closed_at = self._progress_at = time.monotonic()
+        self._closing.set()
+        while self._thread.is_alive() and time.monotonic() < self._deadline(closed_at):
+            self._thread.join(0.1)
+        self._given_up.set()
+        self._client.transport.abort()
+
+    def _deadline(self, closed_at: float) -> float:
+        if self._interrupted.is_set():
+            return closed_at + PATIENCE_WHEN_INTERRUPTED
+        return self._progress_at + PATIENCE_SECONDS
+
+    def _send_all(self) -> None:
+        offset, text, pause = 0, "", FIRST_PAUSE
+        with self._client:
+            while not self._given_up.is_set():
+                is_last, started = self._closing.wait(pause), time.monotonic()
+                if not text:
+                    offset, text = self._buffer.take(final=is_last)
+                if not text:
+                    if is_last:
+                        return
+                    pause = FIRST_PAUSE
+                    continue
+                try:
+                    self._client.append_log(self._lease, offset, text)
+                except DibsError as error:
+                    if not is_passing(error):
+                        return
+                    self._given_up.wait(FIRST_PAUSE)
+                else:
+                    text, self._progress_at = "", time.monotonic()
+                is_behind = not text and self._buffer.is_behind
+                polite = PAUSE_PER_BUSY_SECOND * (time.monotonic() - started)
+                pause = min(max(BACKLOG_PAUSE if is_behind else USUAL_PAUSE, polite), LONGEST_PAUSE)

@@ -1,0 +1,1 @@
+"""The log of each attempt: what its commands printed."""

@@ -1,0 +1,134 @@
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+from rest_framework import serializers
+
+from claims.api import ClaimId
+from claims.targets import find_claim
+from holds.holder import Holder, SessionInput
+from holds.output import storing
+from inbox.lookups import TaskId, find_task
+from leases.api.leases import generation_field
+from leases.models import Lease
+from leases.own_attempts import as_first_granted, own_claim, own_lease
+from operations.fields import MAX_SERIAL, Input, Text
+from operations.operation import Arguments, operation
+from operations.refusal import Refusal
+from operations.text import storable
+from workspaces.actors import Actor, allow_everyone, require_agent
+
+
+class LogText(Text):
+    def __init__(self) -> None:
+        super().__init__(allow_blank=True, trim_whitespace=False, help_text="Without secrets.")
+        self.validators = []  # They look, slowly, for what is replaced below.
+
+    def to_internal_value(self, data: Any) -> str:
+        """One character for another, so that offsets stay true."""
+        return storable(super().to_internal_value(data).replace("\0", "\ufffd"))
+
+
+class Addition(SessionInput):
+    offset = serializers.IntegerField(
+        min_value=0, max_value=MAX_SERIAL // 2, help_text="How many characters came before `text`."
+    )
+    text = LogText()
+
+
+class LeaseAddition(TaskId, Addition):
+    generation = generation_field()
+
+
+class ClaimAddition(ClaimId, Addition):
+    pass
+
+
+class FromOffset(Input):
+    offset = serializers.IntegerField(
+        min_value=0, max_value=MAX_SERIAL, default=0, help_text="A `next_offset`, to read on."
+    )
+
+
+class TaskLogQuery(TaskId, FromOffset):
+    generation = generation_field(required=False, help_text="The latest attempt unless given.")
+
+
+class ClaimLogQuery(ClaimId, FromOffset):
+    pass
+
+
+class LogEndReply(serializers.Serializer):
+    next_offset = serializers.IntegerField()
+
+
+class AttemptLogReply(LogEndReply):
+    text = serializers.CharField()
+    left_out = serializers.IntegerField(help_text="Characters not kept. `text` says where.")
+    live = serializers.BooleanField(help_text="The attempt is still going on.")
+
+
+class TaskLogReply(AttemptLogReply):
+    task_id = serializers.CharField()
+    generation = serializers.IntegerField(allow_null=True, help_text="Null before any attempt.")
+
+
+@operation(
+    "POST /leases/{task_id}/log",
+    input=LeaseAddition,
+    output=LogEndReply,
+    permission=require_agent,
+    idempotent=True,
+)
+def append_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Add to your attempt's log, also after its lease has ended. A repeat adds nothing."""
+    holder = Holder.of(actor, arguments)
+    lease = own_lease(actor, holder, arguments["task_id"], arguments["generation"])
+    return {"next_offset": storing.append(lease, arguments["offset"], arguments["text"])}
+
+
+@operation(
+    "POST /claims/{claim_id}/log",
+    input=ClaimAddition,
+    output=LogEndReply,
+    permission=require_agent,
+    idempotent=True,
+)
+def append_claim_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """As append_log, for a claim. It does not count as activity."""
+    claim = own_claim(actor, Holder.of(actor, arguments), arguments["claim_id"])
+    return {"next_offset": storing.append(claim, arguments["offset"], arguments["text"])}
+
+
+@operation(
+    "GET /tasks/{task_id}/log", input=TaskLogQuery, output=TaskLogReply, permission=allow_everyone
+)
+def get_task_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """Read what an attempt printed. Of a long log, the head and the tail are kept."""
+    task, generation = find_task(actor, arguments["task_id"]), arguments.get("generation")
+    leases = Lease.objects.filter(workspace=actor.workspace, target=task.task_id)
+    asked_for = leases if generation is None else leases.filter(generation=generation)
+    lease = asked_for.order_by("generation").last()
+    if lease is None:
+        if generation is not None:
+            raise Refusal("not_found", f"{task.task_id} has no attempt {generation}.")
+        nothing = storing.Excerpt("", 0, 0)
+        return {"task_id": task.task_id, "generation": None, "live": False, **vars(nothing)}
+    first = as_first_granted(lease)
+    # Asked first, so that a log that is said to be over has all that came before its end.
+    live = leases.in_force(timezone.now()).filter(Q(pk=first.pk) | Q(resumed_from=first.generation))
+    about = {"task_id": task.task_id, "generation": lease.generation, "live": live.exists()}
+    return about | vars(storing.read(first, arguments["offset"]))
+
+
+@operation(
+    "GET /claims/{claim_id}/log",
+    input=ClaimLogQuery,
+    output=AttemptLogReply,
+    permission=allow_everyone,
+)
+def get_claim_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
+    """As get_task_log, for a claim."""
+    claim = find_claim(actor, arguments["claim_id"])
+    live = claim.is_in_force(timezone.now())
+    return {"live": live, **vars(storing.read(claim, arguments["offset"]))}
