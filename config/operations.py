@@ -8,6 +8,7 @@ MODULES = (
     "inbox.api.inbox",
     "holds.api",
     "leases.api.leases",
+    "leases.api.supervision",
     "leases.api.testing",
     "claims.api",
     "leases.api.usage",

@@ -6,7 +6,7 @@ from operations.admin.reading import ReadOnlyAdmin, shortened
 
 @admin.register(Hold)
 class HoldAdmin(ReadOnlyAdmin):
-    secrets = ("resume_token",)
+    secrets = ("resume_token", "runner_token")
     list_display = ("target", "kind", "workspace", "agent", "started_at", "outcome")
     list_select_related = ("workspace", "agent")
     list_filter = ("workspace", "kind", "outcome")

@@ -20,9 +20,16 @@ ROOM_FOR_TEXT = 64 * 1024
 SHORT_TEXT = 500
 TEXTS = ("note", "question", "answer", "reason")
 HANDOFF = (*TEXTS, "branch", "links")
+RECORDED_TEXTS = ("diffstat", "check_output")
 STARTED = itemgetter("started_at")
 
 Attempt = dict[str, Any]
+
+
+class CheckReply(serializers.Serializer):
+    command = serializers.CharField(source="check_command")
+    passed = serializers.BooleanField(source="check_passed")
+    output = serializers.CharField(source="check_output", help_text="The end of it.")
 
 
 class AttemptReply(serializers.Serializer):
@@ -37,6 +44,9 @@ class AttemptReply(serializers.Serializer):
     failed = serializers.BooleanField()
     note = OrNull()
     branch = OrNull()
+    commit = OrNull()
+    diffstat = OrNull(help_text="Of its commit, against the default branch.")
+    check = CheckReply(allow_null=True, help_text="Null unless a runner's check has run.")
     links = Strings()
     question = OrNull()
     answer = OrNull(help_text="A person's answer, or the note it was sent back with.")
@@ -56,7 +66,7 @@ def earlier_attempts(now: datetime, *, leases: Q | None, claims: Q | None) -> li
     older = [old for old in attempts[:-NEWEST_SHOWN] if any(old[name] for name in HANDOFF)]
     answered_last = sorted(older, key=lambda old: bool(old["answer"]))
     older = sorted(answered_last[-2 * OLDER_SHOWN :], key=STARTED)
-    return _fitted(older + attempts[-NEWEST_SHOWN:])
+    return [_with_check(attempt) for attempt in _fitted(older + attempts[-NEWEST_SHOWN:])]
 
 
 def _leases(which: Q) -> list[Hold]:
@@ -82,8 +92,9 @@ def _claims(which: Q) -> list[Hold]:
 
 def _as_attempt(hold: Hold, now: datetime) -> Attempt:
     as_stored = ("kind", "agent", "client", "session_id", "cause", "started_at", *HANDOFF)
+    recorded = ("commit", "check_command", "check_passed", *RECORDED_TEXTS)
     return {
-        **{name: getattr(hold, name) for name in as_stored},
+        **{name: getattr(hold, name) for name in (*as_stored, *recorded)},
         "generation": hold.generation or None,
         "state": hold.outcome_at(now),
         "failed": hold.failed or bool(hold.failure),
@@ -91,13 +102,17 @@ def _as_attempt(hold: Hold, now: datetime) -> Attempt:
     }
 
 
+def _with_check(attempt: Attempt) -> Attempt:
+    return attempt | {"check": None if attempt["check_passed"] is None else attempt}
+
+
 def _fitted(attempts: list[Attempt]) -> list[Attempt]:
     """The newest keep their whole texts while there is room, and the others a short form."""
-    room = ROOM_FOR_TEXT
+    room, names = ROOM_FOR_TEXT, (*TEXTS, *RECORDED_TEXTS, "check_command")
     for attempt in reversed(attempts):
         if room <= 0:
-            attempt |= {name: head_and_tail(attempt[name], SHORT_TEXT) for name in TEXTS}
+            attempt |= {name: head_and_tail(attempt[name], SHORT_TEXT) for name in names}
             attempt["links"] = attempt["links"][-1:]
-        texts = [*(attempt[name] for name in TEXTS), *attempt["links"]]
+        texts = [*(attempt[name] for name in names), *attempt["links"]]
         room -= sum(len(text.encode()) for text in texts)
     return attempts

@@ -46,6 +46,14 @@ class Cause(models.TextChoices):
     AGENT_DISABLED = "agent_disabled", "its agent was disabled"
 
 
+class Asked(models.TextChoices):
+    """How an agent wants its lease to end, once its runner has seen to the work."""
+
+    COMPLETE = "complete"
+    RELEASE = "release"
+    FAIL = "fail"
+
+
 class HoldQuerySet(models.QuerySet[Held]):
     def in_force(self, now: datetime) -> Self:
         """`Hold.is_in_force`, as a filter."""
@@ -89,6 +97,21 @@ class LeaseColumns(models.Model):
         abstract = True
 
 
+class RunnerColumns(models.Model):
+    """Of a lease that a runner sees through."""
+
+    runner_token = models.CharField(max_length=64, blank=True)
+    awaits_runner = models.BooleanField(default=False, help_text="Its record is not yet final.")
+    asked = models.CharField(max_length=16, choices=Asked, blank=True)
+    diffstat = models.TextField(blank=True)
+    check_command = models.TextField(blank=True)
+    check_passed = models.BooleanField(null=True, blank=True, help_text="Unknown until it has run.")
+    check_output = models.TextField(blank=True)
+
+    class Meta:
+        abstract = True
+
+
 class ClaimColumns(models.Model):
     resume_token = models.CharField(max_length=64, blank=True)
     phases = models.JSONField(default=list, blank=True)
@@ -98,7 +121,6 @@ class ClaimColumns(models.Model):
     release_requested_at = models.DateTimeField(null=True, blank=True)
     release_requested_by = models.CharField(max_length=200, blank=True)
     lapsed_as = models.CharField(max_length=24, blank=True, help_text="The state it lapsed in.")
-    commit = models.CharField(max_length=64, blank=True)
     superseded = models.BooleanField(default=False, help_text="Its target has had a newer hold.")
     target_was_closed = models.BooleanField(
         default=False, help_text="If it is open again, someone overruled this claim's late calls."
@@ -109,7 +131,7 @@ class ClaimColumns(models.Model):
         abstract = True
 
 
-class Hold(LeaseColumns, ClaimColumns):
+class Hold(LeaseColumns, RunnerColumns, ClaimColumns):
     """One lease or one claim. It outlives its work, so that its holder can be told what happened.
 
     Both kinds are rows of this one table, and `Lease` and `Claim` are proxies. Each change is an
@@ -133,6 +155,7 @@ class Hold(LeaseColumns, ClaimColumns):
     issue = models.ForeignKey(Issue, models.SET_NULL, "holds", null=True, db_index=False)
     case = models.ForeignKey(Case, models.SET_NULL, "holds", null=True, db_index=False)
     branch = models.CharField(max_length=255, blank=True)
+    commit = models.CharField(max_length=64, blank=True)
 
     started_at = models.DateTimeField()
     last_activity_at = models.DateTimeField()

@@ -28,6 +28,7 @@ class HoldReply(serializers.Serializer):
     client = OrNull()
     session_id = serializers.CharField()
     branch = OrNull()
+    commit = OrNull()
 
 
 class LeaseReply(HoldReply):
@@ -62,7 +63,6 @@ class ClaimReply(HoldReply):
     failure = OrNull(help_text="Why recovery is required.")
     release_requested_at = Time(allow_null=True)
     release_reason = OrNull(source="reason")
-    commit = OrNull()
     ended_at = serializers.SerializerMethodField()
 
     @extend_schema_field(serializers.ChoiceField([str(state) for state in states.State]))

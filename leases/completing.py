@@ -18,11 +18,15 @@ from workspaces.actors import Actor
 def complete_issue(
     actor: Actor, issue: IssueLock, task: Task, lease: Lease, handoff: Handoff, now: datetime
 ) -> None:
-    if issue.is_linked:
-        check_may_finish(Issue.objects.get(pk=issue.pk))
+    require_no_obstacle(issue)
     endings.complete(actor, task, lease, handoff, now)
     issues.send_to_review(actor, issue, now)
     if issue.is_linked:
         reconcile(actor, now, issues=[issue.pk])
     else:  # Nothing else can have changed: review ends no claim, and nobody waits for it.
         sync.finish(task)
+
+
+def require_no_obstacle(issue: IssueLock) -> None:
+    if issue.is_linked:
+        check_may_finish(Issue.objects.get(pk=issue.pk))

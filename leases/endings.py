@@ -7,7 +7,7 @@ from holds.models import Cause, Outcome
 from holds.permissions import check_may_end_hold
 from inbox import groups, memory
 from inbox.models import GONE, NEW_WORK, Absence, ProjectAbsence, Source, Task
-from leases import setbacks, transitions
+from leases import setbacks, supervision, transitions
 from leases.lookups import open_leases
 from leases.models import Lease
 from leases.transitions import Handoff
@@ -32,6 +32,7 @@ def release(
 
 def complete(actor: Actor, task: Task, lease: Lease, handoff: Handoff, now: datetime) -> None:
     """The caller goes on to finish the work, in the same transaction."""
+    supervision.require_passed_check(lease)
     transitions.end(actor, task, lease, Outcome.COMPLETED, now, handoff)
     if memory.remembers(task):
         task.change(**NEW_WORK)

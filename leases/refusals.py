@@ -28,6 +28,14 @@ def lost(task_id: str, present_holder: dict[str, Any] | None = None) -> Refusal:
     return Refusal("lease_lost", detail, holder=present_holder, next=STOP)
 
 
+def unchecked(lease: Lease) -> Refusal:
+    return Refusal(
+        "work_not_done",
+        f"{lease.target} is finished only by its runner, once the runner's check has passed.",
+        next="Finish the work and exit. The runner then runs the check.",
+    )
+
+
 def ended(lease: Lease, now: datetime) -> Refusal:
     match lease.outcome_at(now):
         case Outcome.EXPIRED:

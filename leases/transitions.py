@@ -12,7 +12,7 @@ from typing import Any
 from holds import logs
 from holds.attempts import MAX_NOTE_BYTES
 from holds.holder import Holder
-from holds.models import Outcome
+from holds.models import Asked, Outcome, RunnerColumns
 from inbox.models import Task
 from leases import refusals
 from leases.models import Lease
@@ -22,6 +22,10 @@ from operations.text import head_and_tail
 from workspaces.actors import Actor
 
 MAX_LINKS = 200
+KEPT_ON_RESUMING = (
+    *("last_failure_id", "branch", "commit", "links"),
+    *(field.name for field in RunnerColumns._meta.fields),
+)
 
 TAKE_TASK = """
     UPDATE inbox_task SET generation = %(generation)s, held_until = %(until)s
@@ -72,8 +76,9 @@ def grant(
     )
     if resuming:
         lease.resumed_from = resuming.resumed_from or resuming.generation
-        lease.last_failure_id = resuming.last_failure_id
-        lease.branch, lease.links = resuming.branch, resuming.links
+        asked_with = ("note", "question") if resuming.asked else ()
+        for name in (*KEPT_ON_RESUMING, *asked_with):
+            setattr(lease, name, getattr(resuming, name))
     taken = {"generation": lease.generation, "until": lease.expires_at}
     if not sql.execute(TAKE_TASK, task=task.pk, earlier=task.generation, **taken):
         raise Refusal("held", f"Another holder won {task.task_id}.", next=refusals.OTHER_WORK)
@@ -91,6 +96,17 @@ def heartbeat(task: Task, lease: Lease, ttl_seconds: int, handoff: Handoff, now:
     _hold(task, until)
     if task.crash_wait_until:
         task.change(crash_wait_until=task.crash_wait_until + (until - earlier))
+
+
+def ask(lease: Lease, asked: Asked, handoff: Handoff, question: str, now: datetime) -> None:
+    """Note an ending without making it."""
+    _change(lease, now, asked=asked.value, question=question, **_added(lease, handoff))
+
+
+def record(lease: Lease, **columns: Any) -> None:
+    """Write what a runner says of its attempt, which may have ended."""
+    Lease.objects.filter(pk=lease.pk).update(**columns)
+    vars(lease).update(columns)
 
 
 def end(

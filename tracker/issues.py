@@ -13,7 +13,7 @@ from tracker import feed, linking
 from tracker.editing import Columns, insert_numbered, save_edits
 from tracker.locks import IssueLock
 from tracker.models import Case, Change, Counter, Issue, Project, Result
-from tracker.reconciling import prepare_to_delete, reconcile
+from tracker.reconciling import prepare_new_statuses, prepare_to_delete, reconcile
 from tracker.search import indexing
 from workspaces import log
 from workspaces.actors import Actor
@@ -67,6 +67,7 @@ def update_many(
     changed = save_edits({**edits, **dated}, now)
     indexing.refresh([issue for issue, old in changed.items() if old.keys() & indexing.SEARCHED])
     moved = [issue for issue, old in changed.items() if "status" in old]
+    prepare_new_statuses(actor, moved, now)
     for issue in moved:
         _log_status(actor, issue, changed[issue]["status"], issue.status, now)
     if fixed := [issue for issue in moved if issue.status == Issue.Status.DONE]:

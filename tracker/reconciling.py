@@ -12,7 +12,7 @@ from django.db.models import Q
 from claims import closing
 from holds.permissions import check_may_delete
 from inbox.sync import Sync, chunks
-from leases import endings
+from leases import endings, supervision
 from tracker.models import Block, Case, Issue
 from workspaces.actors import Actor
 
@@ -42,6 +42,10 @@ def reconcile(
     # 4. Failures regroup. Last, because a leased case stays out of its group.
     for project_id, errors in sync.errors.items():
         endings.regroup_errors(actor, project_id, errors, now)
+
+
+def prepare_new_statuses(actor: Actor, moved: Collection[Issue], now: datetime) -> None:
+    supervision.require_no_check_awaited(actor, moved, now)
 
 
 def prepare_to_delete(actor: Actor, work: Issue | Case, now: datetime) -> None:

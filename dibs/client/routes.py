@@ -52,6 +52,8 @@ ROUTES = {
     "append_log": Route("POST", "/leases/{task_id}/log"),
     "get_task_log": Route("GET", "/tasks/{task_id}/log"),
     "get_claim_log": Route("GET", "/claims/{claim_id}/log"),
+    "supervise_lease": Route("POST", "/leases/{task_id}/supervise"),
+    "record_attempt": Route("POST", "/leases/{task_id}/record"),
     "revoke_lease": Route("POST", "/leases/{task_id}/revoke"),
     "requeue_task": Route("POST", "/tasks/{task_id}/requeue"),
     "requeue_tasks": Route("POST", "/tasks/requeue"),

@@ -122,6 +122,7 @@ class Lease(TypedDict):
     expires_at: str
     ttl_seconds: int
     branch: str | None
+    commit: str | None
 
 
 class Grant(TypedDict):
@@ -133,6 +134,7 @@ class Grant(TypedDict):
 class LeaseReply(TypedDict):
     lease: Lease
     already_done: bool
+    next: NotRequired[str]
 
 
 class Claim(TypedDict):

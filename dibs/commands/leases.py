@@ -138,6 +138,8 @@ def _describe_update(reply: Any) -> str:
     lease = reply["lease"]
     if reply["already_done"]:
         return f"Nothing to do: the lease on {lease['task_id']} had ended as {lease['state']}."
+    if advice := reply.get("next"):
+        return advice
     if lease["state"] == "held":
         return f"Renewed {lease['task_id']}: it expires {relative(lease['expires_at'])}."
     return f"{lease['state'].capitalize()} {lease['task_id']}."

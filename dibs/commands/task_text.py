@@ -21,6 +21,7 @@ FACTS = {
 }
 HANDOFF = {
     "branch": "Branch",
+    "commit": "Commit",
     "links": "Links",
     "note": "Note",
     "reason": "Reason",
@@ -58,7 +59,12 @@ def describe_task(task: Any) -> str:
 def describe_attempt(attempt: Any) -> str:
     ending = attempt["state"].replace("_", " ") + (" as failed" if attempt["failed"] else "")
     heading = f"Earlier: {holder_name(attempt)}, {ending} {relative(attempt['ended_at'])}"
-    return "\n".join([heading, *(indent(line, "  ") for line in _labelled(attempt, HANDOFF))])
+    lines = _labelled(attempt, HANDOFF)
+    if diffstat := attempt.get("diffstat"):
+        lines.append(f"Changes:\n{indent(diffstat, ' ')}")
+    if check := attempt.get("check"):
+        lines.append(f"Check {'passed' if check['passed'] else 'failed'}: {check['command']}")
+    return "\n".join([heading, *(indent(line, "  ") for line in lines)])
 
 
 def _describe_comments(task: Any) -> list[str]:

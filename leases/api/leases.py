@@ -4,7 +4,7 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from holds.holder import Holder, NewHoldInput, SessionInput
-from holds.models import Cause
+from holds.models import Asked, Cause
 from holds.replies import LeaseReply, holder_of
 from inbox import replies
 from inbox.api.inbox import TaskFilter, pool_filter
@@ -12,8 +12,17 @@ from inbox.locking import lock_task
 from inbox.lookups import TaskId, no_such_task
 from inbox.models import Absence, Source
 from inbox.sources import SOURCES
-from leases import endings, granting, late_calls, picking, refusals, transitions, upkeep
-from leases.completing import complete_issue
+from leases import (
+    endings,
+    granting,
+    late_calls,
+    picking,
+    refusals,
+    supervision,
+    transitions,
+    upkeep,
+)
+from leases.completing import complete_issue, require_no_obstacle
 from leases.late_calls import Action
 from leases.lookups import lock_lease, present_holder
 from leases.transitions import Handoff
@@ -105,6 +114,7 @@ class OneLeaseReply(serializers.Serializer):
 
 class LeaseUpdateReply(OneLeaseReply):
     already_done = serializers.BooleanField()
+    next = serializers.CharField(required=False, help_text="Why a runner's lease is still held.")
 
 
 @operation(
@@ -175,11 +185,18 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     if late_calls.is_already_done(task, lease, Holder.of(actor, arguments), action, now):
         return {"lease": lease, "already_done": True}
     assert task is not None  # deleting a source ends its lease
+    failed, question = arguments.get("failed", False), arguments["question"]
+    if lease.awaits_runner and (issue or action == Action.RELEASE):
+        if issue:
+            require_no_obstacle(issue)
+        asked = Asked.FAIL if failed else Asked(action)
+        advice = supervision.put_off(lease, asked, handoff, now, question)
+        return {"lease": lease, "already_done": False, "next": advice}
     if action == Action.HEARTBEAT:
         ttl_seconds = arguments.get("ttl_seconds", lease.ttl_seconds)
         transitions.heartbeat(task, lease, ttl_seconds, handoff, now)
     elif action == Action.RELEASE:
-        failed, question = arguments.get("failed", False), arguments["question"]
+        question = question or lease.question
         endings.release(actor, task, lease, handoff, now, failed=failed, question=question)
     elif issue:
         complete_issue(actor, issue, task, lease, handoff, now)

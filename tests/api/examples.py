@@ -28,6 +28,9 @@ def furnish(boss, clock):
     holder.claim_task(task_id="bug:WEB-2")
     runner = {"runner_id": "run-1", "machine": "box", "client": "claude", "state": "gone"}
     holder.report_runner(**runner, **PROJECT)
+    supervised = {**HELD_TASK, "token": "made-up-by-the-runner"}
+    holder.supervise_lease(**supervised)
+    holder.record_attempt(**supervised, branch="dibs/WEB-2", commit="3f9a1c2", finished=True)
     boss.create_case(**PROJECT, title="A case", automation="automated")
     boss.record_test_result(**CASE, status="failed", message="boom")
     boss.assign_case(**CASE, assignee="any_agent")
@@ -106,6 +109,7 @@ def furnish(boss, clock):
         "list_deliveries": (ADMIN, webhook),
         "resend_delivery": (ADMIN, delivery),
         "update_task_lease": (HOLDER, {**HELD_TASK, "action": "release"}),
+        **each(HOLDER, supervised, "supervise_lease", "record_attempt"),
         "update_work": (HOLDER, {**claim, "action": "release"}),
         "report_usage": (HOLDER, {**HELD_TASK, "cost_usd": 0.25}),
         "report_claim_usage": (HOLDER, {**claim, "output_tokens": 10}),
