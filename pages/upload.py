@@ -74,6 +74,7 @@ class FileForm(OperationForm):
 class CasesForm(FileForm):
     date_order = forms.ChoiceField(label="Dates", choices=DATE_ORDERS, required=False)
     match_by = forms.ChoiceField(label="Match by", choices=MATCH_BY, required=False)
+    sheet = Line(required=False, help_text="Only needed if a workbook has several tables.")
     source = Line(
         label="Source: the name of this list",
         required=False,
@@ -106,15 +107,15 @@ KINDS = {
     "issues": (
         IssuesForm,
         import_issues,
-        "An export from GitHub, Jira, Linear, GitLab or Beads, or a CSV file with a title column. "
-        "Importing it again applies what changed, and undoes nothing done here.",
+        "An export from GitHub, Jira, Linear, GitLab or Beads, or a CSV or .xlsx file with a "
+        "title column. Importing it again applies what changed, and undoes nothing done here.",
     ),
     "report": (
         ReportForm,
         upload_report,
         "JUnit XML or CTRF JSON. A test seen for the first time becomes a case.",
     ),
-    "cases": (CasesForm, import_cases, "A CSV file with a title column."),
+    "cases": (CasesForm, import_cases, "A CSV or .xlsx file with a title column."),
 }
 EXPORTS = {"issues": export_issues, "cases": export_cases}
 

@@ -37,6 +37,7 @@ encoding_option = click.option(
 @encoding_option
 @click.option("--cases", is_flag=True, help="The file lists test cases, not issues.")
 @click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 03/04/26.")
+@click.option("--sheet", metavar="NAME", help="Which sheet of an .xlsx workbook to read.")
 @click.option(
     "--match-by",
     type=click.Choice(("id", "title", "source")),
@@ -48,7 +49,7 @@ encoding_option = click.option(
     "--include-confidential", is_flag=True, default=None, help="Also issues that are restricted."
 )
 def import_file(this: Invocation, file: Path, cases: bool, **arguments: Any) -> None:
-    """Import issues from GitHub, Jira, Linear, GitLab, Beads or a spreadsheet.
+    """Import issues from GitHub, Jira, Linear, GitLab, Beads or a CSV or .xlsx sheet.
 
     The format is detected. A second import updates what changed at the source.
     """

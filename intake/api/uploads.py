@@ -57,6 +57,9 @@ class NewImport(Upload):
     date_order = serializers.ChoiceField(
         DATE_ORDERS, required=False, help_text="How to read a date such as 03/04/26."
     )
+    sheet = Name(
+        max_length=100, required=False, help_text="Which sheet of a workbook, if several could be."
+    )
     match_by = serializers.ChoiceField(
         MATCH_BY,
         required=False,
@@ -136,7 +139,7 @@ class RecordPreview(serializers.Serializer):
 
 class ImportReply(serializers.Serializer):
     format = serializers.CharField(
-        help_text="github, jira, linear, gitlab, beads, dibs, or else csv or json."
+        help_text="github, jira, linear, gitlab, beads, dibs, or else csv, xlsx or json."
     )
     records = serializers.IntegerField(help_text="The sum of the next four.")
     created = serializers.IntegerField()
@@ -208,9 +211,10 @@ def list_reports(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     upload=True,
 )
 def import_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Import the issues in a GitHub, Jira, Linear, GitLab, Beads or CSV export, sent as the body.
+    """Import the issues in an export or a sheet (CSV or .xlsx), sent as the body.
 
-    A second import applies what changed at the source, and undoes nothing done in Dibs.
+    Exports of GitHub, Jira, Linear, GitLab, Beads and Dibs are known. A second import applies what
+    changed at the source, and undoes nothing done in Dibs.
     """
     with _receiving(actor, arguments) as (project, file, meter):
         return files.import_issues(actor, project, file, meter, Options(**arguments))
@@ -224,7 +228,7 @@ def import_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     upload=True,
 )
 def import_cases(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Import the test cases in a CSV file with a title column, sent as the body."""
+    """Import the test cases in a CSV or .xlsx file with a title column, sent as the body."""
     with _receiving(actor, arguments) as (project, file, meter):
         return files.import_cases(actor, project, file, meter, Options(**arguments))
 

@@ -33,7 +33,9 @@ def import_issues(
     actor: Actor, project: Project, file: IO[bytes], meter: Meter, options: Options
 ) -> dict[str, Any]:
     with Spool[Any]() as spool:
-        reading = screened(read_issues(file, options.date_order, options.encoding), options)
+        reading = screened(
+            read_issues(file, options.date_order, options.encoding, options.sheet), options
+        )
         summary = _check(reading, spool, meter, options.dry_run)
         importer = IssueImporter(actor, project, reading.format, options)
         graph: Graph = {
@@ -52,7 +54,7 @@ def import_cases(
     actor: Actor, project: Project, file: IO[bytes], meter: Meter, options: Options
 ) -> dict[str, Any]:
     with Spool[Any]() as spool:
-        reading = read_cases(file, options.date_order, options.encoding)
+        reading = read_cases(file, options.date_order, options.encoding, options.sheet)
         summary = _check(reading, spool, meter, options.dry_run)
         importer = CaseImporter(actor, project, reading.format, options)
         for _ in _store(importer, spool, summary, meter):

@@ -37,6 +37,8 @@ class Importer(ABC):
     """Each field that is merged, with the value that it has when no file has given one."""
 
     def __post_init__(self) -> None:
+        if self.format == "xlsx":  # A sheet is the same list whichever way it is saved.
+            self.format = "csv"
         self.source = f"{self.format} {self.options.source}".strip()
         self.is_sheet = self.format in ("csv", "json")
         self.matches = Matches()

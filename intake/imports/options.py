@@ -8,6 +8,7 @@ class Options:
     dry_run: bool = False
     date_order: str | None = None
     encoding: str | None = None
+    sheet: str | None = None
     match_by: str | None = None
     source: str = ""
     pool: bool = False

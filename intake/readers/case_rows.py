@@ -7,6 +7,7 @@ from typing import Any
 from . import limits
 from .columns import STEP_FIELDS, Row
 from .records import CaseFields, CaseRecord
+from .table import CONTINUES
 from .text import fold
 from .values import Values
 from .vocabulary import words
@@ -93,6 +94,8 @@ def _continues(cell: dict[str, str], first: dict[str, str]) -> bool:
     title, key = cell.get("title"), cell.get("key")
     if key and key != first.get("key"):
         return False
+    if CONTINUES in cell:
+        return True
     number = _STEP_NUMBER.fullmatch(cell.get("step_number", ""))
     if number and "steps" in cell and (int(number[1]) > 1 or not (title or first.get("steps"))):
         return not title or fold(title) == fold(first["title"])
@@ -110,14 +113,18 @@ def _as_one_row(first: Any, steps: list[dict[str, str]]) -> Any:
     if not any(cell.get("steps") for cell in steps) and steps[1].get("description"):
         steps = [cell | {"steps": cell.get("description", "")} for cell in steps]
         per_step |= {"description"}
-    filled = [cell for cell in steps if cell.get("steps") or cell.get("expected")]
+    filled = [cell for cell in steps if any(map(cell.get, ("steps", *_PARTS_OF_A_STEP)))]
     text = "\n".join(_step(cell, number) for number, cell in enumerate(filled, 1))
     rest = {field: first[field] for field in first.keys() - per_step}
+    for field in rest.keys() & _SECTIONS.keys():
+        given = (cell[field] for cell in steps if cell is steps[0] or CONTINUES in cell)
+        rest[field] = ["\n".join(filter(None, given))]
     return rest | {"steps": [text]}
 
 
 def _step(cell: dict[str, str], number: int) -> str:
-    lines = [cell["steps"] if _NUMBERED.match(cell["steps"]) else f"{number}. {cell['steps']}"]
+    text = cell.get("steps", "")
+    lines = [text if _NUMBERED.match(text) else f"{number}. {text}"]
     for field, name in _PARTS_OF_A_STEP.items():
         if cell.get(field):
             lines.append(f"   {name}: {cell[field]}")

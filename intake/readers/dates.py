@@ -43,8 +43,13 @@ class Dates:
     """Reads one file's dates. `all_dates` is called only if one of them is ambiguous."""
 
     def __init__(
-        self, order: str | None = None, all_dates: Callable[[], Iterable[str]] = tuple
+        self,
+        order: str | None = None,
+        all_dates: Callable[[], Iterable[str]] = tuple,
+        epoch: datetime | None = None,
     ) -> None:
+        """`epoch` is a workbook's day zero, which may be in 1904."""
+        self._epoch = epoch or _SPREADSHEET_EPOCH
         self._order = order
         self._all_dates = all_dates
         self._searched = order is not None
@@ -63,7 +68,7 @@ class Dates:
                 return datetime.fromisoformat(original)
         text = unicodedata.normalize("NFKC", original).lower().strip()
         if re.fullmatch(r"\d+([.,]\d+)?", text):
-            return _from_number(float(text.replace(",", ".")))
+            return _from_number(float(text.replace(",", ".")), self._epoch)
         clock = _CLOCK.search(text)
         day = self._day(_CLOCK.sub(" ", text, 1), original, line)
         if not clock:
@@ -119,9 +124,9 @@ def _time_of_day(minute: str, half: str | None, zone: str) -> time:
     return parser.parse(f"{minute} {half or ''} {zone}", tzinfos=_ZONES).timetz()
 
 
-def _from_number(number: float) -> datetime:
+def _from_number(number: float, epoch: datetime) -> datetime:
     if 20_000 < number < 80_000:
-        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+        return epoch + timedelta(seconds=round(number * 86_400))
     for per_second in (1, 1000):
         if 1e9 <= number / per_second < 4e9:
             return datetime.fromtimestamp(number / per_second, UTC)

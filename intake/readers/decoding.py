@@ -10,10 +10,12 @@ import webencodings
 from .problems import UnreadableFile, Warnings, WrongEncoding
 
 CHUNK = 1 << 20
+ZIP = b"PK\x03\x04"
 
 _NOT_TEXT = {
-    b"PK\x03\x04": "a ZIP archive or an Excel workbook. Unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel or Word document. Save the sheet as CSV",
+    ZIP: "a ZIP archive or a workbook. Unpack it first",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook (.xls), a workbook with a password, or a Word "
+    "document. Save it as .xlsx without a password, or save the sheet as CSV",
     b"\x1f\x8b": "a gzip archive. Unpack it first",
     b"%PDF-": "a PDF document",
     b"\x89PNG": "a picture",

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Set
+from datetime import datetime
 from itertools import islice
 from typing import IO, Any, NamedTuple, TypeVar
 
 from . import beads, case_rows, cells, ctrf, github, issue_rows, junit, limits, table
 from .columns import CASE_COLUMNS, ISSUE_COLUMNS, Columns, Row
 from .dates import Dates
-from .decoding import Source
-from .header import find_header
+from .decoding import ZIP, Source
+from .header import Header, find_header, splits_of
 from .json_records import json_records
 from .json_values import dig
-from .problems import BadRecord, TooLarge, UnreadableFile, quoted
+from .problems import BadRecord, TooLarge, UnreadableFile, Warnings, quoted
 from .records import CaseRecord, IssueRecord, Reading, ResultRecord, Skipped
 from .text import fold, paragraphs
 from .values import Values
@@ -23,12 +24,15 @@ Entries = Callable[[], Iterable[tuple[int, Any]]]
 _JSON = re.compile(r'\{\s*["}]|\[\s*[\[\]{]|[\[{]\s*\Z|\[\s*(?:null|[\d"][^\]]*\]\s*\Z)')
 _JSON_AFTER_A_REMARK = re.compile(r"(?:```|//|<<<<).*\n\s*[\[{]")
 _XML = re.compile(r"<[?!]|<[A-Za-z][^<>]*>")
+_MULTILINE_FIELDS = ("description", "repro_steps", "labels", "blocked_by")
 _DATE_FIELDS = ("created_at", "updated_at", "closed_at", "cancelled_at", "archived_at", "due_at")
 
 
 class _Table(NamedTuple):
     format: str
     rows: Entries
+    warnings: Warnings
+    epoch: datetime | None = None
 
 
 def read_report(file: IO[bytes], encoding: str | None = None) -> Reading[ResultRecord]:
@@ -43,8 +47,18 @@ def read_report(file: IO[bytes], encoding: str | None = None) -> Reading[ResultR
 
 
 def read_issues(
-    file: IO[bytes], date_order: str | None = None, encoding: str | None = None
+    file: IO[bytes],
+    date_order: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Reading[IssueRecord | Skipped]:
+    if _is_workbook(file):
+        found = _sheet(file, sheet, ISSUE_COLUMNS, _issue_format)
+        rows = found.rows
+        found = found._replace(
+            rows=lambda: table.with_continuations_joined(rows(), _MULTILINE_FIELDS)
+        )
+        return _read_table(found, issue_rows.read, date_order)
     source = Source(file, encoding)
     sample = _json_sample(source, "issues")
     if sample is not None and not any("ref" in item for item in sample):
@@ -54,18 +68,29 @@ def read_issues(
                 records = _each(json_records(source), reader.read, values)
                 return Reading(format, records, source.warnings)
     found = _table(source, sample, ISSUE_COLUMNS, _issue_format)
-    return _read_table(source, found, issue_rows.read, date_order)
+    return _read_table(found, issue_rows.read, date_order)
 
 
 def read_cases(
-    file: IO[bytes], date_order: str | None = None, encoding: str | None = None
+    file: IO[bytes],
+    date_order: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Reading[CaseRecord | Skipped]:
-    source = Source(file, encoding)
-    found = _table(source, _json_sample(source, "test cases"), CASE_COLUMNS, _case_format)
-    if found.format == "csv":
+    if _is_workbook(file):
+        found = _sheet(file, sheet, CASE_COLUMNS, _case_format)
+    else:
+        source = Source(file, encoding)
+        found = _table(source, _json_sample(source, "test cases"), CASE_COLUMNS, _case_format)
+    if found.format in ("csv", "xlsx"):
         rows = found.rows
-        found = _Table("csv", lambda: case_rows.with_steps_joined(_within_limit(rows())))
-    return _read_table(source, found, case_rows.read, date_order)
+        found = found._replace(rows=lambda: case_rows.with_steps_joined(_within_limit(rows())))
+    return _read_table(found, case_rows.read, date_order)
+
+
+def _is_workbook(file: IO[bytes]) -> bool:
+    file.seek(0)
+    return file.read(len(ZIP)) == ZIP
 
 
 def _issue_format(names: Set[str]) -> str:
@@ -84,7 +109,7 @@ def _json_sample(source: Source, wanted: str) -> list[dict[str, Any]] | None:
     """The first records of a JSON file, or None if the file is not JSON."""
     if _XML.match(source.start):
         kind = "a test report" if "<testsuite" in source.start else "XML or a web page"
-        raise UnreadableFile(f"This is {kind}, not a CSV or JSON file of {wanted}.", 1)
+        raise UnreadableFile(f"This is {kind}, not a CSV, Excel or JSON file of {wanted}.", 1)
     if not (_JSON.match(source.start) or _JSON_AFTER_A_REMARK.match(source.start)):
         return None
     first = [value for _, value in islice(json_records(source), 20)]
@@ -113,22 +138,45 @@ def _table(
                 (line, columns.row_from(item) if isinstance(item, dict) else item)
                 for line, item in json_records(source)
             ),
+            source.warnings,
         )
-    header = find_header(source, columns)
+    if not (header := find_header(splits_of(source), columns)):
+        raise UnreadableFile(
+            "No column is called Title or Summary, so this is not a table that can be imported. "
+            f"The file starts with {quoted(source.start.partition(chr(10))[0])}.",
+            1,
+        )
     format = format_of(header.names)
+    rows = _rows(lambda: table.CsvLines(source, header), header, columns, format)
+    return _Table(format, rows, source.warnings)
 
+
+def _sheet(
+    file: IO[bytes], name: str | None, columns: Columns, format_of: Callable[[Set[str]], str]
+) -> _Table:
+    from .workbook import open_sheet  # openpyxl is slow to load, and most servers never need it.
+
+    warnings = Warnings()
+    sheet = open_sheet(file, name, columns, warnings)
+    format = format_of(sheet.header.names)
+    rows = _rows(lambda: sheet, sheet.header, columns, format)
+    return _Table("xlsx" if format == "csv" else format, rows, warnings, sheet.epoch)
+
+
+def _rows(
+    lines: Callable[[], table.Lines], header: Header, columns: Columns, format: str
+) -> Entries:
     def tidy(cell: str) -> str:
         if format != "dibs":
             if cell.startswith("'") and format != "csv":
                 cell = cells.restore_foreign(cell)
             return paragraphs(cell) if cell else ""
-        return cells.restore(cell if header.plain_line_ends else re.sub("\r\n?", "\n", cell))
+        return cells.restore(cell if header.split.plain_line_ends else re.sub("\r\n?", "\n", cell))
 
-    return _Table(format, lambda: table.rows(source, header, columns, tidy, format != "csv"))
+    return lambda: table.rows(lines(), columns, tidy, format != "csv")
 
 
 def _read_table(
-    source: Source,
     found: _Table,
     read: Callable[[Row, Values, str], Record],
     date_order: str | None,
@@ -138,9 +186,10 @@ def _read_table(
             if isinstance(row, dict):
                 yield from (row[field][0] for field in _DATE_FIELDS if field in row)
 
-    values = Values(source.warnings, Dates(date_order, all_dates), exact=found.format == "dibs")
+    dates = Dates(date_order, all_dates, found.epoch)
+    values = Values(found.warnings, dates, exact=found.format == "dibs")
     records = _each(found.rows(), lambda row, values: read(row, values, found.format), values)
-    return Reading(found.format, records, source.warnings)
+    return Reading(found.format, records, found.warnings)
 
 
 def _each(

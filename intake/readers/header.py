@@ -1,57 +1,62 @@
 """Finds a table's header and separator, past whatever someone has written above it."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .columns import STEP_FIELDS, Columns
 from .decoding import Source
-from .problems import UnreadableFile, quoted
 from .text import fold
 
 _SEPARATORS = ",;\t|"
-_WITHIN_LINES = 50
+WITHIN_LINES = 50
 _MOST_CHARS = 120_000
 _ENOUGH_COLUMNS = 4
 _NEVER_VALUES = {"status", "priority", "due_at", "description", *STEP_FIELDS}
 _ALSO_VALUES = {"closed_at", "cancelled_at", "archived_at"}
 
 
+class Split(NamedTuple):
+    """A line near the top as cells. A line of text can be split in several ways."""
+
+    line: int
+    cells: list[str]
+    separator: str = ""
+    # False if the lines end as Windows ends them, which then goes for those within cells too.
+    plain_line_ends: bool = True
+
+
 @dataclass(frozen=True)
 class Header:
-    line: int
-    separator: str
+    split: Split
     names: frozenset[str]
-    # False if the lines end as Windows ends them, which then goes for those within cells too.
-    plain_line_ends: bool
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    header: Header
-    cells: list[str]
     found: dict[str, list[int]]
     follows_a_gap: bool
 
     @property
+    def line(self) -> int:
+        return self.split.line
+
+    @property
     def will_do(self) -> bool:
         # Further down, a lone "Task" or "Bug" is more likely a value than a header.
-        is_sure = len(self.found) > 1 or self.header.line == 1 or self.says_title
+        is_sure = len(self.found) > 1 or self.line == 1 or self.says_title
         return "title" in self.found and is_sure
 
     @property
     def says_title(self) -> bool:
-        return not self.header.names.isdisjoint(("title", "summary"))
+        return not self.names.isdisjoint(("title", "summary"))
 
     @property
     def may_be_names_and_values(self) -> bool:
         """Whether something unknown follows each known name: "Title, Sprint 12, Owner, Ann"."""
         known = {place for places in self.found.values() for place in places}
-        return all(at + 1 not in known and any(self.cells[at + 1 : at + 2]) for at in known)
+        return all(at + 1 not in known and any(self.split.cells[at + 1 : at + 2]) for at in known)
 
-    def beats(self, earlier: "_Candidate") -> bool:
+    def beats(self, earlier: "Header") -> bool:
         score = len(self.found)
-        if earlier.will_do and sum(map(bool, earlier.cells)) > 1:
+        if earlier.will_do and sum(map(bool, earlier.split.cells)) > 1:
             # Under a header, "Bug", "No" and "Done" are more likely values than a better header.
             if not self.says_title and _NEVER_VALUES.isdisjoint(self.found):
                 return False
@@ -61,42 +66,38 @@ class _Candidate:
         return score > len(earlier.found)
 
 
-def find_header(source: Source, columns: Columns) -> Header:
+def find_header(splits: Iterable[Split], columns: Columns) -> Header | None:
     """The line near the top that names the most known columns. A title must be among them."""
-    best = None
-    for candidate in _candidates(source, columns):
-        if best and len(best.found) >= _ENOUGH_COLUMNS and candidate.header.line > best.header.line:
+    best, filled = None, {0}
+    for split in splits:
+        if best and len(best.found) >= _ENOUGH_COLUMNS and split.line > best.line:
             break
-        if best is None or candidate.beats(best):
-            best = candidate
-    if best is None or not best.will_do:
-        raise UnreadableFile(
-            "No column is called Title or Summary, so this is not a table that can be imported. "
-            f"The file starts with {quoted(source.start.partition(chr(10))[0])}.",
-            1,
-        )
-    return best.header
+        filled.add(split.line)
+        found = columns.locate(split.cells)
+        found.pop("fixed_id", None)  # Its column may be the key's too, and counts once.
+        if found and not _are_captions_and_values(split.cells):
+            names = frozenset(map(fold, split.cells))
+            header = Header(split, names, found, follows_a_gap=split.line - 1 not in filled)
+            if best is None or header.beats(best):
+                best = header
+    return best if best and best.will_do else None
 
 
 def split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _candidates(source: Source, columns: Columns) -> Iterator[_Candidate]:
-    """Each line near the top that names a known column, split in each way that it can be."""
-    text, follows_a_gap = source.open(newline=""), False
-    for number in range(1, _WITHIN_LINES + 1):
+def splits_of(source: Source) -> Iterator[Split]:
+    """Each line near the top that holds anything, split in each way that it can be."""
+    text = source.open(newline="")
+    for number in range(1, WITHIN_LINES + 1):
         line = text.readline(_MOST_CHARS)
         plain = not line.endswith(("\r\n", "\r"))
-        for separator in _SEPARATORS:
-            cells = split_line(line, separator) if separator in f",{line}" else []
-            if (found := columns.locate(cells)) and not _are_captions_and_values(cells):
-                found.pop("fixed_id", None)  # Its column may be the key's too, and counts once.
-                header = Header(number, separator, frozenset(map(fold, cells)), plain)
-                yield _Candidate(header, cells, found, follows_a_gap)
+        for separator in _SEPARATORS if line.strip(f'{_SEPARATORS}" \r\n') else "":
+            if separator in f",{line}":
+                yield Split(number, split_line(line, separator), separator, plain)
         if len(line) == _MOST_CHARS:
             return
-        follows_a_gap = not line.strip(f'{_SEPARATORS}" \r\n')
 
 
 def _are_captions_and_values(cells: list[str]) -> bool:

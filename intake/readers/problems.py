@@ -25,6 +25,10 @@ class AmbiguousIds(UnreadableFile):
     remedy = "Send the file again with match_by or source."
 
 
+class AmbiguousSheet(UnreadableFile):
+    remedy = "Send the file again with sheet."
+
+
 class WrongEncoding(UnreadableFile):
     remedy = "Send the file again with encoding, or save it as UTF-8."
 

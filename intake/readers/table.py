@@ -1,8 +1,10 @@
-"""CSV as people save it: any separator, a title above the header, empty and short rows."""
+"""A table as people save it: any separator, a title above the header, empty and short rows."""
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import chain
+from typing import Any, Protocol
 
 from . import limits
 from .columns import Columns, Row
@@ -12,14 +14,28 @@ from .problems import BadRecord, TooLarge, UnreadableFile
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARS))
 
+CONTINUES = "continues"
+"""The field that marks a row as a `Continuation`."""
 _NOT_DATA = re.compile(r"```\w*")
 
 
+class Continuation(list[str]):
+    """The cells of a row that belongs to the record above it."""
+
+
+class Lines(Protocol):
+    """The header and what follows it, as cells, each with the line that it starts on."""
+
+    @property
+    def ended_abruptly(self) -> bool: ...
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]: ...
+
+
 def rows(
-    source: Source, header: Header, columns: Columns, tidy: Callable[[str], str], is_export: bool
+    lines: Lines, columns: Columns, tidy: Callable[[str], str], is_export: bool
 ) -> Iterator[tuple[int, Row | BadRecord]]:
     """Each row that holds anything, with the line it starts on."""
-    lines = _Lines(source, header)
     table = iter(lines)
     _, names = next(table)
     located = columns.locate(names)
@@ -39,15 +55,31 @@ def rows(
             yield line, BadRecord(f"it has {len(cells)} cells and the header has {len(names)}")
             continue
         cells += [""] * (len(names) - len(cells))
-        yield line, {name: [tidy(cells[i]) for i in places] for name, places in located.items()}
+        row = {name: [tidy(cells[i]) for i in places] for name, places in located.items()}
+        yield line, row | {CONTINUES: ["yes"]} if isinstance(cells, Continuation) else row
 
 
-class _Lines:
+def with_continuations_joined(
+    rows: Iterable[tuple[int, Any]], fields: Collection[str]
+) -> Iterator[tuple[int, Any]]:
+    """Each record as one row, with a line in these fields for each row that it spans."""
+    record: list[tuple[int, Any]] = []
+    for line, row in chain(rows, [(0, {})]):
+        if record and CONTINUES not in row:
+            first = record[0][1]
+            for field in first.keys() & fields if len(record) > 1 else ():
+                first[field][0] = "\n".join(filter(None, (part[field][0] for _, part in record)))
+            yield record[0]
+            record = []
+        record.append((line, row))
+
+
+class CsvLines:
     """The file from its header on, split into cells."""
 
     def __init__(self, source: Source, header: Header) -> None:
         self._text = source.open(newline="")
-        self._separator = header.separator
+        self._separator = header.split.separator
         for _ in range(header.line - 1):
             self._text.readline()
         self._number = self._row_start = header.line - 1
