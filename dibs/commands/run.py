@@ -1,6 +1,8 @@
 """`dibs run`: claim a task, give it to a command, and settle the lease by how the command ends."""
 
+import os
 import sys
+from contextlib import closing
 from typing import Any
 
 import click
@@ -12,10 +14,16 @@ from dibs.commands.base import (
     filter_options,
     ttl_option,
 )
+from dibs.commands.output import say
 from dibs.commands.times import duration
+from dibs.plugin.checkout import Checkout
+from dibs.runner.agents import Agents, living_sessions
 from dibs.runner.attempt import Job
-from dibs.runner.crew import Runner
+from dibs.runner.crew import Crew, Plan
+from dibs.runner.presence import Presence
 from dibs.runner.programs import PlainCommand
+from dibs.runner.screen import Screen, SharedScreen
+from dibs.runner.supply import Supply
 
 
 @client_command(context_settings={"allow_interspersed_args": False})
@@ -25,6 +33,8 @@ from dibs.runner.programs import PlainCommand
 @click.option("--timeout", type=duration, default="2h", help="Stop the command after this (2h).")
 @click.option("--loop", is_flag=True, help="Keep going, and wait when there is no work.")
 @click.option("--until-empty", is_flag=True, help="Keep going until there is no work.")
+@click.option("--agents", type=click.IntRange(1, 100), metavar="N", help="Work on N tasks at once.")
+@click.option("--max-tasks", type=click.IntRange(1), metavar="N", help="Stop after N tasks.")
 @click.option("--backoff", type=duration, default="5s", help="Pause after a failure; doubles (5s).")
 @click.option("--worktree", is_flag=True, help="Give each attempt a worktree, commit and push.")
 @click.option("--setup", metavar="COMMAND", help="Run this in the shell before the agent.")
@@ -35,6 +45,8 @@ def run(
     timeout: float,
     loop: bool,
     until_empty: bool,
+    agents: int | None,
+    max_tasks: int | None,
     backoff: float,
     worktree: bool,
     setup: str | None,
@@ -52,11 +64,38 @@ def run(
     program.require_installed()
     # With --json, standard output has one line for each task and nothing else.
     stdout = (sys.stderr if this.as_json else sys.stdout).fileno()
-    job = Job(program, timeout, stdout, loop or until_empty, worktree, setup, verify)
-    runner = Runner(this, job, given(**filters))
-    with runner.holder.session.living():
-        if loop or until_empty:
-            status = runner.work_on(backoff, wait=not until_empty)
-        else:
-            status = runner.work_once()
-    sys.exit(128 + runner.signal if runner.signal else status)
+    plan = Plan(
+        repeats=loop or until_empty or bool(max_tasks),
+        waits_for_work=loop and not until_empty,
+        outlasts_failures=loop and not until_empty and worktree,
+        max_tasks=max_tasks,
+        backoff=backoff,
+    )
+    if (agents or 1) > 1 and not worktree and Checkout().git_folder:
+        say("dibs: agents cannot share a checkout, so this runs with --worktree.", err=True)
+        worktree = True
+    job = Job(program, timeout, stdout, plan.repeats, worktree, setup, verify)
+    sys.exit(_run_crew(this, plan, job, agents, given(**filters)))
+
+
+def _run_crew(
+    this: Invocation, plan: Plan, job: Job, agents: int | None, filters: dict[str, Any]
+) -> int:
+    client, count = this.client, agents or 1
+    client.client = "dibs-run"
+    with (
+        living_sessions(client.login.identity, this.session_name, count) as sessions,
+        closing(_screen(agents, as_json=this.as_json)) as screen,
+    ):
+        presence = Presence(client, job.program.name, count, filters)
+        team = Agents(client, sessions, job, screen)
+        return Crew(plan, team, Supply(client, filters), screen, presence).run()
+
+
+def _screen(agents: int | None, *, as_json: bool) -> Screen:
+    in_terminal = sys.stdout.isatty() and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    if agents and in_terminal and not as_json:
+        from dibs.runner.live_view import LiveView  # Slow to load.
+
+        return LiveView(agents)
+    return (SharedScreen if (agents or 1) > 1 else Screen)(as_json=as_json)

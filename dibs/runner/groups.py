@@ -29,10 +29,14 @@ def send(groups: Iterable[int], number: int) -> set[int]:
     return reached
 
 
-def stop(leader: int, has_exited: Callable[[], bool] = lambda: False) -> None:
+def stop(
+    leader: int,
+    has_exited: Callable[[], bool] = lambda: False,
+    is_hurried: Callable[[], bool] = lambda: False,
+) -> None:
     groups = send(groups_of(leader), signal.SIGTERM)
     deadline = time.monotonic() + GRACE_SECONDS
-    while groups and time.monotonic() < deadline:
+    while groups and time.monotonic() < deadline and not is_hurried():
         if has_exited():  # Only what it left behind is still there.
             deadline = min(deadline, time.monotonic() + 1)
         time.sleep(0.02)

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,45 +14,57 @@ from dibs.runner import groups, watchdog
 from dibs.runner.output import Output
 
 _running: set["Command"] = set()
+# Held from Ctrl-Z until `fg`, so that no attempt's thread starts or wakes a command in between.
+_suspension = threading.RLock()
+hurry = threading.Event()
+"""Once it is set, a command that is being stopped is given no more time to tidy up."""
 
 
 class Command:
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         self.process = process
         self.paused = False
+        """Whether the last `wait` found it paused by a Ctrl-Z that is now over."""
+        self._is_frozen = False
         self.pulse: int | None = None
         self.suspended_seconds = 0.0
 
     def wait(self, seconds: float) -> int | None:
         """The exit status, if there is one by then. The watchdog expects frequent calls."""
-        self._tell_watchdog()
         with suppress(subprocess.TimeoutExpired):
             return self.process.wait(seconds)
+        with _suspension:
+            self.paused = self._is_frozen
+            self._tell_watchdog()
         return None
 
     def pause(self) -> None:
         # Not SIGTSTP, which the system discards for a group that has no terminal.
         groups.send(groups.groups_of(self.process.pid), signal.SIGSTOP)
-        self.paused = True
+        self._is_frozen, self.paused = True, False
         self._tell_watchdog()
 
     def go_on(self) -> None:
-        self.paused = False
-        groups.send(groups.groups_of(self.process.pid), signal.SIGCONT)
+        """Does nothing if it was paused anew since `wait`: its lease must be seen to again."""
+        with _suspension:
+            if self.paused:
+                self._is_frozen = self.paused = False
+                self._tell_watchdog()
+                groups.send(groups.groups_of(self.process.pid), signal.SIGCONT)
 
     def stop(self) -> None:
         if sys.platform == "win32":
             self.process.kill()
-        elif self.paused:  # Woken to tidy up, it could go on working.
+        elif self._is_frozen:  # Woken to tidy up, it could go on working.
             groups.send(groups.groups_of(self.process.pid), signal.SIGKILL)
         else:
-            groups.stop(self.process.pid, lambda: self.process.poll() is not None)
+            groups.stop(self.process.pid, lambda: self.process.poll() is not None, hurry.is_set)
         self.process.wait()
 
     def _tell_watchdog(self) -> None:
         if self.pulse is not None:
             with suppress(OSError):
-                os.write(self.pulse, watchdog.PAUSED if self.paused else watchdog.RUNNING)
+                os.write(self.pulse, watchdog.PAUSED if self._is_frozen else watchdog.RUNNING)
 
 
 @contextmanager
@@ -60,7 +73,7 @@ def running(
 ) -> Iterator[Command]:
     """Start a command, without a shell, with `text` as its input. Nothing outlives the block."""
     # A file, not a pipe: a command that never reads its input must not block the runner.
-    with tempfile.TemporaryFile() as stdin:
+    with tempfile.TemporaryFile() as stdin, _suspension:
         stdin.write(text.encode())
         stdin.seek(0)
         process = subprocess.Popen(
@@ -71,8 +84,8 @@ def running(
             env=environment,
             start_new_session=True,
         )
-    command = Command(process)
-    _running.add(command)
+        command = Command(process)
+        _running.add(command)
     with ExitStack() as stack:
         try:
             if sys.platform != "win32":
@@ -85,12 +98,14 @@ def running(
 
 def suspend(number: int, frame: object) -> None:
     """Handles Ctrl-Z. Each command stays paused until its attempt has seen to its lease."""
-    for command in list(_running):
-        command.pause()
-    since = time.monotonic()
-    os.kill(os.getpid(), signal.SIGSTOP)
-    for command in list(_running):
-        command.suspended_seconds += time.monotonic() - since
+    with _suspension:
+        commands = list(_running)
+        for command in commands:
+            command.pause()
+        since = time.monotonic()
+        os.kill(os.getpid(), signal.SIGSTOP)
+        for command in commands:
+            command.suspended_seconds += time.monotonic() - since
 
 
 @contextmanager
@@ -109,5 +124,6 @@ def _watched(command: Command, environment: Mapping[str, str]) -> Iterator[None]
         try:
             yield
         finally:
-            command.pulse = None
+            with _suspension:  # Another thread may be given the same descriptor next.
+                command.pulse = None
             process.kill()
