@@ -17,6 +17,7 @@ from leases.transitions import Handoff
 from operations.refusal import Refusal
 from tracker import feed, issues, projects
 from tracker.models import Issue, Project
+from tracker.obstacles import check_may_finish
 from tracker.permissions import manages, may_build
 from workspaces.actors import Actor
 
@@ -42,7 +43,7 @@ class Ending:
     request: EndRequest
     now: datetime
     close_refusal: dict[str, Any] | None = None
-    """Why a merged project could not be closed. The merge stands all the same."""
+    """Why a merged project or issue could not be closed. The merge stands all the same."""
 
     def on_time(self) -> None:
         action = self.request.action
@@ -81,10 +82,11 @@ class Ending:
             if self.request.close:
                 self._try_to_close_project()
         elif self.request.keep_open:
-            self._complete_lease()
-            self.target.reconcile(self.actor, self.now)
+            self._leave_open()
         elif not self.claim.target_was_closed:
-            self._close()
+            self._try_to_close()
+            if self.close_refusal:
+                self._leave_open()
         message = self.request.note or f"Merged {self.claim.target}"
         feed.add_commit(
             self.actor, self.target.project, self.now, self.claim.commit, message, self.claim.branch
@@ -96,15 +98,23 @@ class Ending:
             # The right to close a project as its holder ended with the claim.
             self.close_refusal = refusals.claim_ended(self.claim, self.now).problem()
             return
+        self._try_to_close()
+
+    def _try_to_close(self) -> None:
         try:
             with transaction.atomic():
                 self._close()
         except Refusal as refusal:
             self.close_refusal = refusal.problem()
 
+    def _leave_open(self) -> None:
+        self._complete_lease()
+        self.target.reconcile(self.actor, self.now)
+
     def _close(self) -> None:
         issue, project = self.target.issue, self.target.project
         if issue and not issue.is_closed:
+            check_may_finish(issue)
             self._complete_lease()
             issues.update(self.actor, issue, {"status": Issue.Status.DONE}, self.now)
         elif issue is None and not project.is_closed:

@@ -18,6 +18,7 @@ from inbox.sources import SOURCES
 from operations.fields import OrNull, Strings, Time, WithExtras
 from tracker.api.cases import ResultReply
 from tracker.api.comments import CommentReply
+from tracker.api.family import AncestorReply, RelativeReply
 from tracker.models import Result
 
 FAILURES_SHOWN = 5
@@ -65,6 +66,12 @@ class TaskReply(RowReply):
     source_url = serializers.CharField(required=False)
     comments = CommentReply(many=True, required=False, help_text="The newest, oldest first.")
     comment_count = serializers.IntegerField(required=False, help_text="get_issue gives them all.")
+    parent = serializers.CharField(required=False)  # type: ignore[assignment]
+    ancestors = AncestorReply(many=True, required=False, help_text="Its parent first.")
+    children = RelativeReply(many=True, required=False)
+    on_hold = serializers.CharField(required=False)
+    waits_for = Strings(required=False, help_text="Blockers, children, and ancestors on hold.")
+    discovered_from = OrNull(required=False)
     case = serializers.CharField(required=False, source="case_ref", help_text="The case's ref.")
     purpose = serializers.CharField(required=False)
     steps = serializers.CharField(required=False)

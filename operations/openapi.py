@@ -30,6 +30,7 @@ class Problem(serializers.Serializer):
     holder = serializers.DictField(required=False, help_text="Who holds the work.")
     errors = serializers.DictField(child=Strings(), required=False)  # type: ignore[assignment]
     cause = serializers.CharField(required=False)
+    waits_for = Strings(required=False, help_text="The issues to be finished first.")
     available_at = serializers.DateTimeField(required=False)
 
 

@@ -25,6 +25,8 @@ VIEWS = {
     "assigned": "For a named agent",
     "waiting": "Cooling or snoozed",
     "blocked": "Blocked",
+    "on_hold": "On hold",
+    "parents": "Parents",
     "parked": "Parked",
 }
 
@@ -77,6 +79,8 @@ def _kept_out(workspace: Workspace, view: str, now: datetime) -> QuerySet[Task]:
         "assigned": Q(agent__in=workspace.agents.all()),
         "waiting": unparked & Q(cooling_until__gt=now) | unparked & Q(snoozed_until__gt=now),
         "blocked": Q(workspace=workspace, absence=Absence.BLOCKED),
+        "on_hold": Q(workspace=workspace, absence=Absence.ON_HOLD),
+        "parents": Q(workspace=workspace, absence=Absence.HAS_CHILDREN),
     }[view]
     tasks = Task.objects.filter(condition, project_absence="")
     return tasks.exclude(absence__in=GONE).order_by(*RANK).prefetch_related("agent")

@@ -1,5 +1,7 @@
 """One issue, and its buttons."""
 
+import re
+
 from django.db.models import prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import render
@@ -20,9 +22,11 @@ from pages.issue_list import quick_change
 from pages.work.holds import live_leases, may_close
 from pages.work.inbox_status import inbox_status_of
 from pages.work.timeline import timeline
+from tracker import family
 from tracker.api.issues import delete_issue, update_issue
 from tracker.lookups import find
 from tracker.models import Issue, Priority
+from tracker.obstacles import waits_for
 
 FAILURES_SHOWN = 5
 BLOCKED_SHOWN = 100
@@ -32,7 +36,7 @@ BLOCKED_SHOWN = 100
 def issue_page(request: PageRequest, ref: str) -> HttpResponse:
     actor, now = request.actor, timezone.now()
     issue = find(actor, Issue, ref.upper())
-    prefetch_related_objects([issue], with_visible_claim())
+    prefetch_related_objects([issue], with_visible_claim(), family.with_children())
     claim, leases = visible_claim(issue), live_leases(actor, now, issue=issue)
     claimant = claim.agent if claim and claim.is_in_force(now) else None
     holder = leases[0].agent if leases else claimant
@@ -49,6 +53,11 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
         "inbox_status": inbox_status_of(actor, Task.objects.filter(issue=issue).first(), now),
         "blockers": others.filter(blocking__issue=issue),
         "blocked": others.filter(blocks__blocker=issue)[:BLOCKED_SHOWN],
+        "ancestors": family.ancestors(issue)[::-1],
+        "progress": family.progress(issue),
+        "duplicates": others.filter(duplicate_of=issue)[:BLOCKED_SHOWN],
+        "waits_for": waits_for(issue) if issue.parent_id else [],
+        "origin_page": _page_of(issue.discovered_from),
         "failures": issue.failures.select_related("case").order_by("-pk")[:FAILURES_SHOWN],
         "timeline": timeline(
             request,
@@ -64,6 +73,13 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
     return render(request, "issues/issue.html", context)
 
 
+def _page_of(ref: str) -> str:
+    """Assignments and groups of failures have no page that lasts."""
+    if found := re.fullmatch(r"\w+-(T?)\d+", ref):
+        return f"/cases/{ref}" if found[1] else f"/issues/{ref}"
+    return ""
+
+
 @action
 def change(request: PageRequest, ref: str) -> HttpResponse:
     return act(request, update_issue, {"ref": ref, **quick_change(request)}, f"Saved {ref}.")
@@ -76,6 +92,13 @@ def send_back(request: PageRequest, ref: str) -> HttpResponse:
 
 
 @action
+def hold(request: PageRequest, ref: str) -> HttpResponse:
+    reason = request.POST.get("reason", "").strip()
+    done = f"Put {ref} on hold." if reason else f"Lifted the hold on {ref}."
+    return act(request, update_issue, {"ref": ref, "on_hold": reason}, done)
+
+
+@action
 def delete(request: PageRequest, ref: str) -> HttpResponse:
     return act(request, delete_issue, {"ref": ref}, f"Deleted {ref}.", then="/issues")
 
@@ -84,5 +107,6 @@ urlpatterns = [
     path("issues/<ref>", issue_page, name="issue"),
     path("issues/<ref>/change", change, name="change-issue"),
     path("issues/<ref>/send-back", send_back, name="send-back"),
+    path("issues/<ref>/hold", hold, name="hold-issue"),
     path("issues/<ref>/delete", delete, name="delete-issue"),
 ]

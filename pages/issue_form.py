@@ -25,6 +25,10 @@ class IssueForm(forms.OperationForm):
     feature = forms.Line(required=False, help_text="A new name makes a feature.")
     due_at = forms.Moment(label="Due")
     blocked_by = forms.Words(help_text="Refs of issues to finish first, such as WEB-3, WEB-7.")
+    parent = forms.Line(required=False, help_text="The issue that this is a part of.")
+    duplicate_of = forms.Line(required=False, help_text="Naming its original cancels it.")
+    discovered_from = forms.Line(required=False, help_text="The work during which it was found.")
+    on_hold = forms.Line(required=False, help_text="A reason keeps it out of the inbox.")
     repro_command = forms.Paragraphs(rows=2, label="Command", help_text="Stored, never run.")
     repro_steps = forms.Paragraphs(rows=3, label="Steps")
     repro_links = forms.Lines(label="Links", help_text="One a line.")
@@ -37,6 +41,8 @@ class IssueForm(forms.OperationForm):
         if self.is_edit:
             del self.fields["project"]
             return
+        if self.initial.get("parent"):
+            self.offer("assignee", [("", "Any agent, if its parent is"), *assignees])
         active = workspace.projects.filter(status=Project.Status.ACTIVE).order_by("key")
         self.offer("project", [(p.key, f"{p.key} · {p.name[:60]}") for p in active])
 

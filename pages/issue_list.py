@@ -20,10 +20,12 @@ from tracker.api.issues import update_issue
 from tracker.lookups import assignee_fields
 from tracker.models import Issue, Priority
 from tracker.models.common import WITH_ASSIGNEE
+from tracker.models.issues import LONGEST_CHAIN
 from tracker.search.finding import narrow
 
 QUICK_FIELDS = ("status", "priority", "assignee")
 UNFINISHED, NONE = "unfinished", "none"
+HOLDS = {"any": ~Q(on_hold=""), "chain": Q(place_in_chain__gt=LONGEST_CHAIN)}
 SORTS = {
     "created": "pk",
     "title": "title",
@@ -71,8 +73,12 @@ def issue_list(request: PageRequest) -> HttpResponse:
                 [(NONE, "Nobody"), *assignees],
                 lambda name: Q(**assignee_fields(request.actor, None if name == NONE else name)),
             ),
+            Filter(
+                "held", "Hold", [("any", "On hold"), ("chain", "For a person")], HOLDS.__getitem__
+            ),
             Filter("label", "Label", where="labels__has_item"),
             Filter("feature", "Feature", where="feature__name"),
+            Filter("parent", "Parent", where="parent__ref"),
         ],
         sorts=SORTS,
         sort="-updated",

@@ -9,15 +9,21 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from operations import sql
-from tracker import feed, linking
+from operations.refusal import Refusal
+from tracker import discovery, feed, linking
 from tracker.editing import Columns, insert_numbered, save_edits
 from tracker.locks import IssueLock
 from tracker.models import Case, Change, Counter, Issue, Project, Result
+from tracker.models.issues import LONGEST_CHAIN
+from tracker.obstacles import check_may_finish
+from tracker.permissions import speaks_for_a_person
 from tracker.reconciling import prepare_new_statuses, prepare_to_delete, reconcile
 from tracker.search import indexing
 from workspaces import log
 from workspaces.actors import Actor
 
+INHERITED = ("kind", "priority", "labels", "feature_id")
+"""By the parts of a split, so that they reach the agents who would have taken the whole."""
 SEND_TO_REVIEW = """
     UPDATE tracker_issue SET status = 'in_review', updated_at = %(now)s WHERE id = %(issue)s
 """
@@ -31,8 +37,10 @@ def create_many(
     *,
     blocked_by: Sequence[int] = (),
     imported: bool = False,
+    session_id: str = "",
 ) -> list[Issue]:
     """An issue that is filed in review needs a person, but an `imported` one has asked already."""
+    new = discovery.with_origins(actor, new, session_id, now, imported=imported)
     unlinked = dict.fromkeys(linking.LINK_COLUMNS)
     issues = insert_numbered(Issue, Counter.Kind.ISSUE, project, [c | unlinked for c in new], now)
     indexing.add(issues)
@@ -42,9 +50,12 @@ def create_many(
         if blocked_by or any(map(columns.get, unlinked))
     }
     save_edits(linking.relink(actor, linked, dict.fromkeys(linked, blocked_by))[0], now)
-    for issue in () if imported else issues:
-        if issue.status == Issue.Status.IN_REVIEW:
+    for issue in issues:
+        if issue.status == Issue.Status.IN_REVIEW and not imported:
             _log_status(actor, issue, None, issue.status, now)
+        if issue.place_in_chain > LONGEST_CHAIN:
+            details = {"title": issue.title, "reason": issue.on_hold}
+            log.record(actor, "issue.chain_stopped", issue.ref, now, **details)
     # Any other has no task, and bears on none.
     reconcile(actor, now, issues=[row.pk for row in issues if row.is_for_agents or row in linked])
     bugs = [issue for issue in issues if issue.kind == Issue.Kind.BUG and not issue.is_closed]
@@ -60,6 +71,7 @@ def update_many(
     blocked_by: Mapping[Issue, Sequence[int]] | None = None,
 ) -> None:
     """`blocked_by` replaces the blockers of those among the edited issues that it has."""
+    edits = {row: discovery.after_lifting(actor, row, edits[row]) for row in edits}
     edits, relinked = linking.relink(actor, edits, blocked_by or {})
     dated = {
         row: {"updated_at": now} | edits[row] for row in blocked_by or () if row.pk in relinked
@@ -71,19 +83,49 @@ def update_many(
     for issue in moved:
         _log_status(actor, issue, changed[issue]["status"], issue.status, now)
     if fixed := [issue for issue in moved if issue.status == Issue.Status.DONE]:
-        failed_by_them = Result.objects.filter(bug__in=fixed).values("case")
+        failed_by_them = Result.objects.filter(bug__in=_with_duplicates(fixed)).values("case")
         Case.objects.filter(pk__in=failed_by_them).update(reverify_cause=Case.Reverify.BUG_FIXED)
     if touched := {issue.pk for issue in changed} | relinked:
         reconcile(actor, now, issues=touched)
 
 
 def create(
-    actor: Actor, project: Project, columns: Columns, blocked_by: list[Issue], now: datetime
+    actor: Actor,
+    project: Project,
+    columns: Columns,
+    blocked_by: list[Issue],
+    now: datetime,
+    session_id: str = "",
 ) -> Issue:
-    ids = [blocker.pk for blocker in blocked_by]
-    (issue,) = create_many(actor, project, [columns], now, blocked_by=ids)
+    is_unfinished = columns.get("status", Issue.Status.OPEN) in Issue.UNFINISHED
+    if columns.get("parent_id") and is_unfinished:
+        columns = {"any_agent": _open_parent(columns["parent_id"]).any_agent} | columns
+    ids = linking.past_duplicates(actor, [blocker.pk for blocker in blocked_by])
+    (issue,) = create_many(actor, project, [columns], now, blocked_by=ids, session_id=session_id)
     issue.project = project
     return issue
+
+
+def split(
+    actor: Actor,
+    parent: Issue,
+    parts: Sequence[Columns],
+    after: Sequence[Sequence[int]],
+    now: datetime,
+    session_id: str = "",
+) -> None:
+    """`after` has, for each part, the indexes of the parts that it waits for."""
+    _open_parent(parent.pk)
+    inherited = {name: getattr(parent, name) for name in INHERITED} | {"parent_id": parent.pk}
+    assigned = {"any_agent": parent.any_agent, "assignee_agent_id": parent.assignee_agent_id}
+    new = [inherited | (part if "any_agent" in part else assigned | part) for part in parts]
+    children = create_many(actor, parent.project, new, now, session_id=session_id)
+    blocked_by = {
+        child: [children[index].pk for index in indexes]
+        for child, indexes in zip(children, after, strict=True)
+        if indexes
+    }
+    update_many(actor, {child: {} for child in blocked_by}, now, blocked_by)
 
 
 def update(
@@ -93,8 +135,19 @@ def update(
     now: datetime,
     blocked_by: list[Issue] | None = None,
 ) -> None:
-    links = None if blocked_by is None else {issue: [blocker.pk for blocker in blocked_by]}
+    """An edit by hand. Unlike news from another tracker, it must keep a family's work in order."""
+    old_status, old_parent, old_hold = issue.status, issue.parent_id, issue.on_hold
+    links = {}
+    if blocked_by is not None:
+        links[issue] = linking.past_duplicates(actor, [blocker.pk for blocker in blocked_by])
     update_many(actor, {issue: columns}, now, links)
+    if issue.parent_id and issue.parent_id != old_parent and not issue.is_closed:
+        _open_parent(issue.parent_id)
+    if issue.status != old_status and issue.status in (Issue.Status.IN_REVIEW, Issue.Status.DONE):
+        check_may_finish(issue, despite_blockers=speaks_for_a_person(actor, issue.project))
+    if issue.on_hold != old_hold:
+        action = "issue.put_on_hold" if issue.on_hold else "issue.hold_lifted"
+        log.record(actor, action, issue.ref, now, note=issue.on_hold)
 
 
 def send_to_review(actor: Actor, issue: IssueLock, now: datetime) -> None:
@@ -110,8 +163,23 @@ def delete(actor: Actor, issue: Issue, now: datetime) -> None:
     cases = set(issue.failures.values_list("case", flat=True))
     prepare_to_delete(actor, issue, now)
     log.record(actor, "issue.deleted", issue.ref, now, title=issue.title)
+    discovery.forget(issue.workspace_id, discovered_from=issue.ref)
     issue.delete()
     reconcile(actor, now, issues=neighbours, cases=cases)
+
+
+def _with_duplicates(issues: list[Issue]) -> list[Issue]:
+    return [*issues, *Issue.objects.filter(duplicate_of__in=issues).only("pk")]
+
+
+def _open_parent(parent_id: int) -> Issue:
+    """Work that is under review or finished gains no more parts."""
+    parent = Issue.objects.get(pk=parent_id)
+    if parent.status != Issue.Status.OPEN:
+        message = f"{parent.ref} is {parent.get_status_display().lower()}, so it takes no new work."
+        advice = f"Reopen {parent.ref} first, or leave out the parent."
+        raise Refusal("conflict", message, errors={"parent": [message]}, next=advice)
+    return parent
 
 
 def _log_status(

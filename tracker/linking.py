@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from operations.refusal import Refusal
 from tracker.editing import Columns
 from tracker.links import Links, in_words
+from tracker.locks import lock_issues
 from tracker.models import Block, Issue
 from workspaces.actors import Actor
 
@@ -44,6 +45,8 @@ def relink(
     for pk, original in originals.items():
         _refuse("duplicate_of", links.try_duplicate(pk, original))
 
+    lock_originals(actor, {first for pk in originals for first in links.originals[pk]})
+
     left = {issue.parent_id for issue in edits if issue.pk in parents and issue.parent_id}
     disowned = [issue.duplicate_of_id for issue in edits if issue.pk in originals]
     check_may_unlink(actor, [*left, *disowned])
@@ -52,8 +55,23 @@ def relink(
     return {issue: _with_status(issue, columns, links) for issue, columns in edits.items()}, touched
 
 
+def past_duplicates(actor: Actor, ids: Sequence[int]) -> list[int]:
+    """To wait for a duplicate is to wait for its original."""
+    duplicates = Issue.objects.filter(pk__in=ids, duplicate_of__isnull=False)
+    originals = dict(duplicates.values_list("pk", "duplicate_of"))
+    lock_originals(actor, set(originals.values()))
+    return list(dict.fromkeys(originals.get(pk, pk) for pk in ids))
+
+
+def lock_originals(actor: Actor, ids: Collection[int]) -> None:
+    """Out of the order of locks, since only under the gate is it known which they are."""
+    check_may_unlink(actor, ids)
+    if len(lock_issues(ids, linking=True)) < len(ids):
+        raise Refusal("not_found", "The original was deleted.")
+
+
 def neighbours_of(issues: QuerySet[Issue] | Collection[int]) -> QuerySet[Issue]:
-    """The issues that these wait for, and those that wait for these."""
+    """The issues that these wait for and that wait for these, their parents and their children."""
     return Issue.objects.filter(
         Q(pk__in=Block.objects.filter(issue__in=issues).values("blocker"))
         | Q(pk__in=Block.objects.filter(blocker__in=issues).values("issue"))
@@ -70,7 +88,7 @@ def check_may_unlink(actor: Actor, other_ends: Iterable[Any]) -> None:
     if issue := outside.first():
         raise Refusal(
             "forbidden",
-            f"This would remove the link with {issue.ref}, and this key is limited to the "
+            f"This would change the link with {issue.ref}, and this key is limited to the "
             f"project {actor.project_key}.",
             next=f"Leave the link with {issue.ref} as it is.",
         )
@@ -114,4 +132,4 @@ def _with_status(issue: Issue, columns: Columns, links: Links) -> Columns:
         return columns | {ORIGINAL: None} if issue.duplicate_of_id and is_revived else columns
     for original in links.originals[issue.pk]:
         return columns | {ORIGINAL: original, "status": Issue.Status.CANCELLED}
-    return {"status": Issue.Status.OPEN} | columns
+    return {"status": Issue.Status.OPEN, **columns}

@@ -40,10 +40,10 @@ class Obstacles:
         return list(dict.fromkeys(refs))
 
     def _line(self, issue: Issue) -> Iterator[Issue]:
-        """The issue and its ancestors. A finished one holds nothing back."""
+        """The issue and its ancestors. A finished ancestor holds nothing back."""
         here: Issue | None = issue
         while here:
-            if not here.is_closed:
+            if here is issue or not here.is_closed:
                 yield here
             here = self._known.get(here.parent_id or 0)
 
@@ -62,6 +62,22 @@ def unfinished_children(parents: Collection[int]) -> QuerySet[Issue]:
 def children_awaited(issue_id: int) -> list[str]:
     refs = unfinished_children([issue_id]).order_by("pk").values_list("ref", flat=True)
     return list(refs[:REFS_SHOWN])
+
+
+def waits_for(issue: Issue) -> list[str]:
+    """All that keeps it out of the inbox, but for a hold of its own."""
+    obstacles = Obstacles([issue])
+    held_above = [ref for ref in obstacles.holds(issue) if ref != issue.ref]
+    return [*held_above, *obstacles.blockers(issue), *children_awaited(issue.pk)][:REFS_SHOWN]
+
+
+def finishable_together(issues: Collection[Issue]) -> list[Issue]:
+    """Those whose unfinished children, at any depth, are all among them."""
+    ids = {issue.pk for issue in issues}
+    parents = dict(unfinished_children(ids).values_list("pk", "parent"))
+    while waiting := {parent for child, parent in parents.items() if child not in ids} & ids:
+        ids -= waiting
+    return [issue for issue in issues if issue.pk in ids]
 
 
 def check_may_finish(issue: Issue, *, despite_blockers: bool = False) -> None:

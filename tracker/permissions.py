@@ -14,6 +14,11 @@ def manages(actor: Actor, project: Project) -> bool:
     return actor.is_admin or (actor.scope == Scope.MANAGE and leads(actor, project))
 
 
+def speaks_for_a_person(actor: Actor, project: Project) -> bool:
+    """A person, an operator, or a key that was trusted to manage the project."""
+    return actor.agent is None or manages(actor, project)
+
+
 def check_manages(actor: Actor, project: Project, what: str) -> None:
     if not manages(actor, project):
         raise Refusal(

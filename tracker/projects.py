@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from operations.refusal import Refusal
-from tracker import linking
+from tracker import discovery, linking
 from tracker.editing import save_changes
 from tracker.locks import lock_project
 from tracker.models import Counter, Project, Result
@@ -81,6 +81,7 @@ def delete(actor: Actor, project: Project, now: datetime) -> None:
     bugs = set(linked_bugs.exclude(bug__project=project).values_list("bug", flat=True))
     reconcile(actor, now, projects=[project.pk], deleting=True)
     log.record(actor, "project.deleted", project.key, now, name=project.name)
+    discovery.forget(project.workspace_id, discovered_from__startswith=f"{project.key}-")
     project.delete()
     reconcile(actor, now, issues=neighbours | bugs, cases=cases)
 

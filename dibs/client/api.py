@@ -166,10 +166,15 @@ class Client(BaseClient):
         return self.call("what_should_i_test_next", project=project, limit=limit)["items"]
 
     def create_issue(self, project: str, title: str, **fields: Any) -> types.Record:
+        fields = {"session_id": self.session_id, **fields}
         return self.call("create_issue", project=project, title=title, **fields)
 
     def search_issues(self, q: str, **filters: Any) -> list[types.Record]:
         return self.call("search_issues", q=q, **filters)["items"]
+
+    def split_issue(self, ref: str, children: list[types.Record]) -> types.Record:
+        """Each child has a `title`, and may have `after`: positions, from 1, of earlier ones."""
+        return self.call("split_issue", ref=ref, children=children, session_id=self.session_id)
 
     def record_test_result(
         self, ref: str, status: types.ResultStatus, lease: types.Lease | None = None, **fields: Any

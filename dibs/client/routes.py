@@ -75,6 +75,7 @@ ROUTES = {
     "search_issues": Route("GET", "/issues"),
     "get_issue": Route("GET", "/issues/{ref}"),
     "update_issue": Route("PATCH", "/issues/{ref}"),
+    "split_issue": Route("POST", "/issues/{ref}/split"),
     "create_case": Route("POST", "/projects/{project}/cases"),
     "get_case": Route("GET", "/cases/{ref}"),
     "assign_case": Route("POST", "/cases/{ref}/assignments"),

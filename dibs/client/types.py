@@ -101,6 +101,10 @@ class Task(Row):
     description: NotRequired[str]
     comments: NotRequired[list[Record]]
     repro_command: NotRequired[str]
+    parent: NotRequired[str]
+    ancestors: NotRequired[list[Record]]
+    children: NotRequired[list[Record]]
+    waits_for: NotRequired[list[str]]
     case: NotRequired[str]
     steps: NotRequired[str]
 

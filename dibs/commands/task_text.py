@@ -12,6 +12,9 @@ FACTS = {
     "due_at": "Due",
     "cause": "Out of the inbox",
     "available_at": "Back at",
+    "on_hold": "On hold",
+    "waits_for": "Waits for",
+    "discovered_from": "Discovered from",
     "case": "Case",
     "cases": "Cases",
     "spec": "Spec",
@@ -50,6 +53,8 @@ def describe_task(task: Any) -> str:
         ref = task.get("case", task["ref"])
         head.append("Finish with: " + finish.format(task_id=task["task_id"], ref=ref))
     texts = [task.get(name, "").strip() for name in ("description", "repro_steps", "steps")]
+    texts += [_describe_ancestor(ancestor) for ancestor in task.get("ancestors", ())]
+    texts.append("\n".join(f"Child: {_relative(child)}" for child in task.get("children", ())))
     failures = map(_describe_failure, task["failures"][:1])
     attempts = map(describe_attempt, task["attempts"])
     parts = ["\n".join(head), *texts, *_describe_comments(task), *failures, *attempts]
@@ -79,6 +84,14 @@ def _describe_comments(task: Any) -> list[str]:
         whole = f"dibs call get_issue ref={task['ref']}"
         parts.insert(0, f"Earlier comments: {earlier:,}, which `{whole}` shows.")
     return parts
+
+
+def _describe_ancestor(ancestor: Any) -> str:
+    return f"Part of {_relative(ancestor)}\n{indent(ancestor['description'] or '', '  ')}".strip()
+
+
+def _relative(issue: Any) -> str:
+    return f"{issue['ref']} ({issue['status'].replace('_', ' ')}) {issue['title'] or ''}".strip()
 
 
 def _describe_failure(failure: Any) -> str:

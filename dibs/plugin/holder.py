@@ -17,7 +17,8 @@ Send = Callable[[str, dict[str, Any]], Any]
 
 TAKING_CALLS = ("claim_task", "claim_next_task", "start_work")
 LISTING_CALLS = ("list_agent_inbox", "what_should_i_test_next")
-SESSION_CALLS = (*TAKING_CALLS, *LISTING_CALLS, "update_task_lease", "update_work")
+FILING_CALLS = ("create_issue", "split_issue")
+SESSION_CALLS = (*TAKING_CALLS, *LISTING_CALLS, *FILING_CALLS, "update_task_lease", "update_work")
 # For this long a lost lease is still quoted, so that its finishing call is refused and does not
 # pass as a plain write.
 QUOTE_LOST_SECONDS = 3600

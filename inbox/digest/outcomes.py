@@ -9,14 +9,15 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
-from django.db.models.functions import Coalesce, Concat, NullIf
+from django.db.models.functions import Coalesce, Concat, NullIf, Replace
 
 from holds.models import IS_CLAIM, IS_LEASE, Hold, Outcome, Update
 from inbox import pool
 from inbox.models import Parked
 from inbox.sources.bugs import Bugs
+from tracker import discovery
 from tracker.models import Issue, Project
-from workspaces.models import Workspace
+from workspaces.models import LogEntry, Workspace
 
 OUTCOMES = ("done", "failed", "expired", "waiting")
 COLUMNS = ("how", "target_id", "heading", "agent_name", "moment", "remark")
@@ -115,6 +116,19 @@ def _waiting(period: Period) -> list[QuerySet]:
         remark=Subquery(on_issue.values("note")[:1]),
         in_project=F("project__key"),
     )
+    filers = LogEntry.objects.filter(workspace=workspace, target=OuterRef("ref"))
+    filer = filers.filter(action="issue.chain_stopped").values(
+        name=Replace("actor", Value("agent:"))
+    )
+    on_hold = discovery.stopped(workspace).annotate(
+        how=Value("on_hold"),
+        target_id=Concat(Value(Bugs().task_id("")), "ref"),
+        heading=F("title"),
+        agent_name=Subquery(filer[:1]),
+        moment=F("created_at"),
+        remark=F("on_hold"),
+        in_project=F("project__key"),
+    )
     broken = Hold.objects.in_force(period.now).filter(
         IS_CLAIM, ~Q(failure=""), workspace=workspace, release_requested_at=None
     )
@@ -124,6 +138,7 @@ def _waiting(period: Period) -> list[QuerySet]:
         parked.exclude(parked=Parked.QUESTION).annotate(how=Value("parked")),
         crashing,
         in_review,
+        on_hold,
         _listed(broken, "recovery_required", Subquery(reports.values("at")[:1]), F("failure")),
     ]
 

@@ -8,17 +8,20 @@ from typing import Any
 from django.db.models import Count, Max, Q, QuerySet
 
 from holds.models import IS_CLAIM, Hold
-from inbox.models import Absence, Source, Task
+from inbox.models import WAITING, Absence, Source, Task
 from inbox.sources.base import OPEN_BUT_NOT_FOR_AGENTS, TRACED, TaskSource
 from operations import sql
+from tracker import family
 from tracker.comments import newest
 from tracker.models import Block, Comment, Issue, Result
-from tracker.obstacles import Obstacles, unfinished_children, values_if_any
+from tracker.obstacles import Obstacles, unfinished_children, values_if_any, waits_for
 
-DETAILS = ("description", "kind", "repro_command", "repro_steps", "source_url")
+DETAILS = ("description", "kind", "repro_command", "repro_steps", "source_url", "discovered_from")
+HAS_FAMILY = """issue.parent_id IS NOT NULL
+    OR EXISTS (SELECT 1 FROM tracker_issue child WHERE child.parent_id = issue.id)"""
 READ_DETAILS = f"""
     SELECT feature.name, repro_links, {", ".join(f"issue.{name}" for name in DETAILS)},
-        (SELECT count(*) FROM tracker_comment WHERE issue_id = issue.id)
+        (SELECT count(*) FROM tracker_comment WHERE issue_id = issue.id), {HAS_FAMILY}
     FROM tracker_issue issue LEFT JOIN tracker_feature feature ON feature.id = issue.feature_id
     WHERE issue.id = %(issue)s
 """
@@ -44,10 +47,12 @@ class Bugs(TaskSource[Issue]):
         return "update_task_lease"
 
     def details(self, task: Task) -> dict[str, Any]:
-        for feature, links, *texts, said in sql.fetch(READ_DETAILS, issue=task.issue_id):
+        rows = sql.fetch(READ_DETAILS, issue=task.issue_id)
+        for feature, links, *texts, said, has_family in rows:
             named = dict(zip(DETAILS, texts, strict=True))
             thread = newest(Comment.objects.filter(issue=task.issue_id)) if said else []
             named |= {"comments": thread, "comment_count": said}
+            named |= _surroundings(task) if has_family or task.absence in WAITING else {}
             return {**named, "feature_name": feature, "repro_links": json.loads(links)}
         return {}
 
@@ -70,6 +75,23 @@ class Bugs(TaskSource[Issue]):
             due_at=issue.due_at,
             has_repro=bool(issue.repro_command.strip()),
         )
+
+
+def _surroundings(task: Task) -> dict[str, Any]:
+    """What its issue is a part of, is made of, and waits for."""
+    issue = (
+        Issue.objects.filter(pk=task.issue_id or 0).prefetch_related(family.with_children()).first()
+    )
+    if issue is None:
+        return {}
+    found = {
+        "parent": issue.parent and issue.parent.ref,
+        "ancestors": family.context(issue),
+        "children": family.children(issue),
+        "on_hold": issue.on_hold,
+        "waits_for": waits_for(issue) if task.absence in WAITING else [],
+    }
+    return {name: value for name, value in found.items() if value}
 
 
 def _note_obstacles(tasks: dict[int, Task], issues: list[Issue]) -> None:

@@ -14,6 +14,7 @@ from intake.readers.problems import quoted
 from tracker import issues
 from tracker.locks import lock_issues
 from tracker.models import Issue
+from tracker.obstacles import finishable_together
 
 MOST_FIXED = 100
 AWAITING_ITS_ISSUE = "merged on github"
@@ -41,10 +42,13 @@ def pull_request_changed(event: Event) -> Effect:
     if subject is None:
         return ignored("This merge is recorded already.")
     unfinished = [issue for issue in lock_issues(ids) if not issue.is_closed]
-    issues.update_many(event.actor, {row: {"status": "done"} for row in unfinished}, event.now)
+    fixed = finishable_together(unfinished)
+    issues.update_many(event.actor, {row: {"status": "done"} for row in fixed}, event.now)
     if not unfinished:
         return ignored("It fixes no unfinished issue of this project.")._replace(subject=subject)
-    return Effect(f"Marked {', '.join(issue.ref for issue in unfinished)} done.", subject)
+    told = [f"Marked {', '.join(issue.ref for issue in fixed)} done."] if fixed else []
+    told += [f"{issue.ref} has unfinished children." for issue in unfinished if issue not in fixed]
+    return Effect(" ".join(told), subject)
 
 
 def take_early_merge(event: Event, key: str) -> float | None:

@@ -31,19 +31,13 @@ TYPES: list[tuple[type, str]] = [
 
 
 def as_tool(op: Operation) -> Tool:
-    fields = op.validator.fields
-    properties = {name: _schema(field) for name, field in fields.items()}
+    schema = _object(op.validator.fields)
     if is_repeatable(op):
-        properties[FULL] = FULL_SCHEMA
+        schema["properties"][FULL] = FULL_SCHEMA
     return Tool(
         name=op.name,
         description=op.description,
-        input_schema={
-            "type": "object",
-            "properties": properties,
-            "required": [name for name, field in fields.items() if field.required],
-            "additionalProperties": False,
-        },
+        input_schema=schema,
         annotations=ToolAnnotations(
             read_only_hint=not op.writes,
             # Holds and results only add to the record; an edit overwrites what was there.
@@ -68,11 +62,22 @@ def is_repeatable(op: Operation) -> bool:
     return op.method != "POST" or op.idempotent
 
 
+def _object(fields: Any) -> Schema:
+    return {
+        "type": "object",
+        "properties": {name: _schema(field) for name, field in fields.items()},
+        "required": [name for name, field in fields.items() if field.required],
+        "additionalProperties": False,
+    }
+
+
 def _schema(field: serializers.Field) -> Schema:
     schema: Schema
     if isinstance(field, serializers.ChoiceField):
         choices = list(field.choices)
         schema = {"type": "integer" if isinstance(choices[0], int) else "string", "enum": choices}
+    elif isinstance(field, serializers.Serializer):
+        schema = _object(field.fields)
     else:
         schema = {"type": next(name for kind, name in TYPES if isinstance(field, kind))}
     if isinstance(field, serializers.ListField):

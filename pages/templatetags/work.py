@@ -36,6 +36,8 @@ CAUSES = {
     "cooling": "Cooling down",
     "snoozed": "Snoozed",
     "blocked": "Blocked",
+    "on_hold": "On hold",
+    "has_children": "Waits for sub-issues",
     "paused": "Project paused",
     "grouped": "In a group",
 }

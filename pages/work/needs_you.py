@@ -1,4 +1,4 @@
-"""What waits for a person: questions, parked and crashing tasks, recoveries, runners, reviews."""
+"""What waits for a person: questions, stuck tasks, recoveries, runners, holds and reviews."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from operations.fields import WithExtras
 from pages.frame.listing import count_up_to
 from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
 from pages.work.runners import Crew, crew
+from tracker import discovery
 from tracker.models import Issue, Project
 from tracker.permissions import manages
 from workspaces.actors import Actor
@@ -31,6 +32,8 @@ class NeedsYou:
     crashing: list[Any]
     recoveries: FirstOf
     reviews: list[Any]
+    stopped: list[Issue]
+    stopped_count: int
     parked_count: int
     crashing_count: int
     review_count: int
@@ -39,7 +42,7 @@ class NeedsYou:
     @property
     def count(self) -> int:
         work = self.parked_count + self.crashing_count + self.recoveries.total + self.review_count
-        return work + len(self.crew.stuck) + bool(self.crew.missed)
+        return work + self.stopped_count + len(self.crew.stuck) + bool(self.crew.missed)
 
 
 def needs_you(actor: Actor, now: datetime) -> NeedsYou:
@@ -52,11 +55,14 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
     oldest = in_review.order_by("updated_at").defer("description").prefetch_related("project")
     claims = claims_in_force(actor.workspace, now)
     failing = claims.filter(release_requested_at=None).exclude(failure="")
+    stopped = discovery.stopped(actor.workspace).defer("description")
     return NeedsYou(
         parked=with_last_attempt(actor, list(parked[:SHOWN_OF_A_KIND])),
         crashing=with_last_attempt(actor, list(crashing[:SHOWN_OF_A_KIND])),
         recoveries=visible_claims(actor.workspace, now, pk__in=failing.values("pk")),
         reviews=_reviews(actor, list(oldest[:SHOWN_OF_A_KIND]), claims),
+        stopped=list(stopped[:SHOWN_OF_A_KIND]),
+        stopped_count=count_up_to(stopped),
         parked_count=count_up_to(parked),
         crashing_count=count_up_to(crashing),
         review_count=count_up_to(in_review),

@@ -24,6 +24,8 @@ UPDATES = {
 DECISIONS = {
     "issue.status_changed": "changed the status to {new}",
     "issue.sent_back": "sent it back",
+    "issue.put_on_hold": "put it on hold",
+    "issue.hold_lifted": "lifted the hold",
     "project.status_changed": "changed the status to {new}",
     "project.paused": "paused its inbox",
     "project.resumed": "resumed its inbox",

@@ -66,11 +66,17 @@ def test_each_tool_is_one_that_every_client_can_load(name):
     Draft202012Validator.check_schema(schema)
     assert not re.search(r'"(\$ref|\$defs|anyOf|oneOf|allOf)"', json.dumps(schema))
     assert set(schema["properties"]) - {"full"} == set(OPERATIONS[name].validator.fields)
+    assert_plain(schema)
+
+
+def assert_plain(schema):
     for argument in schema["properties"].values():
         assert argument["type"] != "object"
         assert all(choice and isinstance(choice, str) for choice in argument.get("enum", []))
         assert "enum" not in argument or argument["type"] == "string"
-        assert argument["type"] != "array" or argument["items"]["type"] == "string"
+        assert argument["type"] != "array" or isinstance(argument["items"]["type"], str)
+        if argument["type"] == "array" and argument["items"]["type"] == "object":
+            assert_plain(argument["items"])
 
 
 def test_the_instructions_fit_every_client_and_cover_the_refusals():

@@ -69,6 +69,7 @@ def furnish(boss, clock):
         "start_work": (WORK, {"target": "WEB-1"}),
         **each(WORK, {**PROJECT, "title": "New"}, "create_issue", "create_case"),
         **each(WORK, ISSUE, "update_issue", "delete_issue"),
+        "split_issue": (WORK, {**ISSUE, "children": [{"title": "A part"}]}),
         "update_case": (WORK, CASE),
         "delete_case": (MANAGE, CASE),
         **each(WORK, feature, "update_feature", "delete_feature"),

@@ -100,7 +100,8 @@ def test_no_list_makes_more_queries_for_more_rows(clock, boss):
     for _ in range(2):
         for _ in range(3):
             blocker = boss.create_issue(project="WEB", title="x", status="done")["ref"]
-            task = boss.pool_issue(feature="Cart", blocked_by=[blocker])
+            task = boss.session("idle").pool_issue(feature="Cart", blocked_by=[blocker])
+            boss.create_issue(project="WEB", title="x", parent=task[4:], duplicate_of=blocker)
             boss.claim_task(task_id=task), boss.start_work(target=task[4:])
         counts.append([count_queries(read) for read in lists])
     assert counts[0] == counts[1]

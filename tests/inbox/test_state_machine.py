@@ -38,7 +38,7 @@ class Claim:
     superseded: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Issue:
     ref: str
     priority: str
@@ -51,6 +51,10 @@ class Issue:
     claims: list = field(default_factory=list)
     released: dict = field(default_factory=dict)
     revoked: dict = field(default_factory=dict)
+    parent: "Issue | None" = None
+    original: "Issue | None" = None
+    blockers: set = field(default_factory=set)
+    on_hold: bool = False
 
     @property
     def task_id(self):
@@ -60,12 +64,32 @@ class Issue:
 class Model:
     """Each step makes one call, and returns its name and the answer that the rules require."""
 
+    priorities = tuple(POINTS)
+
     def __init__(self, seed, clock, boss, holders):
         self.random, self.clock, self.boss, self.holders = random.Random(seed), clock, boss, holders
         self.now = 0
-        self.issues = [Issue(f"WEB-{n}", priority) for n, priority in enumerate(POINTS, 1)]
+        self.issues = [Issue(f"WEB-{n}", each) for n, each in enumerate(self.priorities, 1)]
         for issue in self.issues:
             boss.pool_issue(priority=issue.priority)
+
+    def run(self, steps, weights):
+        """Counts the answers."""
+        seen = Counter()
+        for number in range(steps):
+            (step,) = self.random.choices(list(weights), list(weights.values()))
+            issue, holder = self.random.choice(self.issues), self.random.choice(self.holders)
+            got, required = getattr(self, step)(issue, holder)
+            assert got == required, f"step {number}: {step} on {issue.ref}"
+            seen[got] += 1
+            self.check_what_is_shown()
+        return seen
+
+    def is_waiting(self, issue):
+        """Issues wait for each other only in tests/families, which extends this model."""
+        return False
+
+    is_undone = has_unfinished_children = is_waiting
 
     def lease(self, issue):
         live = (x for x in issue.leases if not x.ending and self.now < x.expires)
@@ -83,7 +107,7 @@ class Model:
 
     def inbox(self):
         free = [i for i in self.issues if i.is_open and not (self.lease(i) or self.claim(i))]
-        free = [issue for issue in free if not self.is_cooling(issue)]
+        free = [issue for issue in free if not (self.is_cooling(issue) or self.is_waiting(issue))]
         return sorted(free, key=lambda issue: (-self.score(issue), issue.updated, issue.ref))
 
     def is_cooling(self, issue):
@@ -109,7 +133,8 @@ class Model:
             lease.ending = ending
 
     def set_status(self, issue, status):
-        issue.is_open, issue.is_closed = status == "open", status == "done"
+        issue.is_open, issue.is_closed = status == "open", status in ("done", "cancelled")
+        issue.original = None
         issue.since = issue.updated = self.now
         if not issue.is_open:
             self.end_lease(issue, "withdrawn")
@@ -134,6 +159,8 @@ class Model:
         if lease:
             return got, "already_yours" if lease.holder is holder else "held"
         if not issue.is_open or self.is_cooling(issue) or self.was_revoked(issue, holder):
+            return got, "not_in_pool"
+        if self.is_waiting(issue):
             return got, "not_in_pool"
         if claim and claim.holder is not holder:
             return got, "held"
@@ -171,6 +198,8 @@ class Model:
             lease.expires = self.now + lease.ttl
         elif action == "release":
             lease.ending, issue.released[holder] = "released", self.now
+        elif self.is_undone(issue):
+            return got, "work_not_done"
         else:
             lease.ending = "completed"
             self.set_status(issue, "in_review")
@@ -185,9 +214,12 @@ class Model:
     def close_or_reopen(self, issue, holder):
         if not issue.is_open or self.random.random() < 0.3:
             status = "done" if issue.is_open else "open"
-            self.boss.update_issue(ref=issue.ref, status=status)
+            got = answer(self.boss.update_issue, ref=issue.ref, status=status)
+            if issue.is_open and self.has_unfinished_children(issue):
+                return got, "work_not_done"
             self.set_status(issue, status)
             issue.forgotten = len(issue.leases)
+            return got, "ok"
         return "ok", "ok"
 
     def start(self, issue, holder):
@@ -249,7 +281,8 @@ class Model:
         if action == "merged" and not issue.is_closed:
             if (lease := self.lease(issue)) and lease.holder is holder:
                 lease.ending = "completed"
-            self.set_status(issue, "done")
+            if not self.is_undone(issue):
+                self.set_status(issue, "done")
         return got, "already_done" if late else "ok"
 
     def request_release(self, issue, holder):
@@ -301,13 +334,6 @@ WEIGHTS = {
 def test_random_operations_agree_with_the_model(clock, boss, alpha, beta):
     seed = ("sqlite", "postgresql").index(connection.vendor)
     model = Model(seed, clock, boss, [alpha, alpha.session("s2"), beta])
-    seen = Counter()
-    for number in range(STEPS):
-        (step,) = model.random.choices(list(WEIGHTS), list(WEIGHTS.values()))
-        issue, holder = model.random.choice(model.issues), model.random.choice(model.holders)
-        got, required = getattr(model, step)(issue, holder)
-        assert got == required, f"step {number}: {step} on {issue}"
-        seen[got] += 1
-        model.check_what_is_shown()
+    seen = model.run(STEPS, WEIGHTS)
     assert list(verify.faults()) == []
     assert seen.keys() >= {"held", "lease_lost", "lease_withdrawn", "claim_lost", "already_done"}

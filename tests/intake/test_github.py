@@ -140,6 +140,15 @@ def test_a_merge_finishes_what_it_fixes_once(boss, alpha, hook):
     assert statuses() == ["done", "open", "open"]
 
 
+def test_a_merge_finishes_a_parent_only_with_its_children(boss, hook):
+    for parent in (None, "WEB-1", "WEB-2"):
+        boss.create_issue(project="WEB", title="x", parent=parent)
+    assert "WEB-1 has unfinished children" in hook.merge("Fixes WEB-1, fixes WEB-2")["summary"]
+    assert statuses() == ["open"] * 3
+    hook.merge("Fixes WEB-1, fixes WEB-2, fixes WEB-3")
+    assert statuses() == ["done"] * 3
+
+
 @pytest.mark.parametrize(
     ("in_dibs", "on_github", "into", "status"),
     [

@@ -8,7 +8,7 @@ WHOLE_WORKSPACE = [
     f"INDEX {name} (workspace_id=?)"
     for name in ("one_row_per_task", "one_issue_per_ref", "hold_one_grant", "hold_one_latest_claim")
 ]
-VIEWS = ("", "all", "assigned", "waiting", "blocked", "parked")
+VIEWS = ("", "all", "assigned", "waiting", "blocked", "on_hold", "parents", "parked")
 
 
 @pytest.mark.only_on("sqlite")

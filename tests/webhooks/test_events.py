@@ -61,6 +61,11 @@ def test_every_event_is_sent_in_order(clock, boss, alpha, receiver, hook):
         tell_of_gone()
     expected += ["runner.stuck", "runner.gone"]
 
+    origin = "API-1"
+    for _ in range(4):
+        origin = alpha.create_issue(project="API", title="More", discovered_from=origin)["ref"]
+    expected.append("issue.chain_stopped")
+
     send_due()
     assert [event["type"] for event in receiver.events()] == expected
     assert set(expected) == set(EVENTS)

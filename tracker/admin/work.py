@@ -32,11 +32,14 @@ class IssueAdmin(OperatedAdmin):
     adds, edits, deletes = issues.create_issue, issues.update_issue, issues.delete_issue
     identity = {"ref": "ref"}
     list_display = ("ref", shortened("title"), "workspace", "status", "priority", "assignee")
-    list_select_related = ("workspace", *WITH_ASSIGNEE)
+    list_display += ("parent", shortened("on_hold"))
+    list_select_related = ("workspace", "parent", *WITH_ASSIGNEE)
     list_filter = ("workspace", "status", "kind", "priority", "any_agent")
+    list_filter += (("on_hold", admin.EmptyFieldListFilter),)
     search_fields = ("ref", "title")
     actions = (
         action(issues.update_issue, "Assign to Any agent", assignee=ANY_AGENT),
+        action(issues.update_issue, "Lift holds", on_hold=None),
         action(issues.delete_issue, "Delete issues"),
     )
 

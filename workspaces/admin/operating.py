@@ -105,7 +105,10 @@ class OperatedAdmin(ReadOnlyAdmin):
     def _form_fields(self, request: HttpRequest, row: Model | None) -> dict[str, forms.Field]:
         if row is None and self.adds:
             workspace = forms.ModelChoiceField(Workspace.objects.order_by("slug"))
-            arguments = self.adds.input().fields.items()
+            # An operator holds no work, and so has no session.
+            arguments = [
+                pair for pair in self.adds.input().fields.items() if pair[0] != "session_id"
+            ]
             return {"workspace": workspace} | {name: form_field(a) for name, a in arguments}
         if not (row and self.edits and self.has_change_permission(request, row)):
             return {}

@@ -7,6 +7,7 @@ NEEDS_A_PERSON = {
     "task.question": "has a question",
     "task.cooling": "is cooling down: its leases keep expiring",
     "issue.in_review": "is ready for review",
+    "issue.chain_stopped": "is on hold for a person",
     "claim.recovery_required": "needs recovery",
     "runner.stuck": "keeps failing",
     "runner.gone": "is gone, and ready work has no runner left",

@@ -1,0 +1,18 @@
+def test_a_task_is_split_held_and_marked_as_a_duplicate(laptop, boss, alpha):
+    task_id, other = boss.pool_issue(description="The whole story"), boss.pool_issue()
+    laptop.dibs("claim", task_id)
+    alpha.claim_task(task_id=other)
+    assert (
+        laptop.json("call", "create_issue", "project=WEB", "title=x")["discovered_from"] == "WEB-1"
+    )
+    assert "WEB-5" in laptop.dibs("split", task_id, "Model", "Page", "--in-order").stdout
+    assert "waits for WEB-4, WEB-5" in laptop.dibs("complete", task_id, status=3).stderr
+    shown = laptop.dibs("show", "bug:WEB-5").stdout
+    assert "Waits for: WEB-4" in shown and "  The whole story" in shown
+
+    laptop.dibs("hold", "WEB-1", "Ask legal")
+    assert boss.inbox() == []
+    laptop.dibs("hold", "WEB-1", "--undo")
+    assert boss.inbox() == ["bug:WEB-4"]
+    assert laptop.dibs("duplicate", "web-4", "WEB-2").stdout == "WEB-4 is a duplicate of WEB-2.\n"
+    assert laptop.dibs("duplicate", "WEB-4", "--undo").stdout == "WEB-4 is open.\n"

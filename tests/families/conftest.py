@@ -1,0 +1,14 @@
+import pytest
+
+from hosting import verify
+
+
+@pytest.fixture(autouse=True)
+def _the_inbox_is_as_if_derived_afresh(boss):
+    yield
+    assert list(verify.faults()) == []
+
+
+@pytest.fixture
+def task(boss):
+    return boss.pool_issue()
