@@ -15,7 +15,7 @@ from holds.replies import holder_of
 from leases import endings as lease_endings
 from leases.transitions import Handoff
 from operations.refusal import Refusal
-from tracker import feed, issues, projects
+from tracker import commit_order, feed, issues, projects
 from tracker.models import Issue, Project
 from tracker.obstacles import check_may_finish
 from tracker.permissions import manages, may_build
@@ -88,6 +88,7 @@ class Ending:
             if self.close_refusal:
                 self._leave_open()
         message = self.request.note or f"Merged {self.claim.target}"
+        commit_order.note(self.target.project, [self.claim.commit], branch="")
         feed.add_commit(
             self.actor, self.target.project, self.now, self.claim.commit, message, self.claim.branch
         )

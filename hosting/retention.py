@@ -18,7 +18,7 @@ from operations.transactions import in_transaction
 from runners.models import Runner
 from tracker.models import Project, Result
 from tracker.models.cases import TRIAGE_WINDOW
-from tracker.results import KIND_INHERITED_FOR
+from tracker.verdicts import KIND_INHERITED_FOR
 from workspaces.webhooks.models import Delivery
 
 GONE_RUNNERS_KEPT = timedelta(days=7)

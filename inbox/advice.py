@@ -89,13 +89,18 @@ def _flaky(project: Project, now: datetime) -> Iterator[Finding]:
     )
     latest = (
         results.filter(case__in=suspects)
-        .annotate(place=Window(RowNumber(), partition_by=F("case"), order_by=F("pk").desc()))
-        .filter(place__lte=RESULTS_LOOKED_AT)
+        .annotate(age=Window(RowNumber(), partition_by=F("case"), order_by=F("pk").desc()))
+        .filter(age__lte=RESULTS_LOOKED_AT)
     )
     runs: dict[int, list[str]] = defaultdict(list)
     retried = set()
-    for case_id, status, flaky in latest.order_by("pk").values_list("case", "status", "flaky"):
+    first_at: dict[tuple[int, str], str] = {}
+    undecided = set()
+    columns = ("case", "status", "flaky", "commit")
+    for case_id, status, flaky, commit in latest.order_by("pk").values_list(*columns):
         runs[case_id].append(status)
+        if commit and first_at.setdefault((case_id, commit), status) != status:
+            undecided.add(case_id)
         if flaky:
             retried.add(case_id)
     for case in suspects.defer("steps"):
@@ -104,6 +109,8 @@ def _flaky(project: Project, now: datetime) -> Iterator[Finding]:
             yield case, case.priority, f"{flips} pass/fail flips in its last 10 results"
         if case.pk in retried:
             yield case, case.priority, "It passed only on a retry"
+        if case.pk in undecided:
+            yield case, case.priority, "It both passed and failed at one commit"
 
 
 def _uncovered(project: Project) -> Iterator[Finding]:

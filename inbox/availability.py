@@ -42,6 +42,8 @@ HELD = "held"
 
 REASONS = (
     Reason("finished", "(leaves_at IS NULL OR leaves_at > %(now)s)"),
+    # A pass has fixed its failures, and it lasts as long as its lease.
+    Reason("finished", "(source <> 'failure_triage' OR count > 0 OR held_until > %(now)s)"),
     Reason("absence", "absence = ''"),
     Reason("project_absence", "project_absence = ''"),
     Reason("parked", "parked = ''"),

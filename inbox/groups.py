@@ -1,7 +1,14 @@
-"""One cause, one task: cases that fail with the same error share a row of the inbox."""
+"""One cause, one task: cases share a row of the inbox if they fail with the same error, or else if
+they are variants of one test. A group's `signature` is that error's, or its members' `variant_of`.
 
+Past the gate nothing here waits for a row, since a row's holder may be waiting at the gate. Whoever
+holds a row that is skipped here either leases it or regroups in turn.
+"""
+
+from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Count, F, Max, Min, Q, QuerySet
 
@@ -9,102 +16,193 @@ from inbox import availability, ranking
 from inbox.locking import locked
 from inbox.models import NEW_WORK, Absence, Source, Task
 from inbox.sources.base import project_absence
+from operations.bulk import insert_rows, update_rows
 from operations.transactions import pass_gate
 from tracker.feed import first_line
-from tracker.models import Counter, Project, Result
+from tracker.models import Counter, FailureKind, Project, Result
 from tracker.numbering import take_refs
+from tracker.variants import parametrised_test
 
 MIN_CASES = 5
+MIN_VARIANTS = 2
+SUMMARY_FIELDS = (
+    *("title", "count", "priority", "has_trace", "since", "source_updated_at", "leaves_at"),
+    *("last_failure_id", "absence", "group_id", *NEW_WORK, *ranking.SCORE_FIELDS),
+)
 
 
-def regroup(project_id: int, signatures: Collection[str], now: datetime) -> list[Task]:
-    """Form, grow, shrink or dissolve the groups for these errors. Returns those dissolved.
+def regroup(project_id: int, keys: Collection[str], now: datetime) -> list[Task]:
+    """Form, grow, shrink or dissolve the groups for these errors and tests.
 
-    Past the gate this waits for no row, since a row's holder may be waiting at the gate. Whoever
-    holds a row that is skipped here either leases it or regroups in turn.
+    Returns the tasks that this finished.
     """
     pass_gate("groups", project_id, alone=True)
-    triage = Task.objects.filter(project=project_id, source=Source.FAILURE_TRIAGE, absence="")
-    groups = list(locked(triage.filter(case=None), skip_locked=True))
-    free = [group for group in groups if not group.is_leased(now)]
-    strays = Task.objects.filter(group__in=free).exclude(signature=F("group__signature"))
-    mixed = set(strays.values_list("group", flat=True))
-    signatures = {*signatures, *(e for g in free if g.pk in mixed for e in _drop_strays(g))}
-    loose = triage.filter(
-        Q(group=None) | Q(group__in=free),
-        availability.is_free(now, of=(availability.HELD, "snoozed", "parked")),
-        case__isnull=False,
-        pinned=False,
-    )
-    counts = loose.filter(signature__in=signatures).exclude(signature="").values_list("signature")
-    common = {error for error, count in counts.annotate(Count("pk")) if count >= MIN_CASES}
-    # A group that is kept back neither dissolves nor merges: either would requeue its cases.
-    common |= {group.signature for group in free if group.is_kept_back(now)} & set(signatures)
-    kept: dict[str, Task] = {}
-    for group in sorted(free, key=lambda group: (not group.parked, not group.is_kept_back(now))):
-        if group.signature in common and group.signature not in kept:
-            kept[group.signature] = group
-        elif group.signature in signatures and _release_members(group.members.all()):
-            _finish(group, now)
-    for error in sorted(common):
-        group = kept.get(error) or _new_group(project_id, error, now)
-        joining = locked(loose.filter(signature=error, group=None), skip_locked=True)
-        # Read first: as a subquery, the rule of availability would be run for every stored task.
-        Task.objects.filter(pk__in=list(joining.values_list("pk", flat=True))).update(group=group)
-    touched = triage.filter(case=None, signature__in=signatures)
-    left = list(locked(touched, skip_locked=True))
-    for group in left:
-        _summarise(group, now)
-    return [group for group in (*free, *left) if group.absence]
+    triage = _Triage(project_id, now)
+    finished = triage.finish_fixed(keys)
+    keys = {*keys, *triage.drop_strays(keys)} - {""}
+    if not keys:
+        return finished
+    keys |= triage.group_by_error(keys)
+    triage.group_by_test(keys)
+    return finished + triage.summarise(keys)
 
 
-def _drop_strays(group: Task) -> set[str]:
-    """Free the members whose latest error is another one, and return those errors."""
-    strays = group.members.exclude(signature=group.signature)
-    errors = set(strays.values_list("signature", flat=True))
-    if errors:
-        _release_members(strays)
-        errors.add(group.signature)
-    return errors
+class _Triage:
+    """A project's triage tasks. No step costs a query for each group."""
 
+    def __init__(self, project_id: int, now: datetime) -> None:
+        self.project_id, self.now = project_id, now
+        tasks = Task.objects.filter(project=project_id, source=Source.FAILURE_TRIAGE, absence="")
+        self.groups, self.cases = tasks.filter(case=None), tasks.filter(case__isnull=False)
+        is_free = availability.is_free(now, of=(availability.HELD, "snoozed", "parked"))
+        self.may_join = self.cases.filter(is_free, pinned=False, count__gt=0)
 
-def _release_members(members: QuerySet[Task]) -> bool:
-    Task.objects.filter(pk__in=locked(members, skip_locked=True).values("pk")).update(group=None)
-    return not members.exists()
+    def finish_fixed(self, errors: Collection[str]) -> list[Task]:
+        """A task that a pass has emptied stays only while it is held."""
+        emptied = self.cases.filter(signature__in=errors, count=0)
+        tasks = list(locked(emptied.exclude(held_until__gt=self.now), skip_locked=True))
+        for task in tasks:
+            _finish(task, self.now)
+        update_rows(tasks, SUMMARY_FIELDS)
+        return tasks
 
+    def drop_strays(self, keys: Collection[str]) -> set[str]:
+        """Free the members that have come to belong elsewhere, and return where."""
+        members = Task.objects.filter(group__in=self._unheld_groups(keys))
+        key = F("group__signature")
+        strays = members.filter(~Q(signature=key), ~Q(variant_of=key))
+        rows = list(strays.values_list("pk", "signature", "variant_of"))
+        _release(Task.objects.filter(pk__in=[pk for pk, *_ in rows]))
+        return {key for _, *its_keys in rows for key in its_keys}
 
-def _new_group(project_id: int, signature: str, now: datetime) -> Task:
-    project = Project.objects.get(pk=project_id)
-    task_id = f"{Source.FAILURE_TRIAGE}:{take_refs(project, Counter.Kind.GROUP)[0]}"
-    return Task.objects.create(
-        workspace_id=project.workspace_id,
-        task_id=task_id,
-        work_key=task_id,
-        source=Source.FAILURE_TRIAGE,
-        project=project,
-        project_key=project.key,
-        project_absence=project_absence(project),
-        signature=signature,
-        since=now,
-        source_updated_at=now,
-    )
-
-
-def _summarise(group: Task, now: datetime) -> None:
-    """A group ranks as its weightiest and oldest member would."""
-    by_priority = list(
-        group.members.values("priority").annotate(
-            cases=Count("pk"),
-            traced=Count("pk", filter=Q(has_trace=True)),
-            oldest=Min("since"),
-            leaves=Max("leaves_at"),
-            last=Max("last_failure_id"),
+    def group_by_error(self, keys: set[str]) -> set[str]:
+        """Returns the tests whose variants this may have taken from a group, or left loose."""
+        failing = self.cases.filter(signature__in=keys).exclude(variant_of="")
+        ungrouped = failing.filter(Q(group=None) | ~Q(group__variant_of=""))
+        tests = set(ungrouped.values_list("variant_of", flat=True).distinct())
+        unheld = self._unheld_groups(keys | tests)
+        groups = [group for group in unheld if not group.variant_of]
+        # An outage takes in variants too, unless that would requeue them.
+        of_variants = [g for g in unheld if g.variant_of and not g.is_kept_back(self.now)]
+        movable = Q(group=None) | Q(group__in=of_variants)
+        counts = (
+            self.may_join.filter(movable | Q(group__in=groups), signature__in=keys)
+            .values_list("signature")
+            .annotate(Count("pk"), Min("variant_of"), Max("variant_of"))
         )
-    )
-    if not by_priority:
-        _finish(group, now)
-        return
+        common = {
+            error
+            for error, cases, first_test, last_test in counts
+            if cases >= MIN_CASES and (not first_test or first_test != last_test)
+        }
+        return tests | self._arrange("signature", common, groups, self.may_join.filter(movable))
+
+    def group_by_test(self, keys: set[str]) -> None:
+        groups = [group for group in self._unheld_groups(keys) if group.variant_of]
+        variants = self.may_join.exclude(variant_of="")
+        counts = (
+            variants.filter(Q(group=None) | Q(group__in=groups), variant_of__in=keys)
+            .values_list("variant_of")
+            .annotate(Count("pk"))
+        )
+        tests = {test for test, cases in counts if cases >= MIN_VARIANTS}
+        self._arrange("variant_of", tests, groups, variants.filter(group=None))
+
+    def summarise(self, keys: set[str]) -> list[Task]:
+        """Bring these groups' rows up to date, and return those that have no member left."""
+        groups = list(locked(self.groups.filter(signature__in=keys), skip_locked=True))
+        parts = defaultdict(list)
+        for part in (
+            Task.objects.filter(group__in=groups)
+            .values("group", "priority")
+            .annotate(
+                cases=Count("pk"),
+                traced=Count("pk", filter=Q(has_trace=True)),
+                oldest=Min("since"),
+                leaves=Max("leaves_at"),
+                last=Max("last_failure_id"),
+            )
+        ):
+            parts[part["group"]].append(part)
+        for group in groups:
+            _sum_up(group, parts[group.pk])
+        newest = Result.objects.select_related("case").in_bulk(
+            [group.last_failure_id for group in groups if group.last_failure_id]
+        )
+        for group in groups:
+            failure, is_held = newest.get(group.last_failure_id), group.is_leased(self.now)
+            is_fixed = failure and failure.failure_kind == FailureKind.FIXED
+            if not (group.count or (is_held and is_fixed)):
+                _finish(group, self.now)
+            elif failure and not is_held:
+                group.title = _title(group, failure)
+            ranking.rescore(group, self.now)
+        update_rows(groups, SUMMARY_FIELDS)
+        return [group for group in groups if group.absence]
+
+    def _unheld_groups(self, keys: Collection[str]) -> list[Task]:
+        groups = locked(self.groups.filter(signature__in=keys), skip_locked=True)
+        return [group for group in groups if not group.is_leased(self.now)]
+
+    def _arrange(
+        self, column: str, wanted: set[str], groups: list[Task], movable: QuerySet[Task]
+    ) -> set[str]:
+        """Leave one group for each wanted key. Returns the tests of the members let go."""
+        # A group that is kept back neither dissolves nor merges: either would requeue its cases.
+        wanted = wanted | {group.signature for group in groups if group.is_kept_back(self.now)}
+        kept: dict[str, Task] = {}
+        for group in sorted(groups, key=lambda g: (not g.parked, not g.is_kept_back(self.now))):
+            if group.signature in wanted:
+                kept.setdefault(group.signature, group)
+        dissolving = [group for group in groups if kept.get(group.signature) is not group]
+        let_go = _release(Task.objects.filter(group__in=dissolving))
+        # Read first: as a subquery, the rule of availability would be run for every stored task.
+        alike = movable.filter(**{f"{column}__in": wanted}).only(column)
+        joining = list(locked(alike, skip_locked=True))
+        new = dict.fromkeys(key for task in joining if (key := getattr(task, column)) not in kept)
+        kept |= self._new_groups(column, list(new))
+        for task in joining:
+            task.group_id = kept[getattr(task, column)].pk
+        update_rows(joining, ["group_id"])
+        return let_go
+
+    def _new_groups(self, column: str, keys: list[str]) -> dict[str, Task]:
+        if not keys:
+            return {}
+        project = Project.objects.get(pk=self.project_id)
+        groups = {
+            key: Task(
+                workspace_id=project.workspace_id,
+                task_id=f"{Source.FAILURE_TRIAGE}:{ref}",
+                work_key=f"{Source.FAILURE_TRIAGE}:{ref}",
+                source=Source.FAILURE_TRIAGE.value,
+                project=project,
+                project_key=project.key,
+                project_absence=project_absence(project),
+                since=self.now,
+                source_updated_at=self.now,
+                **{"signature": key, column: key},
+            )
+            for key, ref in zip(
+                keys, take_refs(project, Counter.Kind.GROUP, len(keys)), strict=True
+            )
+        }
+        insert_rows(list(groups.values()))
+        return groups
+
+
+def _release(members: QuerySet[Task]) -> set[str]:
+    """Take these out of their groups, and return the tests that they are variants of."""
+    tests = set(members.exclude(variant_of="").values_list("variant_of", flat=True).distinct())
+    Task.objects.filter(pk__in=locked(members, skip_locked=True).values("pk")).update(group=None)
+    return tests
+
+
+def _sum_up(group: Task, by_priority: list[dict[str, Any]]) -> None:
+    """A group ranks as its weightiest and oldest member would."""
     group.count = sum(part["cases"] for part in by_priority)
+    if not by_priority:
+        return
     group.priority = max(
         (p["priority"] for p in by_priority), key=ranking.PRIORITY_POINTS.__getitem__
     )
@@ -112,16 +210,16 @@ def _summarise(group: Task, now: datetime) -> None:
     group.since = group.source_updated_at = min(part["oldest"] for part in by_priority)
     group.leaves_at = max(part["leaves"] for part in by_priority)
     group.last_failure_id = max(part["last"] for part in by_priority)
-    if not group.is_leased(now):
-        failure = Result.objects.get(pk=group.last_failure_id)
-        group.title = (
-            f"{group.count} cases fail with: {first_line(failure.message or failure.trace)}"
-        )
-    ranking.rescore(group, now)
-    group.save()
 
 
-def _finish(group: Task, now: datetime) -> None:
-    vars(group).update(NEW_WORK, absence=Absence.FINISHED)
-    ranking.rescore(group, now)
-    group.save()
+def _title(group: Task, newest: Result) -> str:
+    error = first_line(newest.message or newest.trace)
+    if not group.variant_of:
+        return f"{group.count} cases fail with: {error}"
+    test = first_line(parametrised_test(newest.case.spec) or newest.case.title)
+    return f"{group.count} variants of {test} fail: {error}".removesuffix(": ")
+
+
+def _finish(task: Task, now: datetime) -> None:
+    vars(task).update(NEW_WORK, absence=Absence.FINISHED.value, group_id=None)
+    ranking.rescore(task, now)

@@ -104,6 +104,9 @@ class Task(models.Model):
     source_updated_at = models.DateTimeField()
     count = models.PositiveIntegerField(default=0, help_text="Its failures, or a group's cases.")
     signature = models.CharField(max_length=32, blank=True)
+    variant_of = models.CharField(
+        max_length=32, blank=True, help_text="Equal for the variants of one parametrised test."
+    )
     last_failure_id = models.BigIntegerField(null=True)
     leaves_at = models.DateTimeField(null=True, help_text="When its last failure gets too old.")
     was_claimed = models.BooleanField(default=False)
@@ -172,6 +175,11 @@ class Task(models.Model):
                 condition=Q(source="failure_triage", absence=""),
                 name="task_by_signature",
             ),
+            models.Index(
+                fields=["project", "variant_of"],
+                condition=Q(source="failure_triage", absence=""),
+                name="task_by_test",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -184,6 +192,16 @@ class Task(models.Model):
     @property
     def is_group(self) -> bool:
         return self.source == Source.FAILURE_TRIAGE and self.case_id is None
+
+    @property
+    def group_keys(self) -> set[str]:
+        """What `inbox.groups` knows it by. Only a triage task has any."""
+        return {self.signature, self.variant_of} if self.source == Source.FAILURE_TRIAGE else set()
+
+    @property
+    def its_error(self) -> Q:
+        """The filter for those of its cases' failures that it is about."""
+        return Q(signature=self.signature) if self.is_group and not self.variant_of else Q()
 
     @property
     def is_spec_work(self) -> bool:

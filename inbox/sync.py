@@ -31,7 +31,7 @@ class Sync:
     leased: list[Task] = field(default_factory=list)
     """The tasks seen whose work has had a lease."""
     errors: dict[int, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By project, the errors whose groups may have changed."""
+    """By project, the errors and tests whose groups may have changed."""
 
     def projects(self, ids: Collection[int]) -> None:
         for project in Project.objects.filter(pk__in=ids) if ids else ():
@@ -48,8 +48,8 @@ class Sync:
             stored = list(locked(Task.objects.filter(**{column: chunk})))
             wanted = [] if self.deleting else sources.derive(model, chunk, self.now)
             for task in (*stored, *wanted):
-                if task.signature and not task.absence:
-                    self.errors[task.project_id].add(task.signature)
+                if task.group_keys and not task.absence:
+                    self.errors[task.project_id] |= task.group_keys
             self._store(stored, {task.task_id: task for task in wanted})
 
     def _store(self, stored: list[Task], wanted: dict[str, Task]) -> None:

@@ -23,7 +23,7 @@ class OriginAdmin(ReadOnlyAdmin):
 
 @admin.register(Report)
 class ReportAdmin(ReadOnlyAdmin):
-    list_display = ("id", "project", "commit", "run", "tests", "failed", "finished_at")
+    list_display = ("id", "project", "commit", "run", "tests", "failed", "unshown", "finished_at")
     list_filter = ("project__workspace", "received_at")
     search_fields = ("project__key", "commit", "branch", "run")
 

@@ -48,6 +48,7 @@ class Report(models.Model):
     failed = models.IntegerField()
     skipped = models.IntegerField()
     flaky = models.IntegerField()
+    unshown = models.IntegerField(default=0, help_text="Failures that it declares and omits.")
     stored = models.IntegerField(default=0, help_text="Results written so far.")
     received_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)

@@ -73,9 +73,9 @@ def follow_tasks(actor: Actor, tasks: Collection[Task], now: datetime) -> None:
 
 
 def regroup(actor: Actor, task: Task, now: datetime) -> None:
-    """A lease keeps a case out of its group, and fixes a group's members."""
-    if task.signature:
-        regroup_errors(actor, task.project_id, {task.signature}, now)
+    """A lease keeps a case out of its group, a group's members in, and a fixed task listed."""
+    if task.group_keys:
+        regroup_errors(actor, task.project_id, task.group_keys, now)
 
 
 def regroup_errors(actor: Actor, project_id: int, errors: Collection[str], now: datetime) -> None:

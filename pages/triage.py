@@ -1,7 +1,6 @@
 """Failures that nobody has explained yet, singly and in groups."""
 
 from datetime import datetime
-from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -11,28 +10,27 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.utils import timezone
 
-from inbox import replies
+from inbox import availability, replies
 from inbox.lookups import find_task
 from inbox.models import ProjectAbsence, Source, Task
 from leases.api.testing import triage_failure
 from leases.lookups import open_leases
 from operations.refusal import Refusal
 from operations.runner import perform
-from operations.transactions import in_transaction
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act_on_selected, action, back, posted
 from pages.frame.forms import Line, OperationForm, Paragraphs, form_page
 from pages.frame.listing import Filter, Listing
-from tracker.api.issues import create_issue
 from tracker.feed import first_line
 from tracker.models import FailureKind, Priority, Result
+from tracker.models.cases import VERDICTS
 
 MEMBERS_SHOWN = 500
 
 
 def _awaiting(request: PageRequest, now: datetime) -> QuerySet[Task]:
-    tasks = Task.objects.filter(source=Source.FAILURE_TRIAGE, absence="", leaves_at__gt=now)
-    return tasks.filter(workspace=request.workspace)
+    tasks = Task.objects.filter(workspace=request.workspace, source=Source.FAILURE_TRIAGE)
+    return tasks.filter(availability.is_free(now, of=["finished"]), absence="")
 
 
 @page
@@ -56,12 +54,12 @@ def triage(request: PageRequest) -> HttpResponse:
     for task in listing.rows:
         task.error = first_line(errors.get(task.last_failure_id, ""))
         task.lease = leases.get(task.work_key)
-    return render(request, "triage/list.html", {"listing": listing, "kinds": FailureKind.choices})
+    return render(request, "triage/list.html", {"listing": listing, "kinds": VERDICTS})
 
 
 class VerdictForm(OperationForm):
     failure_kind = forms.ChoiceField(
-        label="Cause", choices=[("", "Choose…"), *FailureKind.choices], required=False
+        label="Cause", choices=[("", "Choose…"), *VERDICTS], required=False
     )
     bug = Line(label="Known bug", required=False, help_text="The issue behind it, such as WEB-12.")
     note = Paragraphs(rows=3)
@@ -79,7 +77,10 @@ def failure(request: PageRequest, ref: str) -> HttpResponse:
     task, now = find_task(request.actor, f"{Source.FAILURE_TRIAGE}:{ref.upper()}"), timezone.now()
     form = VerdictForm(request)
     if done := form.submit(triage_failure, ref=task.ref, **_chosen_cases(request)):
-        messages.success(request, f"Failures settled: {done['triaged']}.")
+        filed = (
+            f" Filed {done['bug']} for Any agent." if done["bug"] and not form["bug"].data else ""
+        )
+        messages.success(request, f"Failures settled: {done['triaged']}.{filed}")
         return redirect("triage")
     context = {
         "task": replies.in_full(task, now),
@@ -96,23 +97,16 @@ def _chosen_cases(request: PageRequest) -> dict[str, list[str]]:
 
 @action
 def file_bug(request: PageRequest, ref: str) -> HttpResponse:
-    """File a bug for the pool and make it the cause: both, or neither."""
     task = find_task(request.actor, f"{Source.FAILURE_TRIAGE}:{ref.upper()}")
-    note = posted(request, "note")
-
-    def file_and_link() -> Any:
-        fields = {"title": task.title[:1000], "priority": task.priority or None}
-        fields |= {"description": note.get("note"), "assignee": "any_agent"}
-        bug = perform(create_issue, request.actor, {"project": task.project_key, **fields})["ref"]
-        verdict = {"ref": task.ref, "bug": bug, "failure_kind": FailureKind.PRODUCT_BUG, **note}
-        if not perform(triage_failure, request.actor, verdict | _chosen_cases(request))["triaged"]:
-            raise Refusal("conflict", f"{task.ref} has been triaged already. No bug was filed.")
-        return bug
-
+    verdict = {"ref": task.ref, "failure_kind": FailureKind.PRODUCT_BUG}
+    details = posted(request, "note") | _chosen_cases(request)
     try:
-        bug = in_transaction(file_and_link)
+        bug = perform(triage_failure, request.actor, verdict | details)["bug"]
     except Refusal as refusal:
         messages.error(request, refusal.detail)
+        return back(request)
+    if not bug:
+        messages.error(request, f"{task.ref} has been triaged already. No bug was filed.")
         return back(request)
     messages.success(request, f"Filed {bug} for Any agent.")
     return redirect(f"/issues/{bug}")

@@ -101,6 +101,9 @@ class ReportForm(FileForm):
     commit = Line(required=False)
     branch = Line(required=False, help_text="Only failures on the default branch make tasks.")
     run = Line(required=False, help_text="The same file, commit, branch and run is stored once.")
+    repeats_are_retries = forms.BooleanField(
+        label="A test that is listed again after failing was retried", required=False
+    )
 
 
 KINDS = {

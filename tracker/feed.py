@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from operations.bulk import insert_rows
+from tracker import commit_order
 from tracker.models import Change, Commit, Counter, Deploy, Project
 from tracker.numbering import take_numbers
 from workspaces.actors import Actor
@@ -54,6 +55,7 @@ def add_commit(
     author: str = "",
 ) -> Commit:
     """Record a commit once, however often it is reported."""
+    commit_order.note(project, [sha], branch)
     details = {"message": message, "branch": branch, "author": author, "at": now}
     commit, created = Commit.objects.get_or_create(project=project, sha=sha, defaults=details)
     if created:

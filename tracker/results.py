@@ -1,21 +1,20 @@
 """Storing and triaging test results. Callers hold the locks of their cases."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from operations.bulk import insert_rows
 from operations.text import head_and_tail
-from tracker import feed
+from tracker import commit_order, feed, issues, verdicts
 from tracker.branches import branch_name
-from tracker.locks import lock_issues
-from tracker.models import Case, Change, Issue, Project, Result
+from tracker.editing import Columns
+from tracker.models import Case, Change, FailureKind, Issue, Project, Result
 from tracker.reconciling import reconcile
-from tracker.signatures import signature
+from tracker.signatures import identify
 from workspaces.actors import Actor
 
-KIND_INHERITED_FOR = timedelta(days=7)
 MAX_OUTPUT_BYTES = 64 * 1024
 MAX_MESSAGE_BYTES = 8 * 1024
 
@@ -32,16 +31,23 @@ def verifying(project: Project) -> QuerySet[Result]:
     )
 
 
-def store(actor: Actor, project: Project, results: Sequence[Result], now: datetime) -> None:
-    """Save new results, each with its `case` set, and pass on all that follows from them."""
+def store(actor: Actor, project: Project, results: Sequence[Result], now: datetime) -> set[int]:
+    """Save new results, each with its `case` set, and pass on all that follows from them.
+
+    Returns the cases whose earlier failures they show to be fixed.
+    """
     for result in results:
         result.actor, result.received_at = actor.name, now
         result.branch = branch_name(result.branch)
         _fit_output(result)
-    failures = [result for result in results if result.status == Result.Status.FAILED]
+    for commit, branch in {(result.commit, result.branch) for result in results}:
+        commit_order.note(project, [commit], branch)
+    failures = [r for r in results if r.status == Result.Status.FAILED and not r.in_subtest]
     for failure in failures:
-        failure.signature = signature(failure.message, failure.trace)
-    _inherit_triage(project, failures, now)
+        failure.signature, failure.place = identify(failure.message, failure.trace)
+    if failures:
+        verdicts.judge(project, failures, now)
+    fixed = verdicts.fix_earlier_failures(project, results, now)
     insert_rows(results)
 
     flagged = [result for result in results if result.case.needs_reverify]
@@ -50,11 +56,12 @@ def store(actor: Actor, project: Project, results: Sequence[Result], now: dateti
 
     bugs = {failure.bug_id for failure in failures if failure.bug_id}
     new = [failure for failure in failures if failure.triaged_at is None]
-    reconcile(actor, now, cases={failure.case_id for failure in new}, issues=bugs)
+    reconcile(actor, now, cases=fixed.union(failure.case_id for failure in new), issues=bugs)
     entries = [
         feed.Entry(Change.Kind.NEW_FAILURE, failure.case.ref, _summary(failure)) for failure in new
     ]
     feed.publish(actor, project, entries, now)
+    return fixed
 
 
 def triage(
@@ -67,33 +74,21 @@ def triage(
     return count
 
 
+def file_bug(
+    actor: Actor, project: Project, failures: QuerySet[Result], columns: Columns, now: datetime
+) -> Issue:
+    """File a bug for the pool, as the cause of those failures that were just called one."""
+    pooled = {"kind": Issue.Kind.BUG, "any_agent": True}
+    (bug,) = issues.create_many(actor, project, [columns | pooled], now)
+    failures.filter(failure_kind=FailureKind.PRODUCT_BUG, bug=None, triaged_at=now).update(bug=bug)
+    reconcile(actor, now, issues=[bug.pk])
+    return bug
+
+
 def _fit_output(result: Result) -> None:
     message_limit = max(MAX_MESSAGE_BYTES, MAX_OUTPUT_BYTES - len(result.trace.encode()))
     result.message = head_and_tail(result.message, message_limit)
     result.trace = head_and_tail(result.trace, MAX_OUTPUT_BYTES - len(result.message.encode()))
-
-
-def _inherit_triage(project: Project, failures: list[Result], now: datetime) -> None:
-    """A known error keeps its verdict; but one that outlives its bug's fix is news again."""
-    known = [failure for failure in failures if failure.signature]
-    still_holds = Q(bug__status__in=Issue.UNFINISHED) | (
-        Q(bug=None, triaged_at__gt=now - KIND_INHERITED_FOR) & ~Q(failure_kind="")
-    )
-    earlier = Result.objects.filter(
-        still_holds,
-        # Triage settles other branches' failures along with those that it looked at.
-        branch__in=project.default_branches,
-        case__in={failure.case_id for failure in known},
-        signature__in={failure.signature for failure in known},
-    )
-    # Before the verdicts are read, so that no bug closes between that and the commit.
-    lock_issues(set(earlier.exclude(bug=None).values_list("bug", flat=True).distinct()))
-    columns = ("case", "signature", "bug", "failure_kind", "triaged_at")
-    rows = earlier.order_by("triaged_at").values_list(*columns).distinct()
-    verdicts = {(case, error): verdict for case, error, *verdict in rows}
-    for failure in known:
-        if verdict := verdicts.get((failure.case_id, failure.signature)):
-            failure.bug_id, failure.failure_kind, failure.triaged_at = verdict
 
 
 def _summary(failure: Result) -> str:

@@ -3,12 +3,14 @@
 import re
 import subprocess
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from dibs.commands.ci_services import Build, current_build
 
 DETACHED = "HEAD"
 """No branch can have this name. With none at all, the server would count the default branch."""
+ANCESTORS_SENT = 20
 
 
 class Revision(NamedTuple):
@@ -29,6 +31,18 @@ def find_revision(environment: Mapping[str, str]) -> Revision:
         return Revision(head, checked_out, default)
     branch = built or checked_out or (head and _branch_with_tip(head, trunks))
     return Revision(build.commit or head, branch, default)
+
+
+def history_of(commit: str) -> dict[str, str]:
+    """What puts a commit in order, if the checkout has it. A shallow clone knows its date."""
+    if not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
+        return {}
+    most = f"--max-count={ANCESTORS_SENT + 1}"
+    listed = git("rev-list", "--first-parent", "--timestamp", most, commit, "--").split()
+    if not listed:
+        return {}
+    committed_at = datetime.fromtimestamp(int(listed[0]), UTC)
+    return {"committed_at": committed_at.isoformat(), "ancestors": ",".join(listed[3::2])}
 
 
 def git(*arguments: str) -> str:

@@ -10,10 +10,11 @@ import click
 from dibs.client import DibsError, Refused
 from dibs.commands.base import ERROR, Invocation, client_command, project_option
 from dibs.commands.output import count, explain_problem, say, table
-from dibs.commands.revision import find_revision
+from dibs.commands.revision import find_revision, history_of
 from dibs.commands.sending import Sender
 
 COUNTS = ("tests", "passed", "failed", "skipped")
+NOTED = {"unshown": "declared and not shown", "fixed": "fixed"}
 REPORT_MARKS = {".xml": (b"<testsuite", b"<testcase"), ".json": (b'"ctrf"', b'"tool"')}
 SNIFFED_BYTES = 64 * 1024
 SHOWN_WARNINGS = 20
@@ -70,6 +71,12 @@ def import_file(this: Invocation, file: Path, cases: bool, **arguments: Any) -> 
 @click.option("--commit", metavar="SHA", help="The commit tested; else CI's or the checkout's.")
 @click.option("--branch", help="Its branch, likewise. Only the default branch makes tasks.")
 @click.option("--run", metavar="ID", help="Tells this run from another with the same report.")
+@click.option(
+    "--repeats-are-retries",
+    is_flag=True,
+    default=None,
+    help="A test that is listed again after failing was retried.",
+)
 @dry_run_option
 @encoding_option
 def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
@@ -81,6 +88,7 @@ def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
     for name, found in find_revision(os.environ)._asdict().items():
         if found and arguments.get(name) is None:
             arguments[name] = found
+    arguments |= history_of(arguments["commit"] or "")
     several = files != [Path(paths[0])]
     results = []
     with Sender(this.client, files, quiet=this.as_json) as sender:
@@ -97,7 +105,7 @@ def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
 
     named = [{"file": str(file), **result} for file, result in zip(files, results, strict=True)]
     stored = [result for result in named if "problem" not in result]
-    total = {name: sum(result[name] for result in stored) for name in COUNTS}
+    total = {name: sum(result[name] for result in stored) for name in (*COUNTS, *NOTED)}
     total["duplicate"] = bool(stored) and all(result["duplicate"] for result in stored)
     lines = [f"{result['file']}: {_describe_report(result)}" for result in stored]
     lines.append(f"In all, from {count(len(stored), 'file')}: {_describe_report(total)}")
@@ -128,6 +136,7 @@ def _describe_import(reply: Any) -> str:
 
 def _describe_report(reply: Any) -> str:
     outcome = ", ".join(f"{reply[name]:,} {name}" for name in COUNTS[1:])
+    outcome += "".join(f"; {reply[name]:,} {words}" for name, words in NOTED.items() if reply[name])
     remark = " Already uploaded, so nothing was added." if reply["duplicate"] else ""
     remark += f" {DRY_RUN}" if reply.get("dry_run") else ""
     if learnt := reply.get("learnt_default_branch"):

@@ -29,6 +29,7 @@ DERIVED_FIELDS = (
     "source_updated_at",
     "count",
     "signature",
+    "variant_of",
     "last_failure_id",
     "leaves_at",
     "was_claimed",

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -51,6 +52,22 @@ class NewReport(Upload):
     branch = branch_field()
     default_branch = branch_field("The repository's. A project that has none takes it.")
     run = Name(required=False, allow_blank=True, help_text="Names the CI run and its attempt.")
+    committed_at = Time(required=False, help_text="The commit's date, which puts it in order.")
+    ancestors = Name(
+        max_length=2_000,
+        required=False,
+        allow_blank=True,
+        help_text="The SHAs of the commits before it, newest first, with commas between.",
+    )
+    repeats_are_retries = serializers.BooleanField(
+        default=False, help_text="A test that is listed again after failing was retried."
+    )
+
+    def validate_ancestors(self, given: str) -> list[str]:
+        shas = given.replace(",", " ").split()
+        if not all(re.fullmatch(r"[0-9a-fA-F]{4,64}", sha) for sha in shas):
+            raise serializers.ValidationError("Give commits' SHAs, with commas between.")
+        return shas
 
 
 class NewImport(Upload):
@@ -103,6 +120,7 @@ class Counts(serializers.Serializer):
     failed = serializers.IntegerField()
     skipped = serializers.IntegerField()
     flaky = serializers.IntegerField()
+    unshown = serializers.IntegerField(help_text="Failures that it declares and no entry shows.")
 
 
 class ReportReply(Counts):
@@ -123,6 +141,7 @@ class UploadReply(Counts):
     duplicate = serializers.BooleanField(help_text="It was stored before, and not again.")
     dry_run = serializers.BooleanField()
     failures = FailurePreview(many=True, help_text="The first 20, unless it is a duplicate.")
+    fixed = serializers.IntegerField(help_text="The cases whose earlier failures this settled.")
     learnt_default_branch = OrNull(help_text="The default branch that this gave the project.")
     warnings = Strings()
 

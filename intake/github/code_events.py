@@ -5,7 +5,7 @@ from intake.readers.json_values import dig, list_of, text_of
 from intake.readers.limits import DESCRIPTION_CHARS
 from intake.readers.text import one_line
 from operations.text import storable
-from tracker import feed
+from tracker import commit_order, feed
 from tracker.models import Change, Commit
 
 MOST_COMMITS = 2048  # GitHub sends no more.
@@ -27,6 +27,7 @@ def pushed(event: Event) -> Effect:
         for commit in list_of(event.payload.get("commits"))[:MOST_COMMITS]
         if (sha := one_line(text_of(dig(commit, "id")))[:64])
     }
+    commit_order.note(project, list(commits), ref)
     known = set(project.commits.filter(sha__in=commits).values_list("sha", flat=True))
     new = [commit for sha, commit in commits.items() if sha not in known]
     if not new:

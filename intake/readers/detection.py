@@ -14,7 +14,7 @@ from .header import Header, find_header, splits_of
 from .json_records import json_records
 from .json_values import dig
 from .problems import BadRecord, TooLarge, UnreadableFile, Warnings, quoted
-from .records import CaseRecord, IssueRecord, Reading, ResultRecord, Skipped
+from .records import CaseRecord, IssueRecord, Overall, Reading, ReportReading, Skipped
 from .text import fold, paragraphs
 from .values import Values
 
@@ -35,13 +35,16 @@ class _Table(NamedTuple):
     epoch: datetime | None = None
 
 
-def read_report(file: IO[bytes], encoding: str | None = None) -> Reading[ResultRecord]:
+def read_report(file: IO[bytes], encoding: str | None = None) -> ReportReading:
     # Test runners copy whatever a test printed, and one such byte must not lose a whole run.
     source = Source(file, encoding, replace_stray_bytes=True)
+    overall = Overall()
     if source.start.lstrip("\ufeff").startswith("<"):
-        return Reading("junit", _within_limit(junit.read(source)), source.warnings)
+        records = _within_limit(junit.read(source, overall))
+        return ReportReading("junit", records, source.warnings, overall)
     if _JSON.match(source.start):
-        return Reading("ctrf", _within_limit(ctrf.read(source)), source.warnings)
+        records = _within_limit(ctrf.read(source, overall))
+        return ReportReading("ctrf", records, source.warnings, overall)
     start = quoted(source.start.partition("\n")[0])
     raise UnreadableFile(f"This is neither JUnit XML nor CTRF JSON: it starts with {start}.", 1)
 

@@ -46,14 +46,16 @@ class JsonLists:
         self._line = 1
         self._size = _Size()
         self.found_list = False
+        self.rest: Any = None
+        """The last document that was read to its end, without those lists."""
 
     def __iter__(self) -> Iterator[Located]:
         try:
             for event in self._events:
                 line, self.found_list, self._size = self._line, False, _Size()
-                document = yield from self._search(event, "")
+                self.rest = yield from self._search(event, "")
                 if not self.found_list:
-                    yield line, document
+                    yield line, self.rest
         except RecursionError:
             raise UnreadableFile("The JSON is nested too deeply.", self._line) from None
 

@@ -24,3 +24,12 @@ def dig(value: object, *path: str) -> Any:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def count_of(value: object) -> int | None:
+    """A whole number that a column can hold, or None."""
+    try:
+        number = float(text_of(value))
+    except ValueError:
+        return None
+    return round(number) if 0 <= number < 2**31 - 1 else None

@@ -17,7 +17,10 @@ OUTPUT = {"system-out", "system-err"}
 _FAILED = {"failed", "fail", "failure", "error", "errored"}
 _NOT_RUN = {"disabled", "skipped", "skip", "notrun", "ignored", "pending", "suppressed", "untested"}
 _SAYS_NOTHING = {"", "none", "null", "failed", "failure", "error", "test failure", "test failed"}
-_ONLY_A_STAGE = {"collection failure", "test setup failure", "test teardown failure"}
+_ONLY_A_STAGE = {
+    *("collection failure", "test setup failure", "test teardown failure"),
+    *("Build error", "Runtime error", "No test result found"),
+}
 
 
 @dataclass(slots=True)
@@ -27,7 +30,12 @@ class Case:
     messages: dict[str, str] = field(default_factory=dict)
     texts: dict[str, Capture] = field(default_factory=dict)
     retries: int = 0
+    faults: int = 0
     is_todo: bool = False
+
+    @property
+    def classname(self) -> str:
+        return self.attributes.get("classname") or self.attributes.get("class", "")
 
     def child(self, tag: str, attributes: dict[str, str]) -> Capture | None:
         if tag in _RETRIES:
@@ -35,6 +43,7 @@ class Case:
             kind = "retry"
         elif tag in FAULTS or tag in OUTPUT:
             kind = "fault" if tag in FAULTS else "output"
+            self.faults += tag in FAULTS
         elif tag == "skipped":
             kind = tag
             self.is_todo = attributes.get("type") == "todo"
@@ -78,7 +87,9 @@ class Case:
         if message == "Failed" or (trace and says_nothing):
             message = error_in(trace, self.attributes.get("name", ""))
         elif trace and message in _ONLY_A_STAGE:
-            message = f"{message}: {error_in(trace)}"
+            message = f"{message}: {error_in(trace)}".removesuffix(": ")
+        elif message.startswith("=== RUN "):
+            message = error_in(message)
         return head_and_tail(message, limits.MESSAGE_BYTES), head_and_tail(
             trace, limits.TRACE_BYTES
         )

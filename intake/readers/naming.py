@@ -28,6 +28,7 @@ _RUN_DETAIL = re.compile(
 )
 _SOURCE_FILE = re.compile(r"\.(?:[cm]?[jt]sx?|py|rb|php|feature|dll|exs|dart)$")
 SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
+_GO_TEST = re.compile(r"(?:Test|Fuzz|Benchmark|Example)\w*(?:/\S+)?")
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/|file:")
 
 
@@ -55,6 +56,35 @@ def junit_name(name: str, classname: str, suite: str, file: str, browser: str) -
     group = classname or ("" if name == suite else suite)
     stable_class = _stable_path(classname) if _SOURCE_FILE.search(classname) else classname
     return _name([*scope, stable_class], name, group, where, browser)
+
+
+def suite_name(path: str, file: str, browser: str) -> Name:
+    """For a suite that fails outside its tests."""
+    path, file = _tidy(path) or "Unnamed suite", _slashes(_tidy(file))
+    stable = _stable_path(path) if _SOURCE_FILE.search(path) else _RUN_DETAIL.sub("", path)
+    identity = _name(["suite", _stable_path(file)], _without_versions(stable), "", "", browser)[0]
+    return _name([], path, "", file, _tidy(browser))._replace(identity=identity)
+
+
+def request_name(check: str, collection: str, request: str) -> Name:
+    """Newman's class is the collection, so only the request tells checks of one name apart."""
+    return _name([_tidy(collection), _tidy(request)], _tidy(check), _tidy(request), "", "")
+
+
+@lru_cache(maxsize=256)
+def is_same_word(one: str, other: str) -> bool:
+    """As "Shop API" and "ShopApi" are."""
+    return fold(one).replace(" ", "") == fold(other).replace(" ", "")
+
+
+def is_go_test(name: str) -> bool:
+    return bool(_GO_TEST.fullmatch(name))
+
+
+def go_parents(name: str) -> list[str]:
+    """The tests that "TestTotal/tax/none" is a subtest of."""
+    parts = name.split("/", limits.DEPTH) if is_go_test(name) else []
+    return ["/".join(parts[:end]) for end in range(1, len(parts))]
 
 
 def ctrf_name(name: str, suites: list[str], file: str, browser: str) -> Name:

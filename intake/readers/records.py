@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, Literal, TypedDict, TypeVar
 
+from .naming import Name
 from .problems import Warnings
 
 Outcome = Literal["passed", "failed", "skipped"]
@@ -25,6 +26,25 @@ class ResultRecord:
     duration_ms: int | None = None
     retries: int = 0
     flaky: bool = False
+    # Its number, where each attempt has an entry of its own. The first is 0.
+    attempt: int = 0
+    # The identities of the tests that it is a subtest of, if it failed.
+    parents: tuple[str, ...] = ()
+    # False if it printed only logs, as a parent does whose subtest failed.
+    has_own_error: bool = True
+    in_subtest: bool = False
+    # The name under which its case may be stored.
+    former: Name | None = None
+
+
+@dataclass(slots=True)
+class Overall:
+    """What a report says apart from its entries. It is complete once they are read."""
+
+    # Failures and errors that its totals declare, and that no entry shows.
+    unshown: int = 0
+    # A runner names a suite's own failure only when there is one. These would have been the names.
+    sound_suites: set[str] = field(default_factory=set)
 
 
 class IssueFields(TypedDict, total=False):
@@ -115,3 +135,8 @@ class Reading(Generic[Record]):
     format: str
     records: Iterator[Record]
     warnings: Warnings = field(default_factory=Warnings)
+
+
+@dataclass
+class ReportReading(Reading[ResultRecord]):
+    overall: Overall = field(default_factory=Overall)

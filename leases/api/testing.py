@@ -17,7 +17,7 @@ from leases.finishing import Quote
 from leases.models import Lease
 from leases.transitions import Handoff
 from operations.bodies import MAX_JSON_BYTES
-from operations.fields import Items, Link, MachineText, Name, Ref, Strings, Text, WithExtras
+from operations.fields import Items, Link, MachineText, Name, OrNull, Ref, Strings, Text, WithExtras
 from operations.operation import Arguments, operation, typed
 from operations.refusal import Refusal, invalid
 from tracker import cases, results
@@ -25,8 +25,8 @@ from tracker.api.cases import MAX_SPEC, CaseRef, CaseReply, ResultReply
 from tracker.api.common import branch_field, commit_field
 from tracker.locks import enter_project, lock_case, lock_cases, lock_issue
 from tracker.lookups import find
-from tracker.models import Assignment, Case, FailureKind, Issue, Result
-from tracker.models.cases import UNTRIAGED
+from tracker.models import Assignment, Case, FailureKind, Issue, Project, Result
+from tracker.models.cases import UNTRIAGED, VERDICTS
 from workspaces.actors import Actor, require_work_scope
 
 GROUP_REF = re.compile(r"[A-Z0-9]+-G\d+")
@@ -60,7 +60,7 @@ class NewSpec(FinishingInput):
 
 class Verdict(FinishingInput):
     ref = Ref(help_text="A case (WEB-T7) or a group of failures (WEB-G3).")
-    failure_kind = serializers.ChoiceField(FailureKind.values, required=False)
+    failure_kind = serializers.ChoiceField([kind for kind, _ in VERDICTS], required=False)
     bug = Ref(required=False, help_text="The issue that explains the failure.")
     note = MachineText()
     cases = Items(Ref(), 1_000, help_text="Of a group: settle only these cases.")
@@ -86,6 +86,7 @@ class TriageReply(SpecReply):
 
     triaged = serializers.IntegerField(help_text="The failures that this call settled.")
     cases = Strings(help_text="The cases that it was about.")
+    bug = OrNull(help_text="The issue that it named or filed.")
 
     def get_fields(self) -> dict[str, serializers.Field]:
         fields = super().get_fields()
@@ -107,7 +108,8 @@ def record_test_result(actor: Actor, arguments: Arguments) -> WithExtras:
 
     With your session_id and generation it finishes the assignment that you hold. Without, it
     finishes run assignments that nobody holds: yours, and the pool's if the test passed or failed
-    on the default branch. Only such a run clears needs_reverify.
+    on the default branch. Only such a run clears needs_reverify. A pass there at a later commit
+    marks earlier failures as fixed.
     """
     with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
         case = lock_case(find(actor, Case, arguments["ref"]))
@@ -181,8 +183,9 @@ def attach_spec(actor: Actor, arguments: Arguments) -> WithExtras:
 def triage_failure(actor: Actor, arguments: Arguments) -> WithExtras:
     """Say why a case, or a group of cases, failed: give a failure_kind, or the bug behind it.
 
-    If you hold the triage task, pass your session_id and generation. That settles the failures
-    it had when you took it; later ones bring the task back.
+    product_bug with no bug files one for Any agent, with your note. If you hold the triage task,
+    pass your session_id and generation. That settles the failures it had when you took it; later
+    ones bring the task back.
     """
     ref = arguments["ref"]
     with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
@@ -199,22 +202,27 @@ def triage_failure(actor: Actor, arguments: Arguments) -> WithExtras:
     now = timezone.now()
     finish = _finish(actor, arguments, tasks, now)
     if finish and finish.already_done:
-        return WithExtras(subject, already_done=True, triaged=0, cases=[])
+        judged = Result.objects.filter(pk=finish.lease.last_failure_id or 0)
+        bug = bug or Issue.objects.filter(pk__in=judged.values("bug")).first()
+        return WithExtras(subject, already_done=True, triaged=0, cases=[], bug=bug)
     finishing.check_not_held(actor, tasks, now)
     finishing.check_not_held(actor, Task.objects.filter(pk__in=tasks.values("group")), now)
-    about = _chosen(about, arguments)
-    failures = Result.objects.filter(UNTRIAGED, case__in=about)
-    if group:
-        failures = failures.filter(signature=group.signature)
+    about = _chosen(subject.project, about, arguments)
+    of_cases = Result.objects.filter(case__in=about)
+    failures = of_cases.filter(UNTRIAGED, group.its_error if group else Q())
     if finish:
         failures = failures.filter(_seen_by(finish.lease, subject.project.default_branches))
     kind, note = arguments.get("failure_kind", ""), arguments.get("note", "")
     count = results.triage(actor, failures, kind, bug, note, now)
-    if group:
-        endings.regroup(actor, group, now)
-    return WithExtras(
-        subject, already_done=False, triaged=count, cases=[case.ref for case in about]
-    )
+    # Even with nothing settled: a pass may have left the task empty, and only its lease kept it.
+    for task in tasks.all() if group or not count else ():
+        endings.regroup(actor, task, now)
+    if count and kind == FailureKind.PRODUCT_BUG and not bug:
+        priority = (group or subject).priority
+        columns = {"title": subject.title, "priority": priority, "description": note}
+        bug = results.file_bug(actor, subject.project, of_cases, columns, now)
+    refs = [case.ref for case in about]
+    return WithExtras(subject, already_done=False, triaged=count, cases=refs, bug=bug)
 
 
 def _quote(arguments: Arguments) -> Quote | None:
@@ -244,13 +252,16 @@ def _lock_group(actor: Actor, ref: str) -> Task:
     return locked(Task.objects.filter(pk=seen.pk)).get()
 
 
-def _chosen(about: list[Case], arguments: Arguments) -> list[Case]:
+def _chosen(project: Project, about: list[Case], arguments: Arguments) -> list[Case]:
     if "cases" not in arguments:
         return about
     by_ref = {case.ref: case for case in about}
     if strangers := [ref for ref in arguments["cases"] if ref not in by_ref]:
-        raise invalid("cases", f"Not part of {arguments['ref']}: {', '.join(strangers[:10])}.")
-    return [by_ref[ref] for ref in arguments["cases"]]
+        # A pass may have taken a member out since the caller looked.
+        fixed = project.cases.filter(ref__in=strangers, results__failure_kind=FailureKind.FIXED)
+        if strangers := sorted(set(strangers) - set(fixed.values_list("ref", flat=True))):
+            raise invalid("cases", f"Not part of {arguments['ref']}: {', '.join(strangers[:10])}.")
+    return [by_ref[ref] for ref in arguments["cases"] if ref in by_ref]
 
 
 def _seen_by(lease: Lease, branches: list[str]) -> Q:

@@ -90,7 +90,7 @@ def case(request: PageRequest, ref: str) -> HttpResponse:
         "strip": list(results.values_list("status", flat=True)[:RESULTS_IN_THE_STRIP])[::-1],
         "assignments": assignments[:ASSIGNMENTS_SHOWN],
         "leases": Lease.objects.in_force(now).filter(case=case).select_related(WITH_HOLDER),
-        "awaits_triage": untriaged.filter(leaves_at__gt=now).exists(),
+        "awaits_triage": untriaged.filter(leaves_at__gt=now, count__gt=0).exists(),
     }
     return render(request, "cases/case.html", context)
 

@@ -1,7 +1,7 @@
 import pytest
 from django.db import connection
 
-from tracker.signatures import signature
+from tracker.signatures import identify
 
 
 def test_an_edit_changes_only_what_it_names_and_null_unsets(boss):
@@ -75,7 +75,7 @@ def test_long_output_keeps_its_head_and_tail_within_64_kb(boss):
     ],
 )
 def test_errors_are_the_same_apart_from_numbers_paths_and_addresses(one, other, same):
-    assert (signature(one) == signature(other)) is same
+    assert (identify(one) == identify(other)) is same
 
 
 def count_queries(call):

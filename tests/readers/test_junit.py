@@ -12,7 +12,7 @@ def one(inner="", attributes=""):
     return record
 
 
-def test_entries_are_counted_and_declared_totals_ignored():
+def test_entries_are_counted_whatever_the_totals_declare():
     passed, failed, skipped = report(JUNIT).records
     assert (passed.title, passed.spec) == ("shop.Cart › adds crème", "shop.Cart::adds crème")
     assert (passed.status, passed.duration_ms) == ("passed", 250)
@@ -58,10 +58,9 @@ def test_the_reason_is_found_wherever_the_runner_put_it():
     assert report(f"<testsuite>{target}</testsuite>").records[0].trace == "log"
 
 
-def test_a_fault_outside_any_test_is_a_warning():
-    read = report('<testsuite>\n<error message="no database"/></testsuite>')
-    assert read.records == []
-    assert read.warnings[0].startswith('Line 2: A suite reports "no database"')
+def test_a_fault_outside_any_test_is_the_suites():
+    (record,) = report('<testsuite name="a"><error message="no database"/></testsuite>').records
+    assert (record.title, record.status, record.message) == ("a", "failed", "no database")
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from tracker.models import (
     InitiativeStep,
     IssueTerms,
     Result,
+    Sighting,
 )
 
 
@@ -68,6 +69,13 @@ class CommitAdmin(ReadOnlyAdmin):
     list_display = ("sha", "project", shortened("message"), "branch", "author", "at")
     list_filter = ("project__workspace", "at")
     search_fields = ("sha", "project__key", "branch", "author")
+
+
+@admin.register(Sighting)
+class SightingAdmin(ReadOnlyAdmin):
+    list_display = ("id", "sha", "project", "branch", "committed_at")
+    list_filter = ("project__workspace",)
+    search_fields = ("sha", "project__key", "branch")
 
 
 @admin.register(Deploy)

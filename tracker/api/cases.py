@@ -54,6 +54,7 @@ class ResultReply(serializers.Serializer):
     flaky = serializers.BooleanField()
     retries = serializers.IntegerField()
     duration_ms = serializers.IntegerField(allow_null=True)
+    in_subtest = serializers.BooleanField(help_text="It failed only because a subtest did.")
     failure_kind = Clearable(FailureKind.values, required=True)
     bug = OrNull()
     triage_note = OrNull()

@@ -1,7 +1,7 @@
 from tracker.models.cases import Assignment, Case, FailureKind, Result
 from tracker.models.comments import Comment
 from tracker.models.common import Assignable, Priority
-from tracker.models.feed import Change, Commit, Deploy, FeedCursor
+from tracker.models.feed import Change, Commit, Deploy, FeedCursor, Sighting
 from tracker.models.issues import Block, Issue
 from tracker.models.projects import Counter, Feature, Initiative, InitiativeStep, Project
 from tracker.models.terms import IssueTerms
@@ -26,4 +26,5 @@ __all__ = [
     "Priority",
     "Project",
     "Result",
+    "Sighting",
 ]

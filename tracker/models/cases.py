@@ -65,9 +65,12 @@ class FailureKind(models.TextChoices):
     FLAKY = "flaky"
     ENVIRONMENT = "environment"
     UNKNOWN = "unknown"
+    FIXED = "fixed"
 
 
-UNTRIAGED = Q(status="failed", failure_kind="", bug=None)
+VERDICTS = [choice for choice in FailureKind.choices if choice[0] != FailureKind.FIXED]
+"""What triage may say. Only a pass shows that a failure is fixed."""
+UNTRIAGED = Q(status="failed", failure_kind="", bug=None, in_subtest=False)
 
 
 class Result(models.Model):
@@ -94,6 +97,12 @@ class Result(models.Model):
     signature = models.CharField(
         max_length=32, blank=True, help_text="Equal for failures with the same error."
     )
+    place = models.CharField(
+        max_length=32, blank=True, help_text="Equal for failures at the same lines of code."
+    )
+    in_subtest = models.BooleanField(
+        default=False, help_text="It failed only because a subtest did, which has the task."
+    )
     failure_kind = models.CharField(max_length=16, choices=FailureKind, blank=True)
     bug = models.ForeignKey(
         Issue, models.SET_NULL, null=True, blank=True, related_name="failures", db_index=False
@@ -104,6 +113,7 @@ class Result(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["case", "-id"], name="result_newest"),
+            models.Index(fields=["case"], condition=Q(status="failed"), name="result_failed"),
             models.Index(fields=["bug"], condition=Q(bug__isnull=False), name="result_by_bug"),
         ]
 

@@ -4,6 +4,8 @@ from django.utils import timezone
 from tracker.models.projects import Project
 from workspaces.models import Agent
 
+SHORTEST_SHA = 7
+
 
 class Commit(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="commits", db_index=False)
@@ -15,6 +17,25 @@ class Commit(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("project", "sha", name="one_commit")]
+
+    def __str__(self) -> str:
+        return self.sha
+
+
+class Sighting(models.Model):
+    """Dibs heard of a commit on a branch, from any source. Ids give the order of that.
+
+    Nothing keeps these unique, so that no writer waits for another: the first counts.
+    """
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="sightings")
+    sha = models.CharField(max_length=64)
+    stem = models.CharField(max_length=SHORTEST_SHA, help_text="Finds it by a shortened SHA.")
+    branch = models.CharField(max_length=255, blank=True)
+    committed_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "stem"], name="sighting_by_stem")]
 
     def __str__(self) -> str:
         return self.sha
