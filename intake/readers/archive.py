@@ -3,18 +3,22 @@
 The same pass notes what openpyxl does not tell when it streams a sheet.
 """
 
+import io
+import re
 from dataclasses import dataclass, field
 from typing import IO, Any
 from xml.parsers import expat
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+
+from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from . import limits
 from .decoding import CHUNK
 from .problems import TooLarge, UnreadableFile
 
 _ENTRY = b"PK\x01\x02"
-_STREAMED = ("row", "si")
-"""Rows and shared texts are dropped once read. Every other element stays in memory."""
+_ROW_STYLES = re.compile(rb'(<row r="\d+")(?: \w+="[\w.:]*")+(?=[ />])')
+_ROW, _TEXT = f"{SHEET_MAIN_NS} row", f"{SHEET_MAIN_NS} si"
 
 
 @dataclass
@@ -35,6 +39,7 @@ class Archive(ZipFile):
         super().__init__(file)
         self.surveys: dict[str, Survey] = {}
         self.is_loading = True
+        self.texts_part = ""
         self._bytes = 0
         self._surveyor = _Surveyor()
 
@@ -52,16 +57,28 @@ class Archive(ZipFile):
             if part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
                 raise ValueError("It is packed in a way that workbooks are not")
             with super().open(name) as xml:
-                self.surveys[name] = self._surveyor.survey(xml)
-        return super().open(name, *arguments, **options)
+                unit = _TEXT if name == self.texts_part else _ROW
+                self.surveys[name] = self._surveyor.survey(xml, unit)
+        return _WithoutRowStyles(super().open(name, *arguments, **options))
+
+
+class _WithoutRowStyles(io.BufferedReader):
+    """openpyxl would keep each row's height and style. A tag that two reads share keeps them."""
+
+    def __init__(self, part: Any) -> None:
+        super().__init__(part)
+
+    def read(self, size: int | None = -1) -> bytes:
+        return _ROW_STYLES.sub(rb"\1", super().read(size))
 
 
 class _Surveyor:
     def __init__(self) -> None:
         self._kept = self._streamed = 0
 
-    def survey(self, xml: IO[bytes]) -> Survey:
-        self._found = Survey()
+    def survey(self, xml: IO[bytes], unit: str) -> Survey:
+        """Each `unit` is dropped once it is read. Every other element stays in memory."""
+        self._found, self._unit = Survey(), unit
         self._row = self._within = 0
         self._cell: dict[str, str] = {}
         self._has_formula = self._has_text = False
@@ -80,13 +97,12 @@ class _Surveyor:
         tag = name.rpartition(" ")[2]
         if self._within:
             self._within += 1
-            if self._within > limits.WORKBOOK_ELEMENTS:
-                _require_within(self._within, limits.WORKBOOK_ELEMENTS, "elements in one row")
+            _require_within(self._within, limits.WORKBOOK_ELEMENTS, "elements in one row")
             if tag == "c":
                 self._cell, self._has_formula = attributes, False
             self._has_formula |= tag == "f"
             self._has_text = False
-        elif tag in _STREAMED:
+        elif name == self._unit:
             self._within, self._streamed = 1, self._streamed + 1
             self._row = int(float(attributes.get("r", self._row + 1)))
             _require_within(self._streamed, limits.RECORD_PARTS, "rows and distinct texts")
@@ -106,7 +122,7 @@ class _Surveyor:
         elif tag == "c" and self._has_formula and self._cell.get("t") != "str":
             place = self._cell.get("r", "")
             self._found.uncalculated.setdefault(place.rstrip("0123456789"), place)
-        elif tag in _STREAMED:
+        elif name == self._unit:
             self._within = 0
 
 

@@ -1,17 +1,22 @@
 """An .xlsx workbook, read with openpyxl: which sheet is meant, and its rows as text."""
 
 import re
+import tempfile
 import warnings
+import weakref
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import IO, Any
+from xml.etree.ElementTree import iterparse
 
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.utils.escape import unescape
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from . import limits
 from .archive import Archive, Survey
@@ -35,8 +40,38 @@ _SAYS_CASES = re.compile(r"test[ _-]?(?:case|scenario)", re.I)
 _ID_FORMAT = re.compile(r'((?:"[^"]*"|\\.|-)*)(0+)')
 
 
+class _SharedTexts:
+    """The texts that cells name by number. They are most of a workbook, so they wait on disk."""
+
+    def __init__(self, xml: IO[bytes]) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._ends = array("Q", [0])
+        events = iterparse(xml, ("start", "end"))
+        _, root = next(events)
+        for event, node in events:
+            if event == "end" and node.tag.endswith("}si"):
+                runs = [*node.iterfind("{*}t"), *node.iterfind("{*}r/{*}t")]
+                text = "".join(run.text or "" for run in runs)
+                self._ends.append(self._ends[-1] + self._file.write(text.encode()))
+                root.clear()
+
+    def __getitem__(self, number: int) -> str:
+        start, end = self._ends[number : number + 2]
+        self._file.seek(start)
+        return self._file.read(end - start).decode()
+
+
 class _Reader(ExcelReader):
     """Leaves out the parts that hold no cells."""
+
+    archive: Archive
+
+    def read_strings(self) -> None:
+        if part := self.package.find(SHARED_STRINGS):
+            self.archive.texts_part = part.PartName[1:]
+            with self.archive.open(self.archive.texts_part) as xml:
+                self.shared_strings = _SharedTexts(xml)  # type: ignore[assignment]
 
     def _skip(self, *arguments: Any) -> None:
         pass

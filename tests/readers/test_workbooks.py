@@ -110,6 +110,24 @@ def test_an_issue_merged_over_several_rows_is_one_issue():
     assert (read.values("repro_steps"), read.warnings) == (["Add\nRemove", "Press"], [])
 
 
+def test_shared_texts_and_styled_rows_as_spreadsheets_write_them():
+    kind = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    listed = b'<Override PartName="/xl/texts.xml" ContentType="%b"/></Types>' % kind
+    file = rewritten(workbook([["Title"]]), b"</Types>", listed, "[Content_Types].xml")
+    row = b'<row r="7" spans="1:1" ht="12.8" customHeight="1"><c r="A7" t="s"><v>1</v></c></row>'
+    file = rewritten(file, b"</sheetData>", row + b"</sheetData>")
+    with zipfile.ZipFile(packed := io.BytesIO(file), "a") as archive:
+        archive.writestr(
+            "xl/texts.xml",
+            '<sst xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">'
+            "<si><t>Été</t></si><si><r><t>Red </t></r><r><t>東京</t></r>"
+            "<rPh><t>トウキョウ</t></rPh></si>"
+            "</sst>",
+        )
+    (record,) = issues(packed.getvalue()).records
+    assert (record.line, record.fields["title"]) == (7, "Red 東京")
+
+
 def test_a_wrong_stored_size_hides_no_rows():
     file = rewritten(workbook(BACKLOG), rb'ref="A1:C3"', b'ref="A1"')
     assert keys(issues(file)) == ["1", "2"]
