@@ -33,12 +33,16 @@ def test_the_demo_shows_every_source_and_state_and_leaves_nothing_behind(machine
         def states():
             return {(p["claim"] or {}).get("state") for p in guest.call("list_projects")["items"]}
 
+        def runners():
+            return {runner["state"] for runner in guest.call("list_runners")["items"]}
+
         def sources(tasks):
             return {task["task_id"].partition(":")[0] for task in tasks}
 
         eventually(lambda: states() == SEVEN_STATES, 60, "all seven states")
         eventually(lambda: len(sources(guest.list_holds()["leases"])) == 4, 60, "four leases")
         eventually(lambda: len(sources(guest.list_agent_inbox()["tasks"])) == 4, 60, "four sources")
+        eventually(lambda: runners() >= {"working", "backing_off"}, 60, "runners")
     demo.terminate()
     assert demo.wait(30) == 0
     assert "Traceback" not in demo.log.read_text()

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from dibs.client import Client, DibsError, types
-from dibs.server.demo import samples
+from dibs.server.demo import runners, samples
 
 Steps = Iterator[float]
 SECONDS_AFTER_A_REFUSAL = 10
@@ -38,6 +38,9 @@ def simulated_agents(url: str, keys: dict[str, str]) -> Iterator[None]:
         partial(build, agent("sim-builder"), "SHOP"),
         partial(integrate, agent("sim-merger"), "PAY"),
         partial(be_asked_to_stop, agent("sim-porter"), "MAIL", lead),
+        partial(runners.stand_behind, agent("sim-fixer"), "build-1", "claude"),
+        partial(runners.stand_behind, agent("sim-patcher"), "build-2", "codex"),
+        partial(runners.back_off, agent("sim-runner"), "qa-laptop"),
         *(partial(work, agent(name), source) for name, source in WORKERS.items()),
     ]
     stopping = threading.Event()
