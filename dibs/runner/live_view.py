@@ -1,5 +1,8 @@
 """A runner in a terminal: a row for each agent, redrawn in place under the lines that scroll by."""
 
+import os
+import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +17,7 @@ from dibs.runner.screen import SharedScreen
 from dibs.runner.status import Status, Work
 
 COLOURS = {"working": "blue", "backing_off": "yellow"}
+REDRAW_SECONDS = 0.25
 WIDEST = 400
 ROWS_KEPT_FREE = 3
 
@@ -28,12 +32,14 @@ class LiveView(SharedScreen):
         self._live = Live(
             console=self._console,
             get_renderable=self._draw,
+            auto_refresh=False,
             transient=True,
             redirect_stdout=False,
             redirect_stderr=False,
         )
         self._live.start()
         self._console.show_cursor()  # Ctrl-Z or a kill would leave the shell without one.
+        threading.Thread(target=self._keep_drawing, name="dibs-view", daemon=True).start()
 
     def started(self, task_id: str, title: str) -> None:
         """Its row shows that."""
@@ -60,7 +66,16 @@ class LiveView(SharedScreen):
         except OSError:
             self.is_closed = True
 
+    def _keep_drawing(self) -> None:
+        with suppress(OSError):
+            while self._live.is_started:
+                if not _is_in_background():
+                    self._live.refresh()
+                time.sleep(REDRAW_SECONDS)
+
     def _draw(self) -> Group:
+        if _is_in_background():
+            return Group()
         status, (width, height) = self._status, self._console.size
         rows = [self._heading(status)]
         if status.reason:
@@ -95,6 +110,13 @@ class LiveView(SharedScreen):
             title,
             (f"  {_safe(self._last_lines.get(work.task_id, ''))}", "dim"),
         )
+
+
+def _is_in_background() -> bool:
+    """As after `&` or `bg`, when drawing would wipe out what is being typed."""
+    with suppress(OSError):
+        return sys.platform != "win32" and os.tcgetpgrp(sys.stderr.fileno()) != os.getpgrp()
+    return False
 
 
 def _safe(text: str, width: int = WIDEST) -> str:
