@@ -8,6 +8,7 @@ from typing import Any
 from claims import refusals, states, transitions
 from claims.models import Claim
 from claims.targets import Target
+from holds.costs import budgets
 from holds.holder import Holder
 from holds.models import Cause, Outcome
 from holds.replies import claimed_by_another, holder_of, leased_to_another
@@ -51,6 +52,8 @@ def start(actor: Actor, target: Target, request: StartRequest, now: datetime) ->
         raise leased_to_another(lease, now)
     if target.issue:
         check_not_revoked(holder, Bugs().task_id(target.ref), now)
+    if not (lease and lease.is_held_by(holder)):  # Work that it already holds carries on.
+        budgets.spent_for(actor, now).check(target.project.pk)
     if latest:
         transitions.supersede(actor.workspace, latest, now)
     holder.lock_agent()

@@ -17,6 +17,7 @@ MODULES = (
     "inbox.api.advice",
     "leases.api.steering",
     "inbox.api.digest",
+    "holds.costs.api",
     "runners.api",
     "tracker.api.projects",
     "tracker.api.issues",

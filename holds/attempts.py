@@ -7,6 +7,7 @@ from typing import Any
 from django.db.models import Prefetch, Q
 from rest_framework import serializers
 
+from holds.costs.replies import UsageReply
 from holds.models import IS_CLAIM, Hold, Update
 from operations.fields import OrNull, Strings, Time
 from operations.text import head_and_tail
@@ -50,6 +51,7 @@ class AttemptReply(serializers.Serializer):
     links = Strings()
     question = OrNull()
     answer = OrNull(help_text="A person's answer, or the note it was sent back with.")
+    usage = UsageReply(allow_null=True, help_text="Null if it reported none.")
     started_at = Time()
     ended_at = Time()
 
@@ -70,7 +72,9 @@ def earlier_attempts(now: datetime, *, leases: Q | None, claims: Q | None) -> li
 
 
 def _leases(which: Q) -> list[Hold]:
-    newest_first = Hold.objects.filter(which).select_related("agent").order_by("-generation")
+    newest_first = (
+        Hold.objects.filter(which).select_related("agent", "usage").order_by("-generation")
+    )
     found = list(newest_first[: NEWEST_SHOWN + 1])  # one of them may be in force
     if len(found) > NEWEST_SHOWN:
         older = newest_first.filter(generation__lt=found[-1].generation)
@@ -82,7 +86,7 @@ def _leases(which: Q) -> list[Hold]:
 
 def _claims(which: Q) -> list[Hold]:
     noted = Update.objects.exclude(note="").order_by("-pk")[:NOTES_OF_A_CLAIM]
-    claims = Hold.objects.filter(IS_CLAIM, which).select_related("agent").order_by("-pk")
+    claims = Hold.objects.filter(IS_CLAIM, which).select_related("agent", "usage").order_by("-pk")
     found = list(claims.prefetch_related(Prefetch("updates", noted, "noted"))[: NEWEST_SHOWN + 1])
     for claim in found:
         notes = [update.note for update in reversed(claim.noted)]
@@ -98,6 +102,7 @@ def _as_attempt(hold: Hold, now: datetime) -> Attempt:
         "generation": hold.generation or None,
         "state": hold.outcome_at(now),
         "failed": hold.failed or bool(hold.failure),
+        "usage": getattr(hold, "usage", None),
         "ended_at": hold.ends_at,
     }
 

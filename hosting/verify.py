@@ -9,11 +9,12 @@ from datetime import datetime
 from functools import partial
 from itertools import groupby, pairwise
 
-from django.db.models import Exists, OuterRef, Q, Value
+from django.db.models import Exists, OuterRef, Q, Sum, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
 from claims.models import Claim
+from holds.costs.models import AMOUNTS, Usage
 from inbox import ranking, sources
 from inbox.locking import locked
 from inbox.models import GONE, Task, TaskLabel
@@ -31,6 +32,7 @@ BATCH = 300
 def faults() -> Iterator[str]:
     for workspace in Workspace.objects.order_by("pk"):
         checks = [_lease_history(workspace), _claim_history(workspace), _unlogged(workspace)]
+        checks += [_spending(workspace)]
         checks += [_inbox(project) for project in workspace.projects.order_by("pk")]
         yield from (f"{workspace}: {fault}" for check in checks for fault in check)
 
@@ -79,6 +81,14 @@ def _unlogged(workspace: Workspace) -> Iterator[str]:
     unlogged = ~Exists(grants) | Q(~Exists(endings), ended_at__isnull=False)
     for lease in Lease.objects.filter(unlogged, workspace=workspace):
         yield f"{lease}: Logs lack its grant or its ending"
+
+
+def _spending(workspace: Workspace) -> Iterator[str]:
+    by_day = {f"{name}_by_day": Sum(f"hold__spending__{name}") for name in AMOUNTS}
+    totals = Usage.objects.filter(hold__workspace=workspace).annotate(**by_day)
+    for usage in totals.iterator():
+        if any(getattr(usage, name) != getattr(usage, f"{name}_by_day") for name in AMOUNTS):
+            yield f"{usage.hold}: its spending by day does not add up to its usage"
 
 
 def _inbox(project: Project) -> Iterator[str]:

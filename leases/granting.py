@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from claims import transitions as claim_transitions
 from claims.models import Claim
+from holds.costs import budgets
 from holds.holder import Holder
 from holds.models import WITH_HOLDER, Outcome
 from holds.replies import claimed_by_another, leased_to_another
@@ -42,15 +43,23 @@ class Grant:
 def lease_next(
     actor: Actor, holder: Holder, places: Sequence[Filter], ttl_seconds: int
 ) -> Grant | None:
+    spent = budgets.spent_for(actor, timezone.now())
+    spent.check(places[0].project_id)
     # Skipping locked rows spreads concurrent callers over the top tasks. A skipped row may turn
     # out to be free, so before answering "nothing" look again, waiting for each.
     for skip_locked in (True, False):
         for wanted in places:
-            looked_at = timezone.now()
             if task := picking.lock_best(
-                actor.workspace, wanted, holder, looked_at, skip_locked=skip_locked
+                actor.workspace,
+                wanted,
+                holder,
+                timezone.now(),
+                skip_locked=skip_locked,
+                not_in_projects=spent.projects,
             ):
                 return _grant(actor, task, holder, ttl_seconds, timezone.now())
+    if spent.projects:
+        spent.check(picking.project_with_work(actor.workspace, places, holder, timezone.now()))
     return None
 
 
@@ -68,6 +77,8 @@ def lease_task(actor: Actor, task: Task, holder: Holder, ttl_seconds: int) -> Gr
         raise not_in_pool(task.task_id, cause or "assigned", until)
     if task.generation or task.assignment_id:
         check_not_revoked(holder, task.task_id, now)
+    if not task.is_claimed(now):  # Otherwise it is the caller's own work, or is refused as held.
+        budgets.spent_for(actor, now).check(task.project_id)
     return _grant(actor, task, holder, ttl_seconds, now)
 
 

@@ -1,8 +1,9 @@
 """Which task claim-next takes: the best that is free, and that its caller does not pass over."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cache
+from functools import lru_cache
 
 from django.db.models import QuerySet
 
@@ -11,7 +12,7 @@ from holds.models import Cause, Outcome
 from inbox import availability
 from inbox.locking import TASK, locked
 from inbox.models import ASKS_FOR, Task, asks_for
-from inbox.pool import Filter
+from inbox.pool import Filter, ranked
 from leases.models import Lease
 from operations import sql
 from workspaces.models import Workspace
@@ -46,11 +47,17 @@ def places_to_look(wanted: Filter, holder: Holder, assigned: str) -> list[Filter
 
 
 def lock_best(
-    workspace: Workspace, wanted: Filter, holder: Holder, now: datetime, *, skip_locked: bool
+    workspace: Workspace,
+    wanted: Filter,
+    holder: Holder,
+    now: datetime,
+    *,
+    skip_locked: bool,
+    not_in_projects: tuple[int, ...] = (),
 ) -> Task | None:
     """The top of `pool.ranked`, locked."""
     task = TASK.first(
-        _statement(*map(bool, vars(wanted).values()), skip_locked),
+        _statement(*map(bool, vars(wanted).values()), skip_locked, not_in_projects),
         workspace=workspace.pk,
         project=wanted.project_id,
         source=wanted.source,
@@ -65,6 +72,18 @@ def lock_best(
         # transaction runs again.
         list(locked(task.same_work(), nowait=True))
     return task
+
+
+def project_with_work(
+    workspace: Workspace, places: Iterable[Filter], holder: Holder, now: datetime
+) -> int | None:
+    """The project of the task that the holder would be given, budgets aside. Nothing is locked."""
+    not_offered = passed_over(holder, now)
+    for wanted in places:
+        offered = ranked(workspace, wanted, now).exclude(task_id__in=not_offered)
+        if project_id := offered.values_list("project", flat=True).first():
+            return project_id
+    return None
 
 
 def revoked_from(holder: Holder, now: datetime) -> dict[str, datetime]:
@@ -92,8 +111,15 @@ def _just_ended(holder: Holder, now: datetime, **how: str) -> QuerySet[Lease]:
     return recent.only("target", "work_key", "case", "ended_at").order_by("ended_at")
 
 
-@cache
-def _statement(project: bool, source: bool, label: bool, own: bool, skip_locked: bool) -> str:
+@lru_cache(maxsize=256)
+def _statement(
+    project: bool,
+    source: bool,
+    label: bool,
+    own: bool,
+    skip_locked: bool,
+    not_in_projects: tuple[int, ...],
+) -> str:
     wanted = ["inbox_task.agent_id = %(agent)s" if own else "inbox_task.agent_id IS NULL"]
     if source:
         wanted.append("source = %(source)s")
@@ -101,6 +127,8 @@ def _statement(project: bool, source: bool, label: bool, own: bool, skip_locked:
         wanted.append("project_id = %(project)s")
     elif not (label or own):  # As in `pool.ranked`, which says why.
         wanted.append("inbox_task.workspace_id = %(workspace)s")
+    if not_in_projects:
+        wanted.append(f"project_id NOT IN ({', '.join(map(str, not_in_projects))})")
     by_label = label and not own
     return BEST_TASK.format(
         columns=TASK,

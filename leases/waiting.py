@@ -2,7 +2,7 @@
 
 One watcher per process looks at the pool four times a second while anyone waits, and wakes one
 waiter for each free task. Looking, rather than listening for news, covers every way that a task
-becomes free: other processes, expiries, and the end of a cool-down.
+becomes free: other processes, expiries, the end of a cool-down, a raised budget and a new day.
 """
 
 import asyncio
@@ -18,6 +18,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from holds.costs import budgets
 from holds.holder import Holder
 from inbox import pool
 from inbox.api.inbox import pool_filter
@@ -29,7 +30,7 @@ from operations.runner import validated
 from operations.threads import in_thread
 from workspaces import keys
 from workspaces.actors import Actor
-from workspaces.models import Workspace
+from workspaces.models import Agent
 
 LOOK_EVERY_SECONDS = 0.25
 LOOK_AGAIN_SECONDS = 0.01
@@ -39,7 +40,7 @@ HEAD_START_SECONDS = 0.25
 
 @dataclass(eq=False)
 class Waiter:
-    workspace: Workspace
+    agent: Agent
     filters: list[pool.Filter]
     passed_over: dict[str, datetime]
     """The tasks that it will not be given, and until when."""
@@ -132,6 +133,11 @@ async def wait_for_work(
             output = await in_thread(lambda: perform(op, find_actor(), given))
         finally:
             waiter.has_tried.set()
+    if output["lease"] is None and not watcher.stopping:
+        actor = await in_thread(find_actor)
+        if budgets.any_is_spent(actor.workspace, timezone.now()):
+            # Only a call that does not wait is told when a budget is why there is nothing.
+            return await in_thread(perform, op, actor, {**given, "wait_seconds": 0})
     return output
 
 
@@ -148,16 +154,20 @@ def _share_out(waiters: list[Waiter]) -> dict[tuple[int, str], Waiter]:
     now = timezone.now()
     enough = len(waiters) + max((len(waiter.passed_over) for waiter in waiters), default=0)
     with_own_work = _agents_with_work(waiters, now)
+    overruns = list(budgets.overruns_in({waiter.agent.workspace for waiter in waiters}, now))
     offers: dict[tuple[int, pool.Filter], list[str]] = {}
     chosen: dict[tuple[int, str], Waiter] = {}
     for waiter in waiters:
-        workspace = waiter.workspace
+        workspace, spent = waiter.agent.workspace, budgets.binding(overruns, waiter.agent)
         for wanted in waiter.filters:
-            if wanted.agent_id and wanted.agent_id not in with_own_work:
+            has_none = wanted.agent_id and wanted.agent_id not in with_own_work
+            if has_none or spent.stops(wanted.project_id):
                 continue
             if (workspace.pk, wanted) not in offers:
-                tasks = pool.ranked(workspace, wanted, now).values_list("task_id", flat=True)
-                offers[workspace.pk, wanted] = list(tasks[:enough])
+                tasks = pool.ranked(workspace, wanted, now).exclude(project__in=spent.projects)
+                offers[workspace.pk, wanted] = list(
+                    tasks.values_list("task_id", flat=True)[:enough]
+                )
             free = (
                 task_id
                 for task_id in offers[workspace.pk, wanted]
@@ -187,4 +197,4 @@ def _as_waiter(find_actor: Callable[[], Actor], given: Any) -> tuple[float, Wait
         pool_filter(actor, arguments), holder, arguments.get("assigned", "")
     )
     passed_over = picking.passed_over(holder, timezone.now())
-    return arguments["wait_seconds"], Waiter(actor.workspace, places, passed_over)
+    return arguments["wait_seconds"], Waiter(holder.agent, places, passed_over)

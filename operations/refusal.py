@@ -19,6 +19,7 @@ STATUS_BY_CODE = {
     "lease_withdrawn": 409,
     "work_not_done": 409,
     "too_many_leases": 409,
+    "over_budget": 409,
     "claim_lost": 409,
     "claim_ended": 409,
     "stop_requested": 409,

@@ -12,6 +12,8 @@ from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connection, models
 
+from operations.money import DollarsField
+
 Row = TypeVar("Row", bound=models.Model)
 
 # SQLite runs one writing transaction at a time, which is every lock at once.
@@ -85,6 +87,8 @@ class Columns(Generic[Row]):
 def _reader(field: Any) -> Callable[[Any], Any] | None:
     if isinstance(field, models.DateTimeField):
         return lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if isinstance(field, DollarsField):
+        return field.from_db_value
     return json.loads if isinstance(field, models.JSONField) else None
 
 

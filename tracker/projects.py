@@ -14,7 +14,7 @@ from tracker.locks import lock_project
 from tracker.models import Counter, Project, Result
 from tracker.models.cases import UNTRIAGED
 from tracker.reconciling import reconcile
-from workspaces import log
+from workspaces import budgets, log
 from workspaces.actors import Actor
 
 STEER_THE_INBOX = {"status", "paused", "default_branch", "review_unblocks"}
@@ -30,16 +30,19 @@ def create(actor: Actor, columns: dict[str, Any], now: datetime) -> Project:
     except IntegrityError:
         message = f"The key {key} is taken. A key is never reused, even after a deletion."
         raise Refusal("conflict", message, errors={"key": [message]}) from None
+    new_budgets = budgets.take_changes(Project(), columns)
     project = Project.objects.create(
         workspace=actor.workspace, created_at=now, updated_at=now, **columns
     )
     log.record(actor, "project.created", key, now)
+    budgets.change(actor, project, new_budgets, "project.budget_changed", key)
     return project
 
 
 def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetime) -> None:
     if project.current_phase not in columns.get("phases", [project.current_phase]):
         columns = {"current_phase": "", **columns}
+    new_budgets = budgets.take_changes(project, columns)
     old = save_changes(project, columns, now)
     if "status" in old:
         details = {"old": old["status"], "new": project.status}
@@ -61,6 +64,7 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
             issues=_ids(project.issues.exclude(blocks=None)) if "review_unblocks" in old else (),
             cases=_failing_cases(project) if "default_branch" in old else (),
         )
+    budgets.change(actor, project, new_budgets, "project.budget_changed", project.key)
 
 
 def learn_default_branch(actor: Actor, project: Project, branch: str) -> bool:

@@ -18,6 +18,7 @@ SUBJECTS = {
     "project": "Projects",
     "agent": "Agents",
     "runner": "Runners",
+    "budget": "Spent budgets",
     "key": "Keys",
     "member": "Members",
     "invitation": "Invitations",

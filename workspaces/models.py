@@ -5,6 +5,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from operations.money import DollarsField
+
 
 class User(AbstractUser):
     """A person who signs in. Staff are the server's operators."""
@@ -33,7 +35,19 @@ class IdleTime(models.IntegerChoices):
     WEEK = 168, "7 days"
 
 
-class Workspace(models.Model):
+class Budgeted(models.Model):
+    daily_budget_usd = DollarsField(null=True, blank=True)
+    daily_budget_tokens = models.PositiveBigIntegerField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def has_budget(self) -> bool:
+        return self.daily_budget_usd is not None or self.daily_budget_tokens is not None
+
+
+class Workspace(Budgeted):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=200)
     abandon_after_hours = models.PositiveSmallIntegerField(
@@ -42,6 +56,10 @@ class Workspace(models.Model):
     max_leases_per_agent = models.PositiveIntegerField(default=20)
     max_expiries = models.PositiveIntegerField(
         null=True, blank=True, help_text="Park a task once this many of its leases have expired."
+    )
+    # It comes with the caller's key, and so spares each grant a look for spent budgets.
+    over_budget_until = models.DateTimeField(
+        null=True, editable=False, help_text="Some budget in it is spent until then."
     )
     restored_at = models.DateTimeField(null=True, editable=False, help_text="From a backup.")
     created_at = models.DateTimeField(default=timezone.now)
@@ -77,7 +95,7 @@ class Member(models.Model):
         return self.user.username
 
 
-class Agent(models.Model):
+class Agent(Budgeted):
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="agents")
     member = models.ForeignKey(Member, models.PROTECT, related_name="agents")
     name = models.CharField(max_length=64)

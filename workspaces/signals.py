@@ -10,3 +10,6 @@ idle_time_changed = Signal()
 
 membership_ended = Signal()
 """With `actor` and `member`: whatever gave them rights must go. Sent again when they return."""
+
+budget_changed = Signal()
+"""With `actor` and `owner`: the workspace, project or agent that has the new budget."""

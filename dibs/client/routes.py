@@ -68,6 +68,7 @@ ROUTES = {
     "whats_changed_since": Route("POST", "/projects/{project}/changes"),
     "what_should_i_test_next": Route("GET", "/projects/{project}/test-priorities"),
     "get_digest": Route("GET", "/digest"),
+    "get_costs": Route("GET", "/costs"),
     "create_project": Route("POST", "/projects"),
     "get_project": Route("GET", "/projects/{project}"),
     "update_project": Route("PATCH", "/projects/{project}"),

@@ -32,6 +32,7 @@ CLIENT_COMMANDS = {
     "changes": "dibs.commands.reads:changes",
     "test-next": "dibs.commands.reads:test_next",
     "digest": "dibs.commands.digest:digest",
+    "costs": "dibs.commands.costs:costs",
     "requeue": "dibs.commands.steering:requeue",
     "pin": "dibs.commands.steering:pin",
     "snooze": "dibs.commands.steering:snooze",

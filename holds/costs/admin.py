@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from holds.costs.models import AMOUNTS, Spending, Usage
+from holds.costs.models import AMOUNTS, Overrun, Spending, Usage
 from operations.admin.reading import ReadOnlyAdmin
 
 
@@ -18,3 +18,11 @@ class SpendingAdmin(ReadOnlyAdmin):
     list_select_related = ("workspace", "hold")
     list_filter = ("workspace", "day")
     search_fields = ("hold__target", "hold__agent__name")
+
+
+@admin.register(Overrun)
+class OverrunAdmin(ReadOnlyAdmin):
+    list_display = ("workspace", "project", "agent", "reason", "since", "until")
+    list_select_related = ("workspace", "project", "agent")
+    list_filter = ("workspace", "since")
+    search_fields = ("project__key", "agent__name")

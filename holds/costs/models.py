@@ -4,7 +4,8 @@ from django.db import models
 
 from holds.models import Hold
 from operations.money import DollarsField
-from workspaces.models import Workspace
+from tracker.models import Project
+from workspaces.models import Agent, Workspace
 
 TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
 AMOUNTS = ("cost_usd", *TOKENS)
@@ -12,6 +13,11 @@ AMOUNTS = ("cost_usd", *TOKENS)
 
 def day_of(moment: datetime) -> date:
     return moment.astimezone(UTC).date()
+
+
+def all_tokens(amounts: object) -> int | None:
+    known = [count for name in TOKENS if (count := getattr(amounts, name)) is not None]
+    return sum(known) if known else None
 
 
 class Amounts(models.Model):
@@ -27,8 +33,7 @@ class Amounts(models.Model):
 
     @property
     def tokens(self) -> int | None:
-        known = [count for name in TOKENS if (count := getattr(self, name)) is not None]
-        return sum(known) if known else None
+        return all_tokens(self)
 
 
 class Usage(Amounts):
@@ -55,3 +60,27 @@ class Spending(Amounts):
 
     def __str__(self) -> str:
         return f"{self.hold} on {self.day}"
+
+
+class Overrun(models.Model):
+    """A spent budget: its project's, its agent's, or with neither the workspace's."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    project = models.OneToOneField(Project, models.CASCADE, null=True, related_name="+")
+    agent = models.OneToOneField(Agent, models.CASCADE, null=True, related_name="+")
+    reason = models.CharField(max_length=200)
+    since = models.DateTimeField()
+    until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        name = self.project or self.agent
+        return f"The {self.scope}{f' {name}' if name else ''} is over its daily budget"
+
+    @property
+    def scope(self) -> str:
+        return "project" if self.project_id else "agent" if self.agent_id else "workspace"
+
+    @property
+    def target(self) -> str:
+        """As the Logs name it."""
+        return f"agent:{self.agent}" if self.agent else str(self.project or self.workspace)

@@ -5,12 +5,13 @@ from decimal import Decimal
 
 from django.utils import timezone
 
+from holds.costs import budgets
 from holds.costs.models import AMOUNTS, Spending, Usage, day_of
 from holds.models import Hold
 from operations.transactions import pass_gate
+from tracker.models import Project
 from workspaces.actors import Actor
-
-SPENDING_GATE = "spending"
+from workspaces.models import Agent, Budgeted, Workspace
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Report:
 
 def record(actor: Actor, attempt: Hold, report: Report) -> Usage:
     """Each total only rises, so a repeated or overtaken report changes nothing."""
-    pass_gate(SPENDING_GATE, attempt.workspace_id, alone=True)
+    pass_gate(budgets.SPENDING_GATE, attempt.workspace_id, alone=True)
     now = timezone.now()
     usage = Usage.objects.filter(hold=attempt).first() or Usage(hold=attempt)
     rises = {}
@@ -42,4 +43,16 @@ def record(actor: Actor, attempt: Hold, report: Report) -> Usage:
         for name, rise in rises.items():
             setattr(spending, name, (getattr(spending, name) or 0) + rise)
         spending.save()
+        for owner in _paying_for(attempt):
+            budgets.judge(actor, owner, now)
     return usage
+
+
+def _paying_for(attempt: Hold) -> list[Budgeted]:
+    """Those with a budget, read afresh: one may have changed while this waited at the gate."""
+    everyone = [
+        *Workspace.objects.filter(pk=attempt.workspace_id),
+        *Project.objects.filter(workspace=attempt.workspace_id, key=attempt.project_key),
+        *Agent.objects.filter(pk=attempt.agent_id),
+    ]
+    return [owner for owner in everyone if owner.has_budget]

@@ -159,7 +159,12 @@ def claim_next_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """
     holder, wanted = Holder.of(actor, arguments), pool_filter(actor, arguments)
     places = picking.places_to_look(wanted, holder, arguments.get("assigned", ""))
-    return _granted(granting.lease_next(actor, holder, places, arguments["ttl_seconds"]))
+    try:
+        return _granted(granting.lease_next(actor, holder, places, arguments["ttl_seconds"]))
+    except Refusal as refusal:
+        if refusal.code == "over_budget" and arguments.get("wait_seconds"):
+            return _granted(None)  # The budget may be raised. If not, the wait ends in this.
+        raise
 
 
 @operation(

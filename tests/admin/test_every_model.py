@@ -52,6 +52,7 @@ def fill(boss, key):
     agent.report_runner(runner_id=key, machine="box", client="claude", state="waiting")
     Hook(boss, key).send("ping")
     membership.invite(boss.agent.workspace, "qa", boss.agent.member)
+    boss.update_project(project=key, daily_budget_usd=1)
     sweep()
     history.sample()
 

@@ -116,6 +116,7 @@ def furnish(boss, clock):
         "report_claim_usage": (HOLDER, {**claim, "output_tokens": 10}),
         "append_log": (HOLDER, {**HELD_TASK, "offset": 0, "text": "Testing"}),
         "append_claim_log": (HOLDER, {**claim, "offset": 0, "text": "Testing"}),
+        "get_costs": (READ, {}),
         "get_task_log": (READ, HELD_TASK),
         "get_claim_log": (READ, claim),
         "create_key": (NO_KEY, {"agent": "child"}),

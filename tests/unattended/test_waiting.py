@@ -118,7 +118,7 @@ def test_a_task_goes_to_the_longest_waiter_who_may_have_it(wait, boss, alpha, be
 
 def test_a_task_that_arrives_during_a_look_goes_to_the_longest_waiter(monkeypatch, boss):
     labelled, anything = (
-        waiting.Waiter(boss.agent.workspace, [wanted], {})
+        waiting.Waiter(boss.agent, [wanted], {})
         for wanted in (pool.Filter(label="ui"), pool.Filter())
     )
     ranked = pool.ranked

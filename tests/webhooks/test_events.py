@@ -60,6 +60,8 @@ def test_every_event_is_sent_in_order(clock, boss, alpha, receiver, hook):
         clock.advance(minutes=1)
         tell_of_gone()
     expected += ["runner.stuck", "runner.gone"]
+    boss.update_settings(daily_budget_usd=0)
+    expected.append("budget.exceeded")
 
     origin = "API-1"
     for _ in range(4):

@@ -9,7 +9,6 @@ from operations.fields import (
     MAX_DESCRIPTION,
     MAX_TITLE,
     Deleted,
-    Input,
     Items,
     Name,
     OrNull,
@@ -28,12 +27,13 @@ from tracker.lookups import find_project, visible_projects
 from tracker.models import Project
 from tracker.permissions import check_manages, require_builder
 from workspaces.actors import Actor, allow_everyone, require_admin, require_work_scope
+from workspaces.budgets import BudgetFields, BudgetReply
 from workspaces.lookups import find_member
 
 PROJECT_KEY = re.compile(r"[A-Z][A-Z0-9]{1,9}")
 
 
-class ProjectReply(ClaimableReply):
+class ProjectReply(ClaimableReply, BudgetReply):
     related = ("lead__user", with_visible_claim())
 
     key = serializers.CharField()
@@ -50,7 +50,7 @@ class ProjectReply(ClaimableReply):
     updated_at = Time()
 
 
-class ProjectFields(Input):
+class ProjectFields(BudgetFields):
     name = Name(max_length=MAX_TITLE, required=False)
     description = Prose(MAX_DESCRIPTION)
     lead = Name(required=False, allow_null=True, help_text="A member's name, or null.")

@@ -2,10 +2,10 @@ from django.db import models
 from django.utils import timezone
 
 from tracker.branches import branch_name
-from workspaces.models import Member, Workspace
+from workspaces.models import Budgeted, Member, Workspace
 
 
-class Project(models.Model):
+class Project(Budgeted):
     class Status(models.TextChoices):
         ACTIVE = "active"
         COMPLETED = "completed"

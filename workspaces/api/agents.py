@@ -9,7 +9,7 @@ from operations.fields import MAX_INTEGER, Input, Name, OrNull, Ref, Time
 from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal, invalid
-from workspaces import keys, log, membership
+from workspaces import budgets, keys, log, membership
 from workspaces.actors import (
     Actor,
     allow_everyone,
@@ -23,7 +23,7 @@ from workspaces.models import Agent, Key, Member, Scope
 AGENT_NAME = re.compile(r"\w[\w .@+-]*")
 
 
-class AgentReply(serializers.Serializer):
+class AgentReply(budgets.BudgetReply):
     name = serializers.CharField()
     person = serializers.CharField(source="member.user.username")
     max_leases = serializers.IntegerField(allow_null=True)
@@ -31,7 +31,7 @@ class AgentReply(serializers.Serializer):
     disabled_at = Time(allow_null=True)
 
 
-class AgentEdit(Input):
+class AgentEdit(budgets.BudgetFields):
     name = Name()
     disabled = serializers.BooleanField(required=False, help_text="Disabling ends its holds.")
     max_leases = serializers.IntegerField(
@@ -80,7 +80,7 @@ def list_agents(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "PATCH /agents/{name}", input=AgentEdit, output=AgentReply, permission=require_work_scope
 )
 def update_agent(actor: Actor, arguments: Arguments) -> Agent:
-    """Disable or enable an agent, or cap its live leases."""
+    """Disable or enable an agent, cap its live leases, or set its daily budget."""
     membership.lock_people(actor.workspace)
     agent = find_agent(actor, arguments["name"])
     _check_may_manage(actor, agent.member)
@@ -90,6 +90,9 @@ def update_agent(actor: Actor, arguments: Arguments) -> Agent:
         log.record(actor, "agent.cap_changed", target, now, old=agent.max_leases, new=cap)
         agent.max_leases = cap
         agent.save(update_fields=["max_leases"])
+    if new_budgets := budgets.take_changes(agent, arguments):
+        require_admin(actor)
+        budgets.change(actor, agent, new_budgets, "agent.budget_changed", target)
     if arguments.get("disabled") and not agent.disabled_at:
         membership.disable_agent(actor, agent)
     elif arguments.get("disabled") is False and agent.disabled_at:

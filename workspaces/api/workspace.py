@@ -9,7 +9,7 @@ from operations.fields import Input, Name, OrNull, Time
 from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.transactions import pass_gate
-from workspaces import log
+from workspaces import budgets, log
 from workspaces.actors import Actor, allow_everyone, require_admin
 from workspaces.models import IdleTime, Role, Scope, Workspace
 from workspaces.signals import idle_time_changed
@@ -28,7 +28,7 @@ class IdentityReply(serializers.Serializer):
     version = serializers.CharField()
 
 
-class SettingsReply(serializers.Serializer):
+class SettingsReply(budgets.BudgetReply):
     slug = serializers.CharField()
     name = serializers.CharField()
     abandon_after_hours = serializers.IntegerField()
@@ -36,7 +36,7 @@ class SettingsReply(serializers.Serializer):
     max_expiries = serializers.IntegerField(allow_null=True)
 
 
-class SettingsEdit(Input):
+class SettingsEdit(budgets.BudgetFields):
     name = Name(required=False)
     abandon_after_hours = serializers.ChoiceField(
         IdleTime.values, required=False, help_text="How long a quiet claim lasts."
@@ -98,6 +98,8 @@ def update_settings(actor: Actor, arguments: Arguments) -> Workspace:
     workspace = actor.workspace
     pass_gate(SETTINGS_GATE, workspace.pk, alone=True)
     workspace.refresh_from_db()
+    new_budgets = budgets.take_changes(workspace, arguments)
+    budgets.change(actor, workspace, new_budgets, "settings.changed", workspace.slug)
     changed = {name: new for name, new in arguments.items() if new != getattr(workspace, name)}
     for name, new in changed.items():
         old = getattr(workspace, name)

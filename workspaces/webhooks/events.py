@@ -11,6 +11,7 @@ NEEDS_A_PERSON = {
     "claim.recovery_required": "needs recovery",
     "runner.stuck": "keeps failing",
     "runner.gone": "is gone, and ready work has no runner left",
+    "budget.exceeded": "is over its daily budget",
 }
 HOLDS = {
     "lease.granted": "was leased",

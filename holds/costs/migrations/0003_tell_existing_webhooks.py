@@ -1,0 +1,23 @@
+"""A webhook that asks for everything that needs a person is told of spent budgets too."""
+
+from typing import Any
+
+from django.db import migrations
+from django.db.models import F, Q, TextField, Value
+from django.db.models.functions import Concat
+
+EARLIER = "task.parked task.question task.cooling issue.in_review claim.recovery_required"
+
+
+def add_event(apps: Any, schema_editor: Any) -> None:
+    has_all = [Q(event_names__contains=name) for name in EARLIER.split()]
+    webhooks = apps.get_model("webhooks", "Webhook").objects.filter(*has_all)
+    untold = webhooks.exclude(event_names__contains="budget.exceeded")
+    untold.update(
+        event_names=Concat(F("event_names"), Value(" budget.exceeded"), output_field=TextField())
+    )
+
+
+class Migration(migrations.Migration):
+    dependencies = [("costs", "0002_budgets"), ("webhooks", "0002_wait_until")]
+    operations = [migrations.RunPython(add_event, migrations.RunPython.noop)]
