@@ -7,7 +7,7 @@ _IS_GO = re.compile(r"^[ \t]*(?:=== RUN |--- FAIL: |[\w.-]+_test\.go:\d+: |gorou
 _PANIC = re.compile(r"^(?:panic|fatal error): .*", re.M)
 # What t.Error and t.Log print: a place and a line, and then any lines that are indented further.
 _ENTRY = re.compile(
-    r"^([ \t]*)[\w.-]+\.go:\d+:(?: .*)?$(?:\n\1[ \t]+(?![\w.-]+\.go:\d+: ).*)*", re.M
+    r"^([ \t]*)[\w.-]+\.go:\d+:(?: .*)?$(?:\n\1[ \t]++(?![\w.-]+\.go:\d+: ).*)*", re.M
 )
 _COMPLAINT = re.compile(
     r"\b(?:got|want|(?:un)?expected|err|fail|mismatch|wrong|should|must|not|invalid|missing)|[=!]=",

@@ -10,7 +10,7 @@ from .decoding import Source
 from .json_values import count_of
 from .junit_case import FAULTS, OUTPUT, Case
 from .problems import UnreadableFile, quoted
-from .reasons import only_logs
+from .reasons import only_logs, times_failed
 from .records import Overall, ResultRecord
 from .text import Capture, output
 
@@ -121,7 +121,8 @@ class _Report:
     def _finish_case(self, case: Case, suite: _Suite) -> None:
         suite.cases += 1
         record = self._record(case, suite)
-        suite.shown += max(case.faults, record.status == "failed") + case.retries
+        failures = times_failed(record.trace) if record.status == "failed" else 0
+        suite.shown += max(case.faults, failures) + case.retries
         if record.status == "passed":
             self._note_pass(case, suite)
         if (attempt := suite.may_be_rerun) and attempt.identity == record.identity:
@@ -171,8 +172,9 @@ class _Report:
             is_go = naming.is_go_test(case.attributes.get("name", ""))
             stand_ins = _GO_STAND_INS if is_go else (*_JVM_STAND_INS, classname, "Unnamed test 1")
             names = [_name(name, case, suite) for name in stand_ins]
-            if is_go:  # gotestsum gives this one no class.
-                names.append(naming.junit_name("TestMain", "", suite.name, suite.file, ""))
+            if is_go:  # gotestsum gives TestMain no class, and external tests are a package apart.
+                others = (("TestMain", ""), ("[build failed]", f"{classname}_test"))
+                names += [naming.junit_name(*other, suite.name, suite.file, "") for other in others]
         self._overall.sound_suites.update(name.identity for name in names)
 
     def _finish_suite(self, suite: _Suite) -> None:

@@ -12,12 +12,14 @@ from .go_output import go_error, is_go_output
 _PYTHON_HEADING = "Traceback (most recent call last):"
 _UNINDENTED = re.compile(r"^\S.*", re.M)
 _PYTEST_ERROR = re.compile(r"^E {3,}(\S.*)", re.M)
+_NEWMAN_ERROR = re.compile(r"^[ \t]*Error message: (.*)", re.M)
+_NEWMAN_HEADING = re.compile(r"Failed (\d{1,9}) times\.")
 _HEADING = re.compile(
     r"=== (?:RUN|PAUSE|CONT|NAME) |--- (?:FAIL|PASS|SKIP): |(?:FAILED:|● Test suite failed to run)$"
-    r"|(?:\[.*\] › )?\S+:\d+:\d+ › "
+    r"|[=-]+$|(?:\[.*\] › )?\S+:\d+:\d+ › "
 )
 _LOG = re.compile(
-    r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d|\[?(?:TRACE|DEBUG|INFO|WARN(?:ING)?)\b"
+    r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d|\[?(?:TRACE|DEBUG|INFO|WARN)\b"
     r'|(?:time|level|ts)=|\{"(?:time|level|ts)"|[IW]\d{4} \d\d:'
 )
 _PLACE = re.compile(r"\S+:\d+:\d+ ")
@@ -38,13 +40,19 @@ def only_logs(message: str, trace: str) -> bool:
     return is_from_trace and not go_error(trace)
 
 
+def times_failed(trace: str) -> int:
+    """Newman has one entry for a check, however many of a run's iterations it failed in."""
+    heading = _NEWMAN_HEADING.match(trace)
+    return int(heading[1]) if heading else 1
+
+
 def error_in(trace: str, test_name: str = "") -> str:
     if is_go_output(trace) and (error := go_error(trace)):
         return error
     if trace.startswith(_PYTHON_HEADING):
         if raised := _UNINDENTED.search(trace.rpartition(_PYTHON_HEADING)[2]):
             return raised[0]
-    elif marked := _PYTEST_ERROR.search(trace):
+    elif marked := (_NEWMAN_ERROR if _NEWMAN_HEADING.match(trace) else _PYTEST_ERROR).search(trace):
         return marked[1]
     printed = list(_lines(trace, test_name))
     lines = (line for line in printed if not _LOG.match(line))

@@ -7,6 +7,8 @@ import pytest
 from tests.failures.runs import REPORTS, errors, fails, junit, kinds, rows, upload
 from tests.readers.reading import report
 
+NEWMAN_TWICE = "<failure>Failed 2 times.</failure>"
+
 
 def sample(name):
     return (REPORTS / f"junit-{name}.xml").read_text()
@@ -60,7 +62,8 @@ def test_the_error_in_gos_output(printed, message):
     printed = f"=== RUN   TestA\n{printed}\n--- FAIL: TestA (0.00s)"
     in_junit = junit({"TestA": f'<failure message="Failed">{printed}</failure>'})
     in_ctrf = ctrf({"name": "TestA", "status": "failed", "message": printed})
-    assert [report(text).records[0].message for text in (in_junit, in_ctrf)] == [message] * 2
+    bare = junit({"TestA": f'<failure message="Failed">{printed.partition("TestA")[2]}</failure>'})
+    assert [report(text).records[0].message for text in (in_junit, in_ctrf, bare)] == [message] * 3
 
 
 def test_other_runners_log_lines_are_passed_over():
@@ -108,6 +111,7 @@ def test_an_error_at_suite_level_makes_a_task_until_the_suite_runs_well(alpha):
     ("suite", "broken", "sound"),
     [
         ("shop/cart", ("shop/cart", "[build failed]"), ("shop/cart", "TestAdds")),
+        ("shop/cart", ("shop/cart_test", "[build failed]"), ("shop/cart", "TestAdds")),
         ("pytest", ("", "tests.test_cart"), ("tests.test_cart.TestCart", "test_adds")),
         ("a.CartTest", ("a.CartTest", "initializationError"), ("a.CartTest", "adds")),
     ],
@@ -136,9 +140,9 @@ def test_a_declared_error_that_no_entry_shows_is_said(alpha, text):
 
 
 def test_totals_that_count_each_fault_and_retry_declare_nothing_more(alpha):
-    tests = junit({"a": "<failure/><error/>", "b": "<flakyFailure/>"})
+    tests = junit({"a": "<failure/><error/>", "b": "<flakyFailure/>", "c": NEWMAN_TWICE})
     assert (
-        upload(alpha, f'<testsuites failures="2" errors="1">{tests}</testsuites>')["unshown"] == 0
+        upload(alpha, f'<testsuites failures="4" errors="1">{tests}</testsuites>')["unshown"] == 0
     )
 
 

@@ -132,6 +132,7 @@ def test_refusals(xml, said):
             "Error: connection refused",
         ),
         ("a.c:3:5 no tax", "a.c:3:5 no tax\nin pay()", "a.c:3:5 no tax"),
+        ("", "Failed 2 times.\n  Request name: Pay.\n  Error message: no tax.\n  at a", "no tax."),
         ("None", "No step matches", "No step matches"),
         ("", "Shop\\CartTest::t\nThe cart is empty.\n\nCartTest.php:9", "The cart is empty."),
         ("", "● Test suite failed to run\n\n    No module 'tax'", "No module 'tax'"),
