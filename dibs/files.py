@@ -64,6 +64,10 @@ class FileLock:
             time.sleep(0.005)
         return self
 
+    def fileno(self) -> int:
+        """A process that inherits it holds the lock too."""
+        return self._descriptor
+
     def __exit__(self, *exception: object) -> None:
         os.close(self._descriptor)
 

@@ -57,13 +57,13 @@ def require_runner(actor: Actor, lease: Lease, token: str) -> None:
 
 
 def record(lease: Lease, found: Record, *, finished: bool) -> None:
-    """A finished record never changes, so a reviewer sees the commit that was checked."""
-    if not lease.awaits_runner:
+    """A finished record's commit never changes, so a reviewer sees the one that was checked."""
+    if lease.commit and not lease.awaits_runner:
         return
     columns = {name: value for name, value in vars(found).items() if value is not None}
     if columns.get("commit", lease.commit) != lease.commit:
         columns = {"check_passed": None, "check_output": ""} | columns
-    transitions.record(lease, awaits_runner=not finished, **columns)
+    transitions.record(lease, awaits_runner=lease.awaits_runner and not finished, **columns)
 
 
 def put_off(lease: Lease, asked: Asked, handoff: Handoff, now: datetime, question: str = "") -> str:

@@ -95,6 +95,7 @@ class Row(TypedDict):
 
 
 class Task(Row):
+    cause: str | None
     finished_by: str
     failures: list[Record]
     attempts: list[Record]

@@ -18,12 +18,14 @@ from dibs.commands.output import say
 from dibs.commands.times import duration
 from dibs.plugin.checkout import Checkout
 from dibs.runner.agents import Agents, living_sessions
-from dibs.runner.attempt import Job
 from dibs.runner.crew import Crew, Plan
+from dibs.runner.job import Job
 from dibs.runner.presence import Presence
 from dibs.runner.programs import PlainCommand
 from dibs.runner.screen import Screen, SharedScreen
 from dibs.runner.supply import Supply
+from dibs.runner.worktrees.lifetime import rescue_abandoned
+from dibs.runner.worktrees.repository import Repository
 
 
 @client_command(context_settings={"allow_interspersed_args": False})
@@ -74,6 +76,9 @@ def run(
     if (agents or 1) > 1 and not worktree and Checkout().git_folder:
         say("dibs: agents cannot share a checkout, so this runs with --worktree.", err=True)
         worktree = True
+    if worktree:
+        for news in rescue_abandoned(Repository(Checkout()), this.client):
+            say(f"dibs: {news}", err=True)
     job = Job(program, timeout, stdout, plan.repeats, worktree, setup, verify)
     sys.exit(_run_crew(this, plan, job, agents, given(**filters)))
 

@@ -12,7 +12,8 @@ from dibs.commands.output import one_line
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.holder import Holder
 from dibs.plugin.session import Session
-from dibs.runner.attempt import Attempt, Job
+from dibs.runner.attempt import Attempt
+from dibs.runner.job import Job
 from dibs.runner.screen import Screen
 from dibs.runner.settling import Outcome
 from dibs.runner.status import Work

@@ -1,48 +1,26 @@
-"""One task under `dibs run`: the command's life, and clearing up after it."""
+"""One task under `dibs run`: prepare, run the agent, save its work, check it, end the lease."""
 
-import os
 import threading
-import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from typing import TypeVar
 
-from dibs.client import DibsError, HeldLease, types
+from dibs.client import DibsError, HeldLease, Refused, types
 from dibs.client.errors import is_passing
 from dibs.client.redaction import known_secrets, redact
 from dibs.client.resuming import through_outage
 from dibs.plugin import ledger
 from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
+from dibs.runner.job import Job
 from dibs.runner.log_stream import LogStream
-from dibs.runner.output import Listener, Output
-from dibs.runner.process import Command, running
-from dibs.runner.programs import Assignment, Program, Transcript
-from dibs.runner.settling import Outcome, settle
-from dibs.runner.workplace import Clearance, Workplace, workplace
+from dibs.runner.settling import AS_ASKED, Outcome, settle, why_it_waits
+from dibs.runner.steps import Steps
+from dibs.runner.supervision import Check, Supervision
+from dibs.runner.workplace import Clearance, Work, Workplace, workplace
+from dibs.runner.worktrees.lifetime import own_worktree
 
-POLL_SECONDS = 0.1
-STDERR = 2
-TRY_LATER = 75  # EX_TEMPFAIL
-UNCHANGED = "The command exited with 0, but made no commit and changed no file."
-
-
-@dataclass(frozen=True)
-class Job:
-    """What is the same for each of a runner's attempts."""
-
-    program: Program
-    timeout: float
-    stdout: int | None
-    in_loop: bool
-    worktree: bool = False
-    setup: str | None = None
-    """A shell command that prepares the folder for the agent."""
-    verify: str | None = None
-    """A shell command that must pass before the task is completed."""
-    stderr: int | None = STDERR
-    listeners: tuple[Listener, ...] = ()
-    """They are given all that the attempt prints, for a runner that shows several at once."""
+Answer = TypeVar("Answer")
 
 
 class Attempt:
@@ -58,12 +36,17 @@ class Attempt:
         self._cleared_as: set[bool] = set()
         self._held = HeldLease(holder.client, grant, self._branch)
         self._held.patience = 0  # The waiting is done here, where a signal can end it.
-        self._deadline = time.monotonic() + job.timeout
-        self._workplace = Workplace()
-        self._last_output = ""
-        self.transcript = Transcript()
         self._secrets = known_secrets(holder.client.login.key)
         self._log = LogStream(holder.client, grant["lease"], self._secrets, interrupted)
+        self._steps = Steps(holder, self._held, job, interrupted, self._log.write, self._secrets)
+        self._supervision = Supervision(holder.client, self.task_id, grant["lease"]["generation"])
+        self._is_issue = grant["task"]["source"] == "bug"
+        self._check_command = job.verify if self._is_issue else None
+        self._is_supervised = False
+        self._place = Workplace()
+        self._work = Work()
+        self._check: Check | None = None
+        self._output_to_show = ""
 
     def run(self) -> Outcome:
         session = self.holder.session
@@ -80,102 +63,172 @@ class Attempt:
 
     def _work_and_settle(self, stack: ExitStack) -> Outcome:
         try:
-            self._workplace = stack.enter_context(workplace(self.holder.session.checkout))
-            outcome = self._work()
-        except DibsError:
-            with suppress(DibsError):  # The fault is this runner's, so the task has not failed.
-                self._held.release()
-            raise
+            outcome = self._make_attempt(stack)
+        except (DibsError, OSError) as error:
+            if not (ending := self._ending_for(error)):
+                with suppress(DibsError):  # The fault is this runner's, so the task has not failed.
+                    self._finish_record()
+                    self._held.release()
+                raise
+            outcome = ending
         try:
             outcome = self._settle(outcome)
         finally:
             self._clear(outcome)
-        return outcome._replace(reason=f"{outcome.reason} {self.clearance.remark}".strip())
+        return outcome._replace(reason=self._in_words(outcome))
 
-    def _work(self) -> Outcome:
+    def _ending_for(self, error: DibsError | OSError) -> Outcome | None:
+        """None for an error that the next task would meet too, and that no waiting mends."""
+        if isinstance(error, GitError | OSError):
+            return Outcome("deferred", str(error)) if self.job.worktree else None
+        if isinstance(error, Refused) and error.status in (404, 409):
+            return Outcome("lost", str(error))
+        return Outcome("deferred", str(error)) if is_passing(error) else None
+
+    def _make_attempt(self, stack: ExitStack) -> Outcome:
         with suppress(DibsError):  # The grant may have waited for a runner that was stopped.
             self._held.renew()
         if self._held.lost.is_set():
             return Outcome("lost", str(self._held.error))
-        task = {**self._held.task, "lease": self._held.lease}
-        outcome = self._run_program(Assignment(task, Path.cwd(), self._environment()))
-        if outcome.result == "completed" and self.grant["task"]["source"] == "bug":
-            try:
-                if self._workplace.is_untouched():
-                    return Outcome("failed", UNCHANGED)
-            except GitError as error:
-                return Outcome("failed", f"The command exited with 0. {error}")
+        self._enter_workplace(stack)
+        try:
+            outcome = self._set_up() or self._run_agent()
+        finally:
+            self._work = self._place.save(self._may_advance, self.interrupted.is_set)
+        return self._judge(outcome)
+
+    def _enter_workplace(self, stack: ExitStack) -> None:
+        holder, supervision = self.holder, self._supervision
+        checkout, is_stopped = holder.session.checkout, self.interrupted.is_set
+        self._place = stack.enter_context(
+            own_worktree(checkout, holder.client, self.grant, supervision, is_stopped)
+            if self.job.worktree
+            else workplace(checkout)
+        )
+        if self.job.worktree or self._check_command:
+            self._is_supervised = True
+            command = self._check_command and redact(self._check_command, self._secrets)
+            self._patiently(
+                lambda: supervision.begin(self._held.lease, command, self._place.branch)
+            )
+
+    def _set_up(self) -> Outcome | None:
+        """Why the agent cannot start, if it cannot."""
+        outcome = self._run_setup()
+        if outcome.result == "failed":
+            # If the task's own branch has broken the set-up, only its agent can mend that.
+            with self._place.on_default_branch() as is_elsewhere:
+                outcome = self._run_setup() if is_elsewhere else outcome
+        if outcome.result == "failed":
+            outcome = outcome._replace(result="deferred")
+        if outcome.result == "deferred":
+            self._output_to_show = self._steps.last_output
+        is_ready = outcome.result == "completed"
+        if is_ready or not self._place.is_own:
+            self._place.begin(was_set_up=bool(self.job.setup))
+        return None if is_ready else outcome
+
+    def _run_setup(self) -> Outcome:
+        if not self.job.setup:
+            return Outcome("completed")
+        return self._steps.run_in_shell("The set-up", self.job.setup, self._place)
+
+    def _run_agent(self) -> Outcome:
+        outcome = self._steps.run_agent(self._place)
+        if outcome.result == "deferred":
+            self._output_to_show = self._steps.last_output
         return outcome
 
-    def _run_program(self, assignment: Assignment) -> Outcome:
-        with self.job.program.launch(assignment) as launch:
-            self.transcript = launch.transcript
-            listeners = [*self.job.listeners, self._log.write]
-            output = Output(self.job.stdout, self.job.stderr, launch.transcript, listeners)
-            try:
-                with running(launch.argv, launch.stdin, launch.environment, output) as command:
-                    outcome = self._watch(command)
-            except OSError as error:
-                raise DibsError(f"Cannot run {launch.argv[0]}: {error.strerror}.") from None
-            finally:
-                output.drain(self._must_end)
-        self._last_output = output.ending(self._secrets)
+    def _may_advance(self) -> bool:
+        """Whether the task's branch is still this attempt's: nobody has held the task since."""
+        is_doubtful = self._held.lost.is_set() or self._held.is_overdue
+        return not self._supervision.has_successor(assume=is_doubtful)
+
+    def _judge(self, outcome: Outcome) -> Outcome:
+        asked = self._is_supervised and self._patiently(
+            lambda: self._supervision.record(self._work)
+        )
+        if asked and outcome.result != "lost":
+            outcome = AS_ASKED[asked]
+        if outcome.result == "completed" and self._work.fault:
+            return Outcome("deferred")
+        if outcome.result == "completed" and self._is_issue:
+            outcome = self._judge_issue(is_vouched_for=bool(asked))
+        if outcome.result == "failed" and (fault := self._place.fault()):
+            return Outcome("deferred", f"{outcome.reason} {fault}")
         return outcome
 
-    def _watch(self, command: Command) -> Outcome:
-        """Let the command run to its end, or until there is a reason to stop it."""
-        held, deadline = self._held, self._deadline
-        while (status := command.wait(POLL_SECONDS)) is None:
-            self._deadline = deadline + command.suspended_seconds
-            if command.paused:
-                with suppress(DibsError):
-                    held.renew()
-            if held.lost.is_set() and not self._ended_by_command():
-                return Outcome("lost", str(held.error))
-            if command.paused and (held.lost.is_set() or not held.is_overdue):
-                command.go_on()
-            if self.interrupted.is_set():
-                return Outcome("interrupted", "The runner was stopped.")
-            if time.monotonic() >= self._deadline:
-                return Outcome("failed", f"The command ran over {self.job.timeout:g} s.")
-        return _outcome_of(status)
+    def _judge_issue(self, *, is_vouched_for: bool) -> Outcome:
+        """An agent that completes its task itself may have done the work elsewhere."""
+        try:
+            untouched = "" if is_vouched_for else self._place.why_untouched()
+        except GitError as error:
+            return Outcome("failed", f"The command exited with 0. {error}")
+        if not (untouched or self._check_command):
+            return Outcome("completed")
+        task = self._patiently(lambda: self.holder.client.get_task(self.task_id))
+        if reason := why_it_waits(task, is_untouched=bool(untouched)):
+            return Outcome("released", reason)
+        if untouched:
+            return Outcome("failed", f"The command exited with 0, but {untouched}.")
+        return self._run_check()
 
-    def _ended_by_command(self) -> bool:
-        """Whether the heartbeat was refused because the command itself finished or let go."""
-        held = self._held
-        if held.lease["state"] == "held":
+    def _run_check(self) -> Outcome:
+        assert self._check_command
+        if self._place.has_loose_ends():
             with suppress(DibsError):
-                held.release()  # It is over, so this only answers how it ended.
-        return held.lease["state"] in ("completed", "released")
+                self._held.renew()  # It records the branch on which the command ended.
+            self._clear_as(finished=True)
+        with self._place.checking() as commit:
+            self._work = self._work._replace(commit=commit)
+            outcome = self._run_setup() if self._place.is_own else Outcome("completed")
+            if outcome.result == "completed":
+                outcome = self._steps.run_in_shell("The check", self._check_command, self._place)
+        if outcome.result in ("completed", "failed"):
+            self._check = Check(outcome.result == "completed", self._steps.last_output)
+        return outcome
 
     def _settle(self, outcome: Outcome) -> Outcome:
         try:
-            return through_outage(
-                lambda: settle(self._held, self.holder.client, outcome, self._handoff),
-                self._must_end,
+            self._patiently(self._finish_record)
+            return self._patiently(
+                lambda: settle(self._held, self.holder.client, outcome, self._handoff)
             )
         except DibsError as error:
             if not is_passing(error):
                 raise
             return Outcome("lost", f"{outcome.reason} {error}".strip())
 
-    def _must_end(self) -> bool:
-        return self.interrupted.is_set() or time.monotonic() >= self._deadline
+    def _finish_record(self) -> None:
+        if self._is_supervised:
+            self._supervision.finish(self._work, self._check)
+
+    def _patiently(self, call: Callable[[], Answer]) -> Answer:
+        return through_outage(call, self._steps.must_end)  # type: ignore[no-any-return]
 
     def _handoff(self, outcome: Outcome) -> types.Handoff:
         self._clear(outcome)
-        note = redact(f"{outcome.reason} {self.clearance.remark}".strip(), self._secrets)
-        if outcome.result == "failed" and self._last_output:
-            note += f"\n\nIts output ended with:\n{self._last_output}"
+        note = self._in_words(outcome)
+        output = self._steps.last_output if outcome.result == "failed" else self._output_to_show
+        if output:
+            note += f"\n\nIts output ended with:\n{output}"
         return {"note": note or None, "branch": self.clearance.branch}
 
+    def _in_words(self, outcome: Outcome) -> str:
+        parts = (outcome.reason, self._work.fault, self._work.remark, self.clearance.remark)
+        return redact(" ".join(filter(None, parts)), self._secrets)
+
     def _clear(self, outcome: Outcome) -> None:
-        """Once, and once more if work that seemed finished is then refused."""
         finished = outcome.result == "completed"
-        if self._cleared_as & {finished, False} or (finished and not self.job.in_loop):
+        if self.job.in_loop or not finished:
+            self._clear_as(finished=finished)
+
+    def _clear_as(self, *, finished: bool) -> None:
+        """Once, and once more if work that seemed finished is then refused."""
+        if self._cleared_as & {finished, False}:
             return
         self._cleared_as.add(finished)
-        clearance = self._workplace.clear(self.task_id, finished=finished)
+        clearance = self._place.clear(self.task_id, finished=finished)
         remark = f"{self.clearance.remark} {clearance.remark}".strip()
         self.clearance = clearance._replace(remark=remark)
 
@@ -183,7 +236,7 @@ class Attempt:
         """The checkout's branch, unless the command has named one or the checkout is put back."""
         session = self.holder.session
         named = session.read()["leases"].get(self.task_id, {}).get("branch_named")
-        return None if named or self._cleared_as else session.checkout.branch()
+        return None if named or self._cleared_as or self.job.worktree else session.checkout.branch()
 
     def _claim_ids(self) -> set[int]:
         with suppress(DibsError), self.holder.client.with_limits(timeout=10, retries=2) as client:
@@ -197,25 +250,3 @@ class Attempt:
         for claim_id in claim_ids:
             with suppress(DibsError):
                 self.holder.call("update_work", release | {"claim_id": claim_id})
-
-    def _environment(self) -> dict[str, str]:
-        login = self.holder.client.login
-        environment = os.environ | {
-            "DIBS_URL": login.url,
-            "DIBS_SESSION": self.holder.session.id,
-            "DIBS_TASK_ID": self.task_id,
-            "DIBS_GENERATION": str(self.grant["lease"]["generation"]),
-        }
-        if login.agent and environment.get("DIBS_KEY") != login.key:
-            environment.pop("DIBS_KEY", None)
-            environment["DIBS_AGENT"] = login.agent
-        return environment
-
-
-def _outcome_of(status: int) -> Outcome:
-    if status == 0:
-        return Outcome("completed")
-    if status == TRY_LATER:
-        return Outcome("deferred", f"The command exited with {status}, to be tried later.")
-    how = f"exited with {status}" if status > 0 else f"was killed by signal {-status}"
-    return Outcome("failed", f"The command {how}.")

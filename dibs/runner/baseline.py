@@ -1,7 +1,6 @@
 """A worktree as an attempt found it, against which its edits are told from everyone else's."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from dibs.runner.git import Git
 from dibs.runner.history import History
+from dibs.runner.mirror import Mirror, copy_index
 
 # An untracked file is copied into git's store, so that it can be put back. Not so one this large.
 LARGEST_BYTES = 50 * 1024 * 1024
@@ -34,58 +34,35 @@ class Baseline:
         self.head, self.branch = git.head(), git.branch()
         self.operations = self.operations_now()
         self.history = History(git)
-        self.saved_index = self._copy_of_index("saved")
+        self.saved_index = copy_index(self.folder, self.scratch / "saved")
         self.staged = self.staged_now()
-        self.mirror = git.with_index(self._copy_of_index("mirror"))
-        """Its index follows the files, tracked or not."""
-        self._left_alone = set(self._paths_to_leave_alone())
-        self.files = self.files_now()
+        self.mirror = Mirror(git, self.folder, self.scratch / "mirror")
+        self.mirror.left_alone = set(self._paths_to_leave_alone())
+        self.files = self.mirror.tree()
         self.submodules = [Baseline(path, scratch) for path in self._submodule_roots()]
 
     def has_changed(self) -> bool:
         """Whether there is a new commit or an edit. A pull or a switch of branch is neither."""
         if self.history.has_grown() or any(each.has_changed() for each in self.submodules):
             return True
-        files, head = self.files_now(), self.git.head()
+        files, head = self.mirror.tree(), self.git.head()
         edited = set(self.git.changes(self.files, files))
         if head != self.head:
             edited &= self.git.changes(self.git.tree_of(head), files).keys()
         return bool(edited)
 
-    def files_now(self) -> str:
-        """A tree of the files as they are."""
-        paths = [
-            path
-            for state, path in self._status()
-            if state[1] not in " !" and not self._is_left_alone(path)
-        ]
-        if paths:
-            update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-            self.mirror(*update, lines=paths)
-        return self.mirror("write-tree")
-
     def staged_now(self) -> str:
         """A tree of what is staged, or nothing while the index has conflicts."""
-        return self.git.with_index(self._copy_of_index("staged"))("write-tree", check=False)
+        index = copy_index(self.folder, self.scratch / "staged")
+        return self.git.with_index(index)("write-tree", check=False)
 
     def operations_now(self) -> list[str]:
         marks = (mark for mark in OPERATIONS if (self.folder / mark).exists())
         return list(dict.fromkeys(OPERATIONS[mark] for mark in marks))
 
-    def _copy_of_index(self, name: str) -> Path:
-        copy = self.scratch / name
-        with suppress(FileNotFoundError):  # A new repository has none.
-            shutil.copy2(self.folder / "index", copy)  # Git relies on its time.
-        return copy
-
-    def _status(self) -> list[tuple[str, str]]:
-        options = ("--no-renames", "--ignore-submodules=dirty", "--ignored=matching", "-uall")
-        entries = self.mirror("status", "--porcelain", "-z", *options).split("\0")
-        return [(entry[:2], entry[3:]) for entry in entries if entry]
-
     def _paths_to_leave_alone(self) -> Iterator[str]:
         """What is ignored stays so whatever becomes of .gitignore. So does the runner's own log."""
-        status = self._status()
+        status = self.mirror.status()
         yield from (path for state, path in status if state == "!!")
         untracked = [path for state, path in status if state == "??"]
         if not untracked:
@@ -99,11 +76,6 @@ class Baseline:
                 busy = (stat.st_dev, stat.st_ino) in being_written
                 if busy or unreadable or stat.st_size > LARGEST_BYTES:
                     yield path
-
-    def _is_left_alone(self, path: str) -> bool:
-        """Git lists another repository inside this one as a folder."""
-        folders = (path[: end + 1] for end, letter in enumerate(path) if letter == "/")
-        return path.endswith("/") or not self._left_alone.isdisjoint([path, *folders])
 
     def _submodule_roots(self) -> list[Path]:
         if not (self.git.root / ".gitmodules").exists():

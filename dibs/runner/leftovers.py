@@ -36,7 +36,7 @@ class Leftovers:
         saved = head
         if staged:
             saved = self._saved(saved, index, staged, "Staged changes")
-        saved = self._saved(saved, files, before.files_now(), "Uncommitted changes")
+        saved = self._saved(saved, files, before.mirror.tree(), "Uncommitted changes")
         abandoned = [] if keep_commits else self._abandoned_commits(head, base)
         self.moved_commits = bool(abandoned)
         if saved != head or abandoned:
@@ -108,12 +108,12 @@ class Leftovers:
     def _restore_files(self, files: str, saved: str) -> None:
         before = self._before
         for round_number in range(MOST_ROUNDS):
-            if (now := before.files_now()) == files:
+            if (now := before.mirror.tree()) == files:
                 return
             if round_number:
                 saved = self._saved(saved, files, now, "Ignored files")
                 self._keep(saved, [self.branch] if self.branch else [])
-            before.mirror("read-tree", "-m", "-u", now, files)
+            before.mirror.git("read-tree", "-m", "-u", now, files)
         raise GitError(f"Files in {self._git.root} keep changing.")
 
     def _restore_index(self, tree: str, base: str) -> None:

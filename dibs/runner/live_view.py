@@ -12,7 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from dibs.commands.output import UNSAFE, one_line, span
-from dibs.runner.attempt import Job
+from dibs.runner.job import Job
 from dibs.runner.screen import SharedScreen
 from dibs.runner.status import Status, Work
 

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from dibs.runner import groups, watchdog
 from dibs.runner.output import Output
@@ -69,9 +70,19 @@ class Command:
 
 @contextmanager
 def running(
-    words: Sequence[str], text: str, environment: Mapping[str, str], output: Output
+    words: Sequence[str],
+    text: str,
+    environment: Mapping[str, str],
+    output: Output,
+    *,
+    folder: Path | None = None,
+    holders_environment: Mapping[str, str] | None = None,
+    locks: Sequence[int] = (),
 ) -> Iterator[Command]:
-    """Start a command, without a shell, with `text` as its input. Nothing outlives the block."""
+    """Start a command, without a shell, with `text` as its input. Nothing outlives the block.
+
+    Its watchdog asks the server with `holders_environment`, and keeps `locks` held while it lives.
+    """
     # A file, not a pipe: a command that never reads its input must not block the runner.
     with tempfile.TemporaryFile() as stdin, _suspension:
         stdin.write(text.encode())
@@ -82,6 +93,7 @@ def running(
             stdout=output.stdout.inlet,
             stderr=output.stderr.inlet,
             env=environment,
+            cwd=folder,
             start_new_session=True,
         )
         command = Command(process)
@@ -89,7 +101,7 @@ def running(
     with ExitStack() as stack:
         try:
             if sys.platform != "win32":
-                stack.enter_context(_watched(command, environment))
+                stack.enter_context(_watched(command, holders_environment or environment, locks))
             yield command
         finally:
             command.stop()
@@ -109,13 +121,16 @@ def suspend(number: int, frame: object) -> None:
 
 
 @contextmanager
-def _watched(command: Command, environment: Mapping[str, str]) -> Iterator[None]:
+def _watched(
+    command: Command, environment: Mapping[str, str], locks: Sequence[int]
+) -> Iterator[None]:
     with subprocess.Popen(
         [sys.executable, "-P", "-m", watchdog.__name__, str(command.process.pid)],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         env=environment,
+        pass_fds=locks,
         start_new_session=True,
     ) as process:
         assert process.stdin

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from dibs.commands.output import say
-from dibs.runner.attempt import Job
+from dibs.runner.job import Job
 from dibs.runner.output import TERMINAL_CODES
 from dibs.runner.settling import Outcome
 from dibs.runner.status import Status

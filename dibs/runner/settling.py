@@ -12,6 +12,24 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
+AS_ASKED = {
+    "complete": Outcome("completed"),
+    "release": Outcome("released", "The command released it."),
+    "fail": Outcome("failed", "The command released it as failed."),
+}
+WAITING = {
+    "has_children": "It waits for its unfinished children.",
+    "blocked": "It waits for the issues that block it.",
+}
+
+
+def why_it_waits(task: types.Task, *, is_untouched: bool) -> str:
+    """An agent that has only split its task, or found it blocked, has not failed."""
+    if task["cause"] == "on_hold" and is_untouched:
+        return "It is on hold."
+    return WAITING.get(task["cause"] or "", "")
+
+
 def settle(
     held: HeldLease, client: Client, outcome: Outcome, handoff: Callable[[Outcome], types.Handoff]
 ) -> Outcome:
@@ -50,6 +68,8 @@ def _complete(held: HeldLease, handoff: types.Handoff) -> Outcome:
         if refusal.status != 409:
             raise
         reason = f"The command exited with 0. {refusal}"
+        if refusal.problem.get("waits_for"):
+            return Outcome("released", reason)
         return Outcome("failed" if refusal.code == "work_not_done" else "lost", reason)
     return Outcome("completed")
 
@@ -57,5 +77,5 @@ def _complete(held: HeldLease, handoff: types.Handoff) -> Outcome:
 def _released_earlier(lease: types.Lease, client: Client) -> Outcome:
     attempts = client.get_task(lease["task_id"])["attempts"]
     if any(each["generation"] == lease["generation"] and each["failed"] for each in attempts):
-        return Outcome("failed", "The command released it as failed.")
-    return Outcome("released", "The command released it.")
+        return AS_ASKED["fail"]
+    return AS_ASKED["release"]

@@ -2,9 +2,11 @@
 
 import os
 import re
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from dibs.runner.git import Git, GitError
 from dibs.runner.history import ATTEMPTS
 from dibs.runner.leftovers import Leftovers
 
+FULL_DISK_BYTES = 8 * 1024 * 1024
 SHARED = "Another `dibs run` is working in this checkout. Give each runner a worktree."
 
 
@@ -25,25 +28,94 @@ class Clearance(NamedTuple):
     is_clear: bool = True
 
 
+class Work(NamedTuple):
+    """What is recorded of an attempt. What is None is left as the server has it."""
+
+    branch: str | None = None
+    commit: str | None = None
+    diffstat: str | None = None
+    remark: str = ""
+    fault: str = ""
+    """Why it could not be committed or pushed."""
+    is_saved: bool = True
+
+
 class Workplace:
     """A folder outside git, where nothing is known of changes and nothing is moved."""
 
-    def is_untouched(self) -> bool:
+    is_own = False
+    """Whether it is the attempt's own, so that the runner commits what is left there."""
+    branch = ""
+    """The one that the runner has chosen for the work."""
+    locks: Sequence[int] = ()
+    """Descriptors to keep open for as long as any command may write here."""
+
+    def __init__(self) -> None:
+        self.folder = Path.cwd()
+
+    def begin(self, *, was_set_up: bool) -> None:
+        """From here on, changes are the agent's."""
+
+    @contextmanager
+    def on_default_branch(self) -> Iterator[bool]:
+        """For the length of the block, if it can be and is not there already."""
+        yield False
+
+    def save(self, may_advance: Callable[[], bool], is_stopped: Callable[[], bool]) -> Work:
+        return Work()
+
+    def fault(self) -> str:
+        """Why no work could succeed here, if none could."""
+        with suppress(OSError):
+            if shutil.disk_usage(self.folder).free < FULL_DISK_BYTES:
+                return f"The disk of {self.folder} is full."
+        return ""
+
+    def why_untouched(self) -> str:
+        """Empty if there is work, or may be."""
+        return ""
+
+    def has_loose_ends(self) -> bool:
+        """Whether there are commits, from which `clear` must part the other edits for a check."""
         return False
+
+    @contextmanager
+    def checking(self) -> Iterator[str | None]:
+        """Gives the commit whose files these are. What the block writes is not the agent's."""
+        yield None
 
     def clear(self, task_id: str, *, finished: bool) -> Clearance:
         return Clearance()
 
 
 class GitWorkplace(Workplace):
-    def __init__(self, before: Baseline, mark: Path) -> None:
-        self._before = before
-        self._folder = Path.cwd()
+    def __init__(self, root: Path, scratch: Path, mark: Path) -> None:
+        super().__init__()
+        self._take_baseline = partial(Baseline, root, scratch)
+        self._before = self._take_baseline()
         self._mark = mark
         self._had_neighbours = _has_neighbours(mark)
 
-    def is_untouched(self) -> bool:
-        return not self._before.has_changed()
+    def begin(self, *, was_set_up: bool) -> None:
+        if was_set_up:
+            self._before = self._take_baseline()
+
+    def why_untouched(self) -> str:
+        return "" if self._before.has_changed() else "made no commit and changed no file"
+
+    def has_loose_ends(self) -> bool:
+        return self._before.history.has_grown()
+
+    @contextmanager
+    def checking(self) -> Iterator[str | None]:
+        before = self._before
+        git, mirror = before.git, before.mirror
+        files, head = mirror.tree(), git.head()
+        edited = git.changes(before.files, files)
+        uncommitted = git.changes(git.tree_of(head), files)
+        is_committed = not (uncommitted.keys() & edited or git("status", "--porcelain", "-uno"))
+        yield head if head and is_committed else None
+        mirror.left_alone |= set(mirror.unfollowed(mirror.status())) - edited.keys()
 
     def clear(self, task_id: str, *, finished: bool) -> Clearance:
         """Put aside an unfinished attempt's work, or what a finished one left out of its commits.
@@ -55,7 +127,7 @@ class GitWorkplace(Workplace):
             if finished and before.git.branch() == before.branch and not before.history.has_grown():
                 return Clearance()
             if self._had_neighbours or _has_neighbours(self._mark):  # Whose is which edit?
-                if finished or self.is_untouched():
+                if finished or self.why_untouched():
                     return Clearance()
                 raise GitError(SHARED)
             name = re.sub(r"[^\w-]", "-", task_id.removeprefix("bug:"))
@@ -65,8 +137,8 @@ class GitWorkplace(Workplace):
             return Clearance(remark, is_clear=False)
         finally:
             with suppress(OSError):  # Git removes a folder that it has emptied.
-                self._folder.mkdir(parents=True, exist_ok=True)
-                os.chdir(self._folder)
+                self.folder.mkdir(parents=True, exist_ok=True)
+                os.chdir(self.folder)
 
 
 @contextmanager
@@ -80,7 +152,7 @@ def workplace(checkout: Checkout) -> Iterator[Workplace]:
         stack.callback(files.remove, str(mark))
         with suppress(OSError), checkout.lock():
             stack.enter_context(files.FileLock(str(mark)))
-        yield GitWorkplace(Baseline(Path(checkout.root), Path(scratch)), mark)
+        yield GitWorkplace(Path(checkout.root), Path(scratch), mark)
 
 
 def _is_ignored(checkout: Checkout) -> bool:

@@ -135,7 +135,7 @@ def test_edits_in_a_submodule_count_and_are_put_aside_there():
     before = state()
     with workplace(Checkout()) as place:
         sh("echo mine >> lib/a")
-        assert not place.is_untouched()
+        assert not place.why_untouched()
         sh(f"cd lib; {COMMIT}")
         assert "In lib: " in place.clear("bug:WEB-1", finished=False).remark
     assert state() == before and "+mine" in sh("git -C lib log -p --branches")
@@ -144,7 +144,7 @@ def test_edits_in_a_submodule_count_and_are_put_aside_there():
 def test_a_log_that_is_being_written_is_no_edit():
     with Path("run.log").open("w", buffering=1) as log, workplace(Checkout()) as place:
         print("Working.", file=log)
-        assert place.is_untouched() and not place.clear("bug:WEB-1", finished=False).remark
+        assert place.why_untouched() and not place.clear("bug:WEB-1", finished=False).remark
     assert Path("run.log").read_text() == "Working.\n"
 
 
@@ -187,7 +187,7 @@ def test_only_the_commands_own_commits_and_edits_are_changes(script, untouched):
     sh(f"{RIVAL}; git worktree add -q --detach ../other; echo before | tee -a b > untracked")
     with workplace(Checkout()) as place:
         sh(script)
-        assert place.is_untouched() == untouched
+        assert bool(place.why_untouched()) == untouched
 
 
 @pytest.mark.parametrize("folder", ["../plain", "ignored"])
@@ -195,5 +195,5 @@ def test_where_git_sees_nothing_nothing_is_judged_or_moved(folder):
     sh(f"echo ignored >> .gitignore; mkdir {folder}")
     os.chdir(folder)
     with workplace(Checkout()) as place:
-        assert not place.is_untouched()
+        assert not place.why_untouched()
     assert not after("echo mine > new").remark and Path("new").exists()

@@ -1,0 +1,1 @@
+"""`--worktree`: a worktree and a branch for each attempt, from the fetch to the push."""

@@ -1,0 +1,72 @@
+"""What is written down about each attempt's worktree, so that it outlives its runner."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from dibs import files
+from dibs.runner.worktrees.repository import Repository
+
+
+@dataclass
+class Record:
+    path: str
+    """The worktree."""
+    login: str
+    task_id: str
+    generation: int
+    token: str
+    message: str
+    """For its commit."""
+    default_branch: str
+    default_commit: str
+    start: str
+    branch: str
+    local_branch: str
+    prepared: str = ""
+    """The tree that the agent was given. Until there is one, there is no work to lose."""
+    left_alone: list[str] = field(default_factory=list)
+    commit: str = ""
+    """Once there is one, it has all the work but what is `left_out`."""
+    left_out: list[str] = field(default_factory=list)
+    is_pushed: bool = False
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    @property
+    def has_worktree(self) -> bool:
+        return Path(self.path).exists()
+
+
+class Records:
+    def __init__(self, repository: Repository) -> None:
+        self._folder = repository.folder / "dibs" / "worktrees"
+
+    def __iter__(self) -> Iterator[Record]:
+        return filter(None, (self.read(path.stem) for path in sorted(self._folder.glob("*.json"))))
+
+    def read(self, name: str) -> Record | None:
+        with suppress(TypeError):  # It has just been removed.
+            return Record(**files.read_json(self._path(name, "json")))
+        return None
+
+    def write(self, record: Record) -> None:
+        files.write_json(self._path(record.name, "json"), asdict(record))
+
+    def remove(self, name: str) -> None:
+        for kind in ("json", "commands", "runner"):
+            files.remove(self._path(name, kind))
+
+    def runner_lock(self, name: str) -> files.FileLock:
+        """Held for as long as a runner sees to the worktree."""
+        return files.FileLock(self._path(name, "runner"), wait=0)
+
+    def commands_lock(self, name: str, wait: float = 0) -> files.FileLock:
+        """Held by watchdogs too, so until a killed runner's commands have been stopped."""
+        return files.FileLock(self._path(name, "commands"), wait)
+
+    def _path(self, name: str, kind: str) -> str:
+        return str(Path(self._folder, f"{name}.{kind}"))

@@ -1,0 +1,242 @@
+"""The worktree of one attempt: making it, saving and publishing its work, and removing it."""
+
+import hashlib
+import os
+import re
+import shutil
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from dibs.client import types
+from dibs.runner.git import GitError
+from dibs.runner.history import ATTEMPTS
+from dibs.runner.workplace import Work, Workplace
+from dibs.runner.worktrees import branches, committing
+from dibs.runner.worktrees.records import Record, Records
+from dibs.runner.worktrees.repository import HEADS, Branch, Repository
+
+DIFFSTAT = ("--stat=100", "--stat-graph-width=20", "--stat-count=30", "-M")
+SUBJECT_CHARACTERS = 100
+PATHS_NAMED = 10
+# How long a runner that is told to stop still waits for a push.
+PARTING_SECONDS = 60
+
+
+class Worktree(Workplace):
+    is_own = True
+
+    def __init__(
+        self,
+        repository: Repository,
+        record: Record,
+        *,
+        subfolder: str = ".",
+        sent_back: Sequence[str] = (),
+        locks: Sequence[int] = (),
+    ) -> None:
+        self.root = Path(record.path)
+        self.folder = self.root / subfolder
+        self.branch = record.branch
+        self.locks = locks
+        self._repository = repository
+        self._record = record
+        self._records = Records(repository)
+        self._git = repository.worktree(self.root)
+        self._sent_back = sent_back
+        self._diffstat = ""
+        self._has_work = record.start != record.default_commit or bool(record.commit)
+
+    def create(self) -> None:
+        self._records.write(self._record)
+        self._check_out(self._record.start, self._record.local_branch)
+
+    def begin(self, *, was_set_up: bool) -> None:
+        record = self._record
+        if was_set_up:
+            record.prepared, left_alone = committing.as_prepared(self._git)
+            record.left_alone = list(left_alone)
+        else:
+            record.prepared = record.start
+        self._records.write(record)
+
+    @contextmanager
+    def on_default_branch(self) -> Iterator[bool]:
+        record = self._record
+        if record.start == record.default_commit:
+            yield False
+            return
+        self._check_out(record.default_commit)
+        yield True
+        self._git("symbolic-ref", "HEAD", HEADS + record.local_branch)
+        self._git("reset", "-q", "--hard", "--no-recurse-submodules")
+
+    def save(self, may_advance: Callable[[], bool], is_stopped: Callable[[], bool]) -> Work:
+        """`may_advance` says whether the task's branch is still this attempt's to push to."""
+        record, git = self._record, self._repository.git
+        try:
+            default = self._repository.latest(Branch(record.default_branch, record.default_commit))
+            self._commit(default)
+            base = git("merge-base", record.commit, default, check=False) or default
+            self._diffstat = git("diff-tree", "-r", *DIFFSTAT, base, record.commit)
+        except (GitError, OSError) as error:
+            fault = f"Its work could not be committed, and is kept in {self.root}. {error}"
+            return Work(record.branch, fault=fault, is_saved=False)
+        work = Work(record.local_branch, record.commit, self._diffstat, self._left_out_remark())
+        self._has_work = base != record.commit
+        if not self._has_work:
+            return work._replace(branch="", commit="")
+        if record.is_pushed or not self._repository.remote:
+            return work._replace(branch=record.branch)
+        try:
+            return self._push(work, may_advance(), _some_time_after(is_stopped))
+        except GitError as error:
+            kept = f"is kept on the local branch {record.local_branch}"
+            return work._replace(fault=f"Its work could not be pushed, and {kept}. {error}")
+
+    def why_untouched(self) -> str:
+        record, git = self._record, self._repository.git
+        if not self._diffstat:
+            return f"changed no file: its branch has nothing beyond {record.default_branch}"
+        sent_back = [git.resolve(f"{commit}^{{tree}}") for commit in self._sent_back]
+        if sent_back and git.tree_of(record.commit) in sent_back:
+            return "changed no file: its branch is still as it was sent back"
+        return ""
+
+    @contextmanager
+    def checking(self) -> Iterator[str]:
+        self._check_out(self._record.commit)
+        yield self._record.commit
+
+    def close(self, *, is_recorded: bool) -> None:
+        """Remove all that is safe elsewhere. The rest stays, for a later runner to see to."""
+        record = self._record
+        if record.prepared and not record.commit:
+            return
+        self._remove()
+        if record.is_pushed or not self._has_work:
+            self._repository.delete_branch(
+                Branch(record.local_branch, record.commit or record.start)
+            )
+        if is_recorded or not record.commit:
+            self._records.remove(record.name)
+
+    def _check_out(self, commit: str, branch: str = "") -> None:
+        """Afresh, so that no file is there but the commit's."""
+        if self.root.exists():
+            self._remove()
+        git = self._repository.add_worktree(self.root, commit, branch)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        assert git.folder  # A runner in the user's checkout must not count these commits its own.
+        (git.folder / "dibs" / ATTEMPTS).mkdir(parents=True, exist_ok=True)
+
+    def _commit(self, default: str) -> None:
+        record, ref = self._record, HEADS + self._record.local_branch
+        if record.commit:
+            return
+        done = committing.Committed(record.start)
+        if record.prepared:
+            if not self.root.exists():  # Its commits are all that is left.
+                self._repository.remove_worktree(self.root)
+                self._repository.add_worktree(self.root, self._repository.git.resolve(ref))
+            done = committing.commit_work(
+                self._git,
+                committing.Prepared(record.prepared, record.left_alone),
+                start=record.start,
+                default=default,
+                branch=record.local_branch,
+                message=record.message,
+            )
+        # An agent that was killed inside git leaves this, and no one else writes to the branch.
+        (self._repository.folder / f"{ref}.lock").unlink(missing_ok=True)
+        self._repository.git("update-ref", "-m", "dibs run: saved", ref, done.commit)
+        record.commit, record.left_out = done.commit, list(done.left_out)
+        self._records.write(record)
+
+    def _push(self, work: Work, may_advance: bool, gives_up: Callable[[], bool]) -> Work:
+        push, name, remark = self._repository.push, self._record.branch, work.remark
+        if not (may_advance and push(Branch(name, work.commit), gives_up)):
+            taken, name = name, branches.beside(name, work.commit)
+            if not push(Branch(name, work.commit), gives_up):
+                raise GitError(f"Both {taken} and {name} have another's commits.")
+            remark = f"{remark} Its work is on {name}, since {taken} is another's.".strip()
+        self._record.branch, self._record.is_pushed = name, True
+        with suppress(OSError):
+            self._records.write(self._record)
+        return work._replace(branch=name, remark=remark)
+
+    def _left_out_folder(self) -> Path:
+        return self.root.parent.with_name("left-out") / self.root.name
+
+    def _left_out_remark(self) -> str:
+        if not (paths := self._record.left_out):
+            return ""
+        named = ", ".join(paths[:PATHS_NAMED]) + (" and more" if paths[PATHS_NAMED:] else "")
+        why = "as secret, huge or another repository"
+        return f"Not committed, {why}: {named} (kept in {self._left_out_folder()})."
+
+    def _remove(self) -> None:
+        for path in self._record.left_out:
+            source, target = self.root / path, self._left_out_folder() / path
+            if os.path.lexists(source) and not os.path.lexists(target):
+                self._left_out_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(source, target)
+        self._repository.remove_worktree(self.root)
+
+
+def plan(
+    repository: Repository,
+    grant: types.Grant,
+    *,
+    login: str,
+    token: str,
+    default_branch: str,
+    gives_up: Callable[[], bool],
+) -> Record:
+    task, generation = grant["task"], grant["lease"]["generation"]
+    in_use = (each for each in Records(repository) if each.has_worktree)
+    unsaved = {each.local_branch: each.commit or each.start for each in in_use}
+    start = branches.find_start(repository, task, default_branch, unsaved, gives_up)
+    name = branches.short_name(task["task_id"])
+    subject = " ".join(f"{name}: {task['title']}".split())
+    return Record(
+        path=str(_home_of(repository) / "worktrees" / f"{name}-{os.urandom(4).hex()}"),
+        login=login,
+        task_id=task["task_id"],
+        generation=generation,
+        token=token,
+        message=subject[:SUBJECT_CHARACTERS],
+        default_branch=start.default.name,
+        default_commit=start.default.commit,
+        start=start.commit,
+        branch=start.branch,
+        local_branch=start.local_branch,
+    )
+
+
+def commits_sent_back(task: types.Task) -> list[str]:
+    """The task is open again, so whatever went to review has come back."""
+    reviewed = (each["commit"] or "" for each in task["attempts"] if each["state"] == "completed")
+    return [commit for commit in reviewed if re.fullmatch(r"[0-9a-f]+", commit)]
+
+
+def _home_of(repository: Repository) -> Path:
+    """Outside the checkout, whose tools would find it, and not in /tmp, which a restart empties."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+    folder = repository.folder.parent if repository.folder.name == ".git" else repository.folder
+    digest = hashlib.sha256(os.fsencode(repository.folder)).hexdigest()[:8]
+    return state.resolve() / "dibs" / f"{folder.name}-{digest}"
+
+
+def _some_time_after(is_stopped: Callable[[], bool]) -> Callable[[], bool]:
+    running_at = time.monotonic()
+
+    def has_passed() -> bool:
+        nonlocal running_at
+        if not is_stopped():
+            running_at = time.monotonic()
+        return time.monotonic() - running_at > PARTING_SECONDS
+
+    return has_passed
