@@ -74,7 +74,7 @@ def run(
         backoff=backoff,
     )
     if (agents or 1) > 1 and not worktree and Checkout().git_folder:
-        say("dibs: agents cannot share a checkout, so this runs with --worktree.", err=True)
+        say("dibs: agents cannot share a checkout, so each attempt gets a worktree.", err=True)
         worktree = True
     if worktree:
         for news in rescue_abandoned(Repository(Checkout()), this.client):

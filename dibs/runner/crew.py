@@ -20,7 +20,7 @@ from dibs.runner.status import Status
 from dibs.runner.supply import Supply, is_worth_waiting_out
 
 LOOK_EVERY_SECONDS = 1
-LONGEST_RETRY_PAUSE = 30
+LONGEST_RETRY_PAUSE = 10
 HANDOVER_SECONDS = 3
 STATUSES = {"completed": 0, "released": 0, "lost": REFUSED}
 
@@ -79,6 +79,7 @@ class Crew:
             pass
 
     def _work_on(self) -> None:
+        was_empty = False
         while not self._must_stop and self._tasks_done != self._plan.max_tasks:
             self._publish()
             if not self._may_start_another():
@@ -89,14 +90,18 @@ class Crew:
             # free other work. So only an idle runner waits on the server, or finds it empty.
             is_idle = not self._agents.running
             try:
-                found = self._start_another(wait=is_idle and self._plan.waits_for_work)
+                # A wait hides a spent budget until it ends, so a plain question comes first.
+                was_empty = not self._start_another(
+                    wait=is_idle and was_empty and self._plan.waits_for_work
+                )
             except DibsError as error:
+                was_empty = False
                 self._wait_out(error)
             else:
                 self._refusal, self._refusals = "", 0
-                if not found and is_idle and not self._plan.waits_for_work:
+                if was_empty and is_idle and not self._plan.waits_for_work:
                     return
-                self._ask_at = 0 if found else time.monotonic() + LOOK_EVERY_SECONDS
+                self._ask_at = time.monotonic() + LOOK_EVERY_SECONDS if was_empty else 0
             self._take_endings(0)
 
     def _may_start_another(self) -> bool:
@@ -112,7 +117,7 @@ class Crew:
         """Whether there was a task."""
         session = self._agents.next_idle
         assert session
-        if not (grant := self._supply.next_for(session, wait=wait and not self._refusal)):
+        if not (grant := self._supply.next_for(session, wait=wait)):
             return False
         if self._plan.repeats:
             self._see_out(grant["lease"]["task_id"])

@@ -137,6 +137,19 @@ def test_an_agent_at_its_cap_waits_and_says_why(laptop, boss, alpha):
 
 
 @pytest.mark.slow
+def test_a_runner_waits_out_a_spent_budget_and_says_why(laptop, boss, alpha):
+    boss.update_settings(daily_budget_usd=1)
+    _, second = boss.pool_issue(), boss.pool_issue()
+    lease = alpha.claim_next_task()["lease"]
+    alpha.report_usage(task_id=lease["task_id"], generation=1, cost_usd=2)
+    runner = crew(laptop, "--loop --max-tasks 1", "true")
+    assert "budget" in runner.stderr.readline()
+    eventually(lambda: "budget" in (runner_once(boss, state="waiting")["reason"] or ""))
+    boss.update_settings(daily_budget_usd=10)
+    assert runner.wait(120) == 0 and endings(boss, [second]) == [("completed", False)]
+
+
+@pytest.mark.slow
 def test_ctrl_z_pauses_every_agent_and_a_second_ctrl_c_hurries(laptop, boss):
     tasks = [boss.pool_issue() for _ in range(3)]
     runner = crew(laptop, "--agents 3 --loop", f"trap '' TERM; {SIGN_IN}; exec sleep 600")
