@@ -1,4 +1,4 @@
-"""What time alone changes in a task's score.
+"""What time alone changes in a task's score, and the holds that it ends.
 
 Beat keeps this backlog near zero. A read does what is left first, for a bounded time.
 """
@@ -16,6 +16,10 @@ from inbox.models import Task
 from operations import sql
 from operations.bulk import update_rows
 from operations.transactions import in_transaction, try_gate
+from tracker.hold_terms import NO_TERMS, lapsed
+from tracker.issues import update_many
+from tracker.locks import enter_project, lock_issues
+from tracker.models import Project
 from tracker.reconciling import reconcile
 from workspaces.actors import Actor
 from workspaces.models import Workspace
@@ -25,10 +29,15 @@ READER_SECONDS = 0.3
 BEAT_SECONDS = 50
 # Ordered, so that each is a look at the end of its index whatever the planner expects to find.
 FIRST_DUE = """
-    SELECT id FROM inbox_task WHERE workspace_id = %(workspace)s AND {0} <= %(now)s
+    SELECT id FROM {1} WHERE workspace_id = %(workspace)s AND {0} <= %(now)s
     ORDER BY {0} LIMIT 1
 """
-ANY_DUE = f"SELECT ({FIRST_DUE.format('recheck_at')}), ({FIRST_DUE.format('rescore_at')})"
+DEADLINES = {
+    "recheck_at": "inbox_task",
+    "rescore_at": "inbox_task",
+    "on_hold_until": "tracker_issue",
+}
+ANY_DUE = "SELECT " + ", ".join(f"({FIRST_DUE.format(*each)})" for each in DEADLINES.items())
 
 # The gate below is PostgreSQL's. This keeps SQLite's readers from queueing up to help.
 _rescoring = threading.Lock()
@@ -67,6 +76,14 @@ def _due(workspace_id: int, column: str, now: datetime) -> QuerySet[Task]:
     return Task.objects.filter(workspace=workspace_id, **{f"{column}__lte": now}).order_by(column)
 
 
+def _lift_holds(workspace: Workspace, project: Project) -> None:
+    enter_project(project)
+    due = lapsed(workspace.pk, timezone.now()).filter(project=project)
+    rows, now = lock_issues(list(due.values_list("pk", flat=True)[:BATCH])), timezone.now()
+    ended = (row for row in rows if row.on_hold_until and row.on_hold_until <= now)
+    update_many(Actor.server(workspace), {row: {"on_hold": "", **NO_TERMS} for row in ended}, now)
+
+
 def _rescore_batch(workspace: Workspace) -> bool:
     if not try_gate("rescore", workspace.pk):
         return False
@@ -76,6 +93,9 @@ def _rescore_batch(workspace: Workspace) -> bool:
         tasks = _due(workspace.pk, column, now)
         return list(tasks.select_for_update(no_key=True, skip_locked=True)[:BATCH])
 
+    if first := lapsed(workspace.pk, now).first():
+        _lift_holds(workspace, first.project)
+        return True
     # These can move a score by 8 points or take a task out, so they go before a day's ageing.
     if tasks := due("recheck_at"):
         issues = {task.issue_id for task in tasks if task.issue_id}

@@ -12,6 +12,7 @@ from django.db.models import Max, QuerySet
 from holds.models import Hold
 from operations.refusal import Refusal
 from tracker.editing import Columns
+from tracker.hold_terms import NO_TERMS
 from tracker.models import Issue, Project
 from tracker.models.issues import LONGEST_CHAIN
 from tracker.permissions import speaks_for_a_person
@@ -77,7 +78,7 @@ def _origin_columns(columns: Columns, held: list[Origin], named: dict[str, int])
     place = 1 + min(max(named.get(ref, 0), meant[0].place if meant else 0), LONGEST_CHAIN)
     found: Columns = {"discovered_from": ref or meant[0].ref, "place_in_chain": place}
     if place > LONGEST_CHAIN:
-        found["on_hold"] = columns.get("on_hold") or CHAIN_STOPPED
+        found |= {"on_hold": columns.get("on_hold") or CHAIN_STOPPED, **NO_TERMS}
     return found
 
 

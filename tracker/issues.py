@@ -12,6 +12,7 @@ from operations import sql
 from operations.refusal import Refusal
 from tracker import discovery, feed, linking
 from tracker.editing import Columns, insert_numbered, save_edits
+from tracker.hold_terms import with_terms
 from tracker.locks import IssueLock
 from tracker.models import Case, Change, Counter, Issue, Project, Result
 from tracker.models.issues import LONGEST_CHAIN
@@ -72,6 +73,7 @@ def update_many(
 ) -> None:
     """`blocked_by` replaces the blockers of those among the edited issues that it has."""
     edits = {row: discovery.after_lifting(actor, row, edits[row]) for row in edits}
+    edits = {row: with_terms(row, columns) for row, columns in edits.items()}
     edits, relinked = linking.relink(actor, edits, blocked_by or {})
     dated = {
         row: {"updated_at": now} | edits[row] for row in blocked_by or () if row.pk in relinked

@@ -83,7 +83,7 @@ class Links:
     """
 
     def __init__(self, issue_ids: Collection[int], others: Collection[int] = ()) -> None:
-        peers = Peers()
+        peers = self.peers = Peers()
         peers.add(issue_ids)
         peers.add(others)
         self.blockers = Relation(Block.objects.all(), "issue", "blocker", peers)
@@ -210,7 +210,7 @@ def _levels(pk: int, follow: Callable[[int], Sequence[int]]) -> int:
 
 def in_words(cycle: list[int]) -> str:
     refs = dict(Issue.objects.filter(pk__in=cycle).values_list("pk", "ref"))
-    path = [refs[pk] for pk in cycle]
+    path = [refs.get(pk, "a new issue") for pk in cycle]
     start, end = path[:CYCLE_ENDS_SHOWN], path[-CYCLE_ENDS_SHOWN:]
     between = len(path) - len(start) - len(end)
     shown = [*start, f"({between:,} more)", *end] if between > 1 else path

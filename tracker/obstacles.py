@@ -14,7 +14,7 @@ REFS_IN_A_SENTENCE = 5
 STILL_BLOCKS = Q(blocker__status=Issue.Status.OPEN) | Q(
     blocker__status=Issue.Status.IN_REVIEW, issue__project__review_unblocks=False
 )
-LINE_COLUMNS = ("ref", "status", "parent", "on_hold")
+LINE_COLUMNS = ("ref", "status", "parent", "on_hold", "holds_children")
 
 
 class Obstacles:
@@ -33,7 +33,8 @@ class Obstacles:
 
     def holds(self, issue: Issue) -> list[str]:
         """The refs of the issue and its ancestors, where they are on hold."""
-        return [each.ref for each in self._line(issue) if each.on_hold]
+        held = (each for each in self._line(issue) if each.on_hold)
+        return [each.ref for each in held if each is issue or each.holds_children]
 
     def blockers(self, issue: Issue) -> list[str]:
         refs = (ref for each in self._line(issue) for ref in self._blockers.get(each.pk, ()))

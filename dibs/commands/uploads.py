@@ -17,6 +17,7 @@ COUNTS = ("tests", "passed", "failed", "skipped")
 NOTED = {"unshown": "declared and not shown", "fixed": "fixed"}
 REPORT_MARKS = {".xml": (b"<testsuite", b"<testcase"), ".json": (b'"ctrf"', b'"tool"')}
 SNIFFED_BYTES = 64 * 1024
+SHOWN_EXAMPLES = 5
 SHOWN_WARNINGS = 20
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 DRY_RUN = "This was a dry run: nothing was stored."
@@ -123,6 +124,7 @@ def _describe_import(reply: Any) -> str:
         f"{reply[name]:,} {name}" for name in ("created", "updated", "unchanged", "skipped")
     )
     lines = [f"{count(reply['records'], 'record')} ({reply['format']}): {outcome}."]
+    lines += [*_reasons("held back", reply["held_back"]), *_reasons("left out", reply["left_out"])]
     lines += _warnings(reply)
     if reply["dry_run"]:
         rows = [
@@ -132,6 +134,15 @@ def _describe_import(reply: Any) -> str:
         lines += [table(("LINE", "WOULD BE", "REF", "TITLE", "CHANGES"), rows)] if rows else []
         lines.append(DRY_RUN)
     return "\n".join(lines)
+
+
+def _reasons(what: str, reasons: list[Any]) -> list[str]:
+    lines = []
+    for each in reasons:
+        named = ", ".join(each["examples"][:SHOWN_EXAMPLES])
+        more = ", …" * (each["count"] > SHOWN_EXAMPLES)
+        lines.append(f"  {each['count']:,} {what} ({named}{more}): {each['reason']}")
+    return lines
 
 
 def _describe_report(reply: Any) -> str:

@@ -89,6 +89,7 @@ def _surroundings(task: Task) -> dict[str, Any]:
         "ancestors": family.context(issue),
         "children": family.children(issue),
         "on_hold": issue.on_hold,
+        "available_at": issue.on_hold_until,
         "waits_for": waits_for(issue) if task.absence in WAITING else [],
     }
     return {name: value for name, value in found.items() if value}

@@ -156,6 +156,12 @@ class RecordPreview(serializers.Serializer):
     changed = Strings(help_text="The fields that an update changes.")
 
 
+class ReasonReply(serializers.Serializer):
+    reason = serializers.CharField()
+    count = serializers.IntegerField()
+    examples = Strings(help_text="The first 20, by their ids in the file or by their lines.")
+
+
 class ImportReply(serializers.Serializer):
     format = serializers.CharField(
         help_text="github, jira, linear, gitlab, beads, dibs, or else csv, xlsx or json."
@@ -164,9 +170,9 @@ class ImportReply(serializers.Serializer):
     created = serializers.IntegerField()
     updated = serializers.IntegerField()
     unchanged = serializers.IntegerField()
-    skipped = serializers.IntegerField(
-        help_text="Pull requests; bad, deleted or confidential rows."
-    )
+    skipped = serializers.IntegerField()
+    left_out = ReasonReply(many=True, help_text="Why records were skipped.")
+    held_back = ReasonReply(many=True, help_text="Open issues that agents are not offered yet.")
     warnings = Strings()
     dry_run = serializers.BooleanField()
     preview = RecordPreview(many=True, help_text="The first 20 that are created or updated.")

@@ -6,6 +6,7 @@ from typing import Any
 from intake.github.event import Effect, Event, ignored
 from intake.github.merges import take_early_merge
 from intake.imports.issues import IssueImporter
+from intake.imports.linking import Linker
 from intake.imports.plans import Plan
 from intake.readers import github, vocabulary
 from intake.readers.problems import BadRecord
@@ -114,6 +115,17 @@ class EventImporter(IssueImporter):
                 plan.changes["status"] = "open"
 
 
+def _store(importer: EventImporter, record: IssueRecord) -> Plan:
+    (plan,) = importer.store([record])
+    linker = Linker(importer)
+    linker.note(plan)
+    for store, keys in linker.passes():
+        for linked in store([record]) if keys else ():
+            plan.row, plan.changes = linked.row, plan.changes | linked.changes
+            plan.warnings += linked.warnings
+    return plan
+
+
 def issue_changed(event: Event) -> Effect:
     item, number = event.payload.get("issue"), event.line("issue", "number")
     if not (isinstance(item, dict) and number.isascii() and number.isdigit() and len(number) < 13):
@@ -127,7 +139,9 @@ def issue_changed(event: Event) -> Effect:
     record.key = github.issue_key(event.connection.repository, int(number))
     record.deleted = event.line("action") in ("deleted", "transferred")
     importer = EventImporter(event.actor, event.connection.project, "github", event=event)
-    (plan,) = importer.store([record])
+    if not record.fields.get("parent"):  # Not every event names it.
+        record.fields.pop("parent", None)
+    plan = _store(importer, record)
     if plan.action == "skipped":
         return ignored(f"#{number} was deleted, here or on GitHub.")
     if plan.stale and not plan.changes:

@@ -11,13 +11,15 @@ from typing import IO, Any
 from django.utils import timezone
 
 from intake.imports import origins
-from intake.imports.blockers import Graph, Linker
 from intake.imports.cases import CaseImporter
+from intake.imports.held_back import HeldBack
 from intake.imports.importer import Importer
 from intake.imports.issues import IssueImporter
+from intake.imports.linking import Linker
 from intake.imports.options import Options
 from intake.imports.plans import Plan, Summary
 from intake.imports.screening import screened
+from intake.imports.survey import Survey
 from intake.progress import Meter
 from intake.readers import read_cases, read_issues
 from intake.readers.records import Reading, Skipped
@@ -33,20 +35,23 @@ def import_issues(
     actor: Actor, project: Project, file: IO[bytes], meter: Meter, options: Options
 ) -> dict[str, Any]:
     with Spool[Any]() as spool:
-        reading = screened(
-            read_issues(file, options.date_order, options.encoding, options.sheet), options
-        )
-        summary = _check(reading, spool, meter, options.dry_run)
+        reading = read_issues(file, options.date_order, options.encoding, options.sheet)
         importer = IssueImporter(actor, project, reading.format, options)
-        graph: Graph = {
-            plan.record.key: plan.record.fields.get("blocked_by", [])
-            for plan in _store(importer, spool, summary, meter)
-            if plan.needs_linking
-        }
-        created = {key for key, action in summary.actions.items() if action == "created"}
-        linker = Linker(importer, graph, created)
-        for plan in _in_batches(linker.store, spool.batches(linker.order), options.dry_run):
-            summary.add(plan)
+        survey = Survey(spool, importer.keys_by_fixed_id)
+        summary = _check(screened(reading, options, survey), spool, meter, options.dry_run)
+        importer.family = survey.settle()
+        linker = Linker(importer)
+        held_back = HeldBack(summary.held_back, importer.family, project, options.pool)
+        for plan in _store(importer, spool, summary, meter):
+            linker.note(plan)
+            held_back.add(plan)
+        held_back.finish()
+        orphans = linker.relatives.orphans(survey.key_of)
+        for _ in _in_batches(linker.relatives.store, orphans, options.dry_run):
+            pass
+        for store, keys in linker.passes():
+            for plan in _in_batches(store, spool.batches(keys), options.dry_run):
+                summary.add(plan)
     return _finish("issues.imported", importer, summary)
 
 
@@ -68,6 +73,7 @@ def _check(reading: Reading[Any], spool: Spool[Any], meter: Meter, dry_run: bool
         summary.records += 1
         meter.advance()
         if isinstance(record, Skipped):
+            summary.left_out.add(record.reason, f"line {record.line}")
             continue
         if record.key in spool:
             record = _newer(spool[record.key], record, summary)
@@ -80,6 +86,7 @@ def _newer(first: Any, second: Any, summary: Summary) -> Any:
     is_newer = first.updated_at and second.updated_at and second.updated_at > first.updated_at
     kept, dropped = (second, first) if is_newer else (first, second)
     summary.problems.add(dropped.line, f"Skipped, because line {kept.line} has the same id.")
+    summary.left_out.add("Another record has the same id.", f"line {dropped.line}")
     return kept
 
 

@@ -1,7 +1,7 @@
 """Importing issues: what is special about their status and the pool."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote
@@ -10,7 +10,9 @@ from django.db.models import prefetch_related_objects
 
 from intake.imports.comments import store_comments
 from intake.imports.importer import Importer
-from intake.imports.plans import Plan
+from intake.imports.plans import RELATIONS, Plan
+from intake.imports.source_holds import follow_holds, hold_for_the_unseen
+from intake.imports.survey import Family
 from intake.models import IssueOrigin
 from intake.readers import limits
 from intake.readers.problems import quoted
@@ -26,6 +28,8 @@ from tracker.models.common import ANY_AGENT, WITH_ASSIGNEE
 
 @dataclass
 class IssueImporter(Importer):
+    family: Family = field(default_factory=Family)
+
     model, origin_model = Issue, IssueOrigin
     defaults = {
         **dict.fromkeys(("title", "description", "priority", "feature", "assignee"), ""),
@@ -42,6 +46,11 @@ class IssueImporter(Importer):
         store_comments(plans, self.options.dry_run)
         return plans
 
+    def match(self, records: list[Any]) -> list[Plan]:
+        plans = super().match(records)
+        hold_for_the_unseen(plans, self.family, self.origins_by_key)
+        return plans
+
     def lock(self, ids: Collection[int]) -> list[Issue]:
         return lock_issues(ids)
 
@@ -50,8 +59,8 @@ class IssueImporter(Importer):
         rows = super().fetch(ids)
         assigned = [row for row in rows if row.assignee_agent_id or row.assignee_member_id]
         prefetch_related_objects(assigned, *WITH_ASSIGNEE)
-        if self.format == "dibs":
-            prefetch_related_objects(rows, "blocks__blocker")
+        if self.matches.own:
+            prefetch_related_objects(rows, "blocks__blocker", "parent", "duplicate_of")
         return rows
 
     def write(self, new: list[Columns], edits: dict[Issue, Columns], now: datetime) -> list[Issue]:
@@ -70,7 +79,12 @@ class IssueImporter(Importer):
         return super().fields_of(row) | {"assignee": row.assignee or ""}
 
     def as_exported(self, row: Issue) -> dict[str, Any]:
-        return self.fields_of(row) | {"blocked_by": sorted(row.blocked_by)}
+        links = {name: str(getattr(row, name) or "") for name in RELATIONS}
+        return (
+            self.fields_of(row)
+            | links
+            | {"blocked_by": sorted(row.blocked_by), "on_hold": row.on_hold}
+        )
 
     def wanted(self, plan: Plan) -> dict[str, Any]:
         record, wanted = plan.record, super().wanted(plan)
@@ -108,15 +122,33 @@ class IssueImporter(Importer):
         if plan.record.deleted and plan.action == "created":
             # Remembered without a row, so that older news of it creates nothing.
             plan.action, plan.to_remember = "skipped", {"status": "cancelled"}
+            plan.left_out = "It was deleted at its source."
             return
+        if plan.record.not_work and plan.action == "created":
+            plan.action, plan.to_remember, plan.left_out = "skipped", {}, plan.record.not_work
+            return
+        if not plan.stale:
+            follow_holds(plan, self.format, is_own=plan.record.key in self.matches.own)
         if plan.action == "created" and not plan.record.key.startswith(KEYED_BY_TITLE):
             plan.changes["source_id"] = plan.record.key
         if self.options.pool and not plan.record.taken and not plan.to_remember.get("pooled"):
             self.add_to_pool(plan, "pooled")
-        # Until its blockers are linked an agent could claim it, so the assignee waits for them.
+        # Until its links are made an agent could claim it, so the assignee waits for them.
         is_first = plan.changes.get("assignee") and not (plan.row and plan.row.assignee)
-        if is_first and plan.needs_linking and not self.options.dry_run:
-            plan.to_remember["assignee_once_linked"] = plan.changes.pop("assignee")
+        if is_first and self._needs_linking(plan):
+            plan.to_remember["assignee_once_linked"] = plan.changes["assignee"]
+            if not self.options.dry_run:
+                del plan.changes["assignee"]
+
+    def _needs_linking(self, plan: Plan) -> bool:
+        return (
+            plan.record.key in self.family.children or plan.needs_relatives or plan.needs_blockers
+        )
+
+    def keys_by_fixed_id(self) -> dict[str, str]:
+        """Of earlier imports, for Jira, which may name a parent only by its inner id."""
+        origins = self.origins().values_list("key", "remembered") if self.format == "jira" else []
+        return {said["fixed_id"]: key for key, said in origins if "fixed_id" in said}
 
     def add_to_pool(self, plan: Plan, mark: str) -> None:
         """The mark keeps an issue that someone takes out of the pool from being put back."""

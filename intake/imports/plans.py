@@ -1,11 +1,21 @@
 """What an import means to do with one record, and the sum of what it did."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from intake.readers.problems import Warnings
+from intake.readers.records import KEYED_BY_TITLE
 
 PREVIEW_ROWS = 20
+MOST_REASONS = 50
+EXAMPLES = 20
+AS_WARNED = "A warning says why."
+RELATIONS: tuple[Literal["parent", "duplicate_of", "discovered_from"], ...] = (
+    "parent",
+    "duplicate_of",
+    "discovered_from",
+)
+"""The links that name one issue."""
 
 
 @dataclass(slots=True)
@@ -24,11 +34,48 @@ class Plan:
     stale: bool = False
     warnings: list[str] = field(default_factory=list)
 
+    left_out: str = ""
+    """Why it is skipped, where no warning says."""
+
     @property
-    def needs_linking(self) -> bool:
-        linked = self.before.get("blocked_by", [])
-        changed = not self.stale and self.record.fields.get("blocked_by", linked) != linked
-        return self.action != "skipped" and (changed or "assignee_once_linked" in self.before)
+    def needs_relatives(self) -> bool:
+        return any(self._is_new(name, "") for name in RELATIONS)
+
+    @property
+    def needs_blockers(self) -> bool:
+        is_waiting = self.action != "skipped" and "assignee_once_linked" in self.to_remember
+        return is_waiting or self._is_new("blocked_by", [])
+
+    def outcome(self, name: str, default: Any) -> Any:
+        """What a column is once the plan is carried out."""
+        return self.changes.get(name, getattr(self.row, name, default))
+
+    def _is_new(self, name: str, default: Any) -> bool:
+        linked = self.before.get(name, default)
+        is_changed = self.record.fields.get(name, linked) != linked
+        return bool(is_changed and not self.stale and self.action != "skipped")
+
+
+def name_of(record: Any) -> str:
+    return f"line {record.line}" if record.key.startswith(KEYED_BY_TITLE) else str(record.key)
+
+
+class Reasons:
+    """Records counted by reason, with the first few of each."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, dict[str, Any]] = {}
+
+    def add(self, reason: str, name: str) -> None:
+        if reason not in self._found and len(self._found) >= MOST_REASONS:
+            reason = "Other reasons."
+        entry = self._found.setdefault(reason, {"reason": reason, "count": 0, "examples": []})
+        entry["count"] += 1
+        if entry["count"] <= EXAMPLES:
+            entry["examples"].append(name)
+
+    def as_list(self) -> list[dict[str, Any]]:
+        return sorted(self._found.values(), key=lambda entry: -entry["count"])
 
 
 @dataclass
@@ -39,15 +86,19 @@ class Summary:
     records: int = 0
     skipped: int = 0
     actions: dict[str, str] = field(default_factory=dict)
+    held_back: Reasons = field(default_factory=Reasons)
+    left_out: Reasons = field(default_factory=Reasons)
     previewed: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def add(self, plan: Plan) -> None:
-        """Count a record once, though it may come a second time for its blockers."""
+        """Count a record once, though it may come a second time for its links."""
         key = plan.record.key
         for warning in plan.warnings:
             self.problems.add(plan.record.line, warning)
         if self.actions.get(key, "unchanged") == "unchanged":
             self.actions[key] = plan.action
+            if plan.action == "skipped":
+                self.left_out.add(plan.left_out or AS_WARNED, name_of(plan.record))
         has_room = key in self.previewed or len(self.previewed) < PREVIEW_ROWS
         if has_room and plan.action in ("created", "updated"):
             shown = {
@@ -70,6 +121,8 @@ class Summary:
             "records": self.records,
             **{name: actions.count(name) for name in ("created", "updated", "unchanged")},
             "skipped": self.skipped + actions.count("skipped"),
+            "held_back": self.held_back.as_list(),
+            "left_out": self.left_out.as_list(),
             "warnings": self.problems.as_list(),
             "dry_run": self.dry_run,
             "preview": list(self.previewed.values()),

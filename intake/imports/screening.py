@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from intake.imports.options import Options
+from intake.imports.survey import Survey
 from intake.readers.records import IssueRecord, Reading, Skipped
 
 CONFIDENTIAL = (
@@ -18,18 +19,20 @@ ASSIGNEES_UNKNOWN = (
 Issues = Reading[IssueRecord | Skipped]
 
 
-def screened(reading: Issues, options: Options) -> Issues:
+def screened(reading: Issues, options: Options, survey: Survey) -> Issues:
     def records() -> Iterator[IssueRecord | Skipped]:
         for record in reading.records:
             if isinstance(record, Skipped):
                 yield record
             elif record.confidential and not options.include_confidential:
                 reading.warnings.add(record.line, CONFIDENTIAL)
-                yield Skipped(record.line)
+                survey.note_withheld(record)
+                yield Skipped(record.line, "It is confidential at its source.")
             else:
                 is_open = record.fields.get("status", "open") == "open"
                 if options.pool and record.taken is None and is_open:
                     reading.warnings.add_once(None, ASSIGNEES_UNKNOWN)
+                survey.note(record)
                 yield record
 
     return replace(reading, records=records())

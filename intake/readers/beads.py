@@ -1,17 +1,34 @@
-"""Beads' issues.jsonl. It leaves out empty fields, so here a missing one means "none"."""
+"""Beads' issues.jsonl. It leaves out empty fields, so here a missing one means "none".
 
+What is held back here is what `bd ready` does not list.
+"""
+
+import re
+from collections import defaultdict
 from typing import Any
 
-from . import comments, vocabulary
+from . import comments, holds, vocabulary
 from .json_values import dig, list_of, text_of
-from .problems import BadRecord
-from .records import IssueFields, IssueRecord, Skipped
+from .problems import BadRecord, quoted
+from .records import IS_TEMPLATE, Hold, IssueFields, IssueRecord, Skipped, Ties
 from .text import fold
 from .values import Values
 
 _SECTIONS = {"design": "Design", "acceptance_criteria": "Acceptance criteria", "notes": "Notes"}
 # Other lists have ids such as BUG-1 too, beside fields that would be lost here.
 _FOREIGN_KEYS = {"type", "kind", "tags", "body", "content", "url", "due", "due_date", "summary"}
+_NOT_WORK = {"agent", "role", "rig", "message", "merge-request", "event", "slot", "convoy"}
+_NOT_WORK_FLAGS = {
+    "is_template": IS_TEMPLATE,
+    **dict.fromkeys(("ephemeral", "wisp", "no_history"), "It is ephemeral."),
+}
+# These are no work either, but other issues wait for them or are part of them.
+_STRUCTURE = {
+    "gate": Hold("It is a gate, which only Beads can open.", holds_children=False),
+    "molecule": Hold("It is a molecule, whose steps are the work.", holds_children=False),
+}
+_PINNED = Hold("It is pinned in Beads, as context and not as work.", holds_children=False)
+_END_OF_CLAUSE = re.compile(r"[:.,;(—–]| - | (?:of|by|as) ")
 
 
 def recognises(item: dict[str, Any]) -> bool:
@@ -25,25 +42,17 @@ def recognises(item: dict[str, Any]) -> bool:
 
 def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
     if item.get("_type", "issue") != "issue":
-        return Skipped(values.line)
+        return Skipped(values.line, f"It is a record of the type {quoted(item['_type'])}.")
     if not (key := values.key(text_of(item.get("id")))):
         raise BadRecord("it has no id")
-    given_status = text_of(item.get("status")) or "open"
-    deleted = fold(given_status) == "tombstone"
-    status = "cancelled" if deleted else vocabulary.STATUSES.get(fold(given_status))
-    if status is None:
-        values.not_understood("status", given_status, "it counts as open")
     fields: IssueFields = {
         "title": values.title(text_of(item.get("title"))),
         "description": values.prose("description", _description(item)),
         "priority": values.priority(text_of(item.get("priority"))),
-        "status": status or "open",
         "labels": values.labels(map(text_of, list_of(item.get("labels")))),
-        "blocked_by": _blockers(item, values),
     }
-    values.set_kind(fields, text_of(item.get("issue_type")))
-    values.set_due(fields, text_of(item.get("due_at")))
-    return IssueRecord(
+    issue_type = text_of(item.get("issue_type"))
+    record = IssueRecord(
         values.line,
         key,
         fields,
@@ -51,9 +60,19 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         created_at=values.date(text_of(item.get("created_at"))),
         updated_at=values.date(text_of(item.get("updated_at"))),
         taken=bool(item.get("assignee")),
-        deleted=deleted,
         comments=comments.from_json(item.get("comments"), values),
+        not_work=_why_not_work(item, issue_type, fields["labels"]),
     )
+    if record.not_work or issue_type in _STRUCTURE:
+        fields["kind"] = "chore"
+    else:
+        values.set_kind(fields, issue_type)
+    values.set_due(fields, text_of(item.get("due_at")))
+    _set_status(record, item, values)
+    _set_links(record, item, values)
+    record.holds["type"] = _PINNED if item.get("pinned") else _STRUCTURE.get(issue_type)
+    record.holds["date"] = holds.until(values.date(text_of(item.get("defer_until"))))
+    return record
 
 
 def _description(item: dict[str, Any]) -> str:
@@ -62,10 +81,59 @@ def _description(item: dict[str, Any]) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def _blockers(item: dict[str, Any], values: Values) -> list[str]:
-    keys = (
-        values.key(text_of(dig(link, "depends_on_id") or dig(link, "id")))
-        for link in list_of(item.get("dependencies"))
-        if (dig(link, "type") or dig(link, "dependency_type")) == "blocks"
-    )
-    return sorted(set(keys) - {""})
+def _why_not_work(item: dict[str, Any], issue_type: str, labels: list[str]) -> str:
+    for flag, reason in _NOT_WORK_FLAGS.items():
+        if item.get(flag):
+            return reason
+    # Gas Town, which is built on Beads, gives its own records' types as labels.
+    types = [issue_type, *(label[3:] for label in labels if label.startswith("gt:"))]
+    return next((f'It is a record of the type "{t}".' for t in types if t in _NOT_WORK), "")
+
+
+def _set_status(record: IssueRecord, item: dict[str, Any], values: Values) -> None:
+    given = text_of(item.get("status")) or "open"
+    folded = fold(given)
+    record.deleted = folded == "tombstone"
+    status = "cancelled" if record.deleted else vocabulary.STATUSES.get(folded)
+    if status == "done" and _was_dropped(text_of(item.get("close_reason"))):
+        status = "cancelled"
+    hold = holds.of_status(given)
+    # Beads offers only what is "open". A list that merely looks like Beads' may say "To Do".
+    if hold is None and folded != "open" and "issue_type" in item:
+        hold = holds.in_hand(given)
+    if status is None and hold is None:
+        values.not_understood("status", given, "it counts as open")
+    record.fields["status"], record.holds["status"] = status or "open", hold
+    record.never_blocks = folded == "pinned"
+
+
+def _was_dropped(close_reason: str) -> bool:
+    """ "Duplicate of sh-3" and "Won't fix: too rare", but not "Removed the old flag"."""
+    clause = fold(_END_OF_CLAUSE.split(close_reason[:200], maxsplit=1)[0])
+    return clause != "removed" and vocabulary.STATUSES.get(clause) == "cancelled"
+
+
+def _set_links(record: IssueRecord, item: dict[str, Any], values: Values) -> None:
+    linked: dict[str, list[str]] = defaultdict(list)
+    for link in list_of(item.get("dependencies")):
+        kind = text_of(dig(link, "type") or dig(link, "dependency_type"))
+        if kind == "waits-for" and "any-children" in str(dig(link, "metadata")):
+            kind = "waits-for-any"
+        if key := values.key(text_of(dig(link, "depends_on_id") or dig(link, "id"))):
+            linked[kind].append(key)
+    fields = record.fields
+    parents = linked["parent-child"] or [values.key(text_of(item.get("parent")))]
+    fields["blocked_by"] = sorted({*linked["blocks"], *linked["conditional-blocks"]})
+    fields["parent"] = parents[0]
+    fields["discovered_from"] = next(iter(linked["discovered-from"]), "")
+    # `bd duplicate` and `bd supersede` close the issue. One that is open is still listed.
+    is_closed = fields["status"] in ("done", "cancelled")
+    fields["duplicate_of"] = next(iter(linked["duplicates"] * is_closed), "")
+    if is_closed and (linked["duplicates"] or linked["supersedes"]):
+        fields["status"] = "cancelled"
+    if parents[1:] or linked["waits-for"] or linked["waits-for-any"]:
+        record.ties = Ties(
+            other_parents=parents[1:],
+            after_children_of=linked["waits-for"],
+            after_a_child_of=linked["waits-for-any"],
+        )

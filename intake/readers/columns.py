@@ -1,6 +1,7 @@
 """The names that columns go by. Within a list, an earlier name wins over a later one."""
 
 import json
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -13,7 +14,15 @@ Row = dict[str, list[str]]
 
 STEP_FIELDS = {"steps", "step", "plain_step", "action", "script", "expected", "step_expected"}
 _WORK = {"priority", "status", "assignee", "due_at", "labels", "automation"} | STEP_FIELDS
-_fold_name = lru_cache(maxsize=512)(fold)
+# Jira translates "Custom field", but not the names of those that it comes with.
+_CUSTOM_FIELD = re.compile(r".+\((Flagged|Epic Link)\)")
+
+
+@lru_cache(maxsize=512)
+def _plain_name(name: str) -> str:
+    if custom := _CUSTOM_FIELD.fullmatch(name.strip()):
+        return fold(custom[1])
+    return "number" if name.strip() == "#" else fold(name)
 
 
 class Columns:
@@ -27,7 +36,7 @@ class Columns:
         """Where each known field is among these column names."""
         best: dict[str, tuple[int, list[int]]] = {}
         for place, name in enumerate(names):
-            folded = "number" if name.strip() == "#" else _fold_name(name[:200])
+            folded = _plain_name(name[:200])
             # "% Done" is a measure, not the tick that "Done" is.
             for field, rank in () if "%" in name else self._known.get(folded, {}).items():
                 if field not in best or rank < best[field][0]:
@@ -126,7 +135,18 @@ ISSUE_COLUMNS = Columns(
     feature="feature",
     blocked_by="blocked by, inward issue link (blocks), lien du ticket entrant (blocks),"
     "eingehende vorgangsverknüpfung (blocks), inward issue link (blocker),"
+    "enlace a la incidencia interna (blocks),"
     "내부 이슈 링크(blocks), blocked by (dependencies), depends on, blockers",
+    parent="parent key, clave principal, parent issue, parent, parent id, parent task, parent item",
+    epic="epic link",
+    duplicate_of="duplicate of, outward issue link (duplicate)",
+    discovered_from="discovered from",
+    on_hold="on hold, on hold reason, hold reason",
+    on_hold_until="on hold until, deferred until, defer until",
+    holds_children="holds children",
+    flagged="flagged",
+    blocked="blocked, is blocked, custom field (blocked)",
+    started_at="started",
     repro_command="repro command",
     repro_steps="repro steps, steps to reproduce",
     repro_links="repro links",

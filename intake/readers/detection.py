@@ -207,7 +207,7 @@ def _each(
             yield read(entry, values)
         except BadRecord as reason:
             values.warn(f"Skipped, because {reason}.")
-            yield Skipped(values.line)
+            yield Skipped(values.line, "It cannot be read: a warning says why.")
 
 
 def _within_limit(records: Iterable[Record]) -> Iterator[Record]:

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from . import comments, vocabulary
+from . import comments, holds, vocabulary
 from .json_values import dig, list_of, text_of
 from .problems import BadRecord, quoted
-from .records import IssueFields, IssueRecord, Skipped
+from .records import IssueFields, IssueRecord, Mention, Skipped, Tally, Ties
 from .text import fold
 from .values import Values
 
@@ -14,6 +14,9 @@ _ISSUE_URL = re.compile(r"https?://[^/]+/(?:.*/)?([\w.-]+/[\w.-]+)/(issues|pulls
 _OWN_KEYS = {"number", "html_url", "node_id", "stateReason", "createdAt", "updatedAt", "body"}
 _FOREIGN_KEYS = {"description", "priority", "status"}
 _PULL_REQUEST_KEYS = {"headRefName", "baseRefName", "isDraft", "mergedAt", "merged_at"}
+
+_LINK_KEYS = {"parent", "parent_issue_url", "subIssues", "subIssuesSummary", "sub_issues_summary"}
+_LINK_KEYS |= {"blockedBy", "issueDependenciesSummary", "issue_dependencies_summary"}
 
 
 def recognises(item: dict[str, Any]) -> bool:
@@ -41,7 +44,7 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
     url = values.url(text_of(item.get("html_url") or item.get("url")))
     located = _ISSUE_URL.fullmatch(url)
     if _is_pull_request(item) or (located and located[2] != "issues"):
-        return Skipped(values.line)
+        return Skipped(values.line, "It is a pull request.")
     if "title" not in item and "documentation_url" in item:
         error = quoted(item.get("message"))
         raise BadRecord(f"it is GitHub's error {error}, so the export may be incomplete")
@@ -71,7 +74,56 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         comments=comments.from_json(item.get("comments"), values),
     )
     _set_status(record, item, values)
+    if not _LINK_KEYS.isdisjoint(item):
+        _set_links(record, item, values)
     return record
+
+
+def _set_links(record: IssueRecord, item: dict[str, Any], values: Values) -> None:
+    """`gh` and GraphQL name the linked issues. The REST API names a parent, and counts the rest."""
+    ties = record.ties = Ties()
+
+    def keys(given: object) -> list[str]:
+        found = {
+            key: Mention(text_of(node.get("title")), fold(text_of(node.get("state"))) != "closed")
+            for node in list_of(given)
+            if isinstance(node, dict) and (key := _linked_key(node, record.key, values))
+        }
+        ties.mentions |= found
+        return sorted(found)
+
+    if "parent" in item:
+        record.fields["parent"] = next(iter(keys(item["parent"])), "")
+    elif "parent_issue_url" in item or "sub_issues_summary" in item:
+        url = values.url(text_of(item.get("parent_issue_url")))
+        record.fields["parent"] = _linked_key({"url": url}, record.key, values)
+    if "blockedBy" in item:
+        named = record.fields["blocked_by"] = keys(item["blockedBy"])
+        total = _number(item["blockedBy"], "totalCount")
+        ties.blockers_counted = Tally(max(total - len(named), 0), total)
+    elif counts := item.get("issue_dependencies_summary") or item.get("issueDependenciesSummary"):
+        still_open = _number(counts, "blocked_by", "blockedBy")
+        total = _number(counts, "total_blocked_by", "totalBlockedBy")
+        ties.blockers_counted = Tally(still_open, max(total, still_open))
+    ties.children = keys(item.get("subIssues"))
+    if counts := item.get("sub_issues_summary") or item.get("subIssuesSummary"):
+        total = _number(counts, "total")
+        ties.children_counted = Tally(total - _number(counts, "completed"), total)
+    elif "subIssues" in item:
+        still_open = sum(ties.mentions[key].is_open for key in ties.children)
+        ties.children_counted = Tally(still_open, len(ties.children))
+
+
+def _linked_key(node: dict[str, Any], own_key: str, values: Values) -> str:
+    located = _ISSUE_URL.fullmatch(values.url(text_of(node.get("html_url") or node.get("url"))))
+    key = _key(node, located, values)
+    repository, found, _ = own_key.rpartition("#")
+    return repository + key if found and key.startswith("#") else key
+
+
+def _number(counts: object, *names: str) -> int:
+    given = (dig(counts, name) for name in names)
+    return next((number for number in given if isinstance(number, int)), 0)
 
 
 def _is_pull_request(item: dict[str, Any]) -> bool:
@@ -120,7 +172,9 @@ def _set_status(record: IssueRecord, item: dict[str, Any], values: Values) -> No
         state = "closed" if closed_at else "open"
     if state == "closed":
         reason = fold(text_of(item.get("state_reason") or item.get("stateReason")))
-        record.fields["status"] = "cancelled" if reason in ("not planned", "duplicate") else "done"
+        by_label = not reason and holds.says_dropped(record.fields.get("labels", ()))
+        is_dropped = by_label or reason in ("not planned", "duplicate")
+        record.fields["status"] = "cancelled" if is_dropped else "done"
         record.outcome_unknown = not reason
     elif state == "open":
         record.fields["status"] = "open"

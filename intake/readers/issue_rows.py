@@ -6,10 +6,10 @@ They differ in little but their column names, so one reader serves them all.
 import re
 from collections.abc import Set
 
-from . import cells, comments, limits, vocabulary
+from . import cells, comments, holds, limits, vocabulary
 from .columns import JIRA_KEY, Row
-from .problems import BadRecord
-from .records import IssueFields, IssueRecord
+from .problems import BadRecord, quoted
+from .records import Hold, IssueFields, IssueRecord
 from .text import fold, one_line
 from .values import Values
 
@@ -74,8 +74,69 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     if "assignee" in cell and (format == "dibs" or cell["assignee"] == "any_agent"):
         fields["assignee"] = one_line(cell["assignee"])
     _set_repro(fields, row, values)
-    _set_status(record, cell, values, is_jira=format == "jira")
+    _set_status(record, cell, values, format)
+    _set_family(record, cell, values, format)
+    _set_stated_holds(record, cell, values, format)
+    if format != "dibs" and "status" in fields and "status" not in record.inferred:
+        record.holds["status"] = _hold_by_status(cell, format)
     return record
+
+
+def _set_family(record: IssueRecord, cell: dict[str, str], values: Values, format: str) -> None:
+    def key(field: str) -> str:
+        given = cell.get(field, "")
+        return "" if fold(given) in _NOBODY else values.own_id(given)
+
+    fields = record.fields
+    if "parent" in cell or "epic" in cell:
+        fields["parent"] = key("parent") or key("epic")
+        record.alias = key("key") if format == "gitlab" else record.fixed_id
+    if "discovered_from" in cell:
+        fields["discovered_from"] = key("discovered_from")
+    if "duplicate_of" in cell:
+        # In a tracker the link alone closes nothing.
+        if key("duplicate_of") and format not in _TRACKERS:
+            fields["status"] = "cancelled"
+        fields["duplicate_of"] = key("duplicate_of") if fields.get("status") == "cancelled" else ""
+
+
+def _set_stated_holds(
+    record: IssueRecord, cell: dict[str, str], values: Values, format: str
+) -> None:
+    until = values.date(cell.get("on_hold_until", ""))
+    if "on_hold" in cell:
+        reason = cell["on_hold"] if format == "dibs" else _reason(cell["on_hold"], "On hold.")
+        reason = record.fields["on_hold"] = values.name("hold", reason, limits.HOLD_CHARS)
+        holds_children = fold(cell.get("holds_children", "")) not in _NO
+        record.holds["stated"] = Hold(reason, until, holds_children) if reason else None
+    if "on_hold_until" in cell and format != "dibs":
+        record.holds["date"] = holds.until(until)
+    # Outside Jira, a flag only asks for attention.
+    for field in ("blocked", "flagged") if format == "jira" else ("blocked",):
+        if field in cell:
+            is_set = bool(_reason(cell[field], "yes"))
+            record.holds[field] = (
+                Hold(f"It is marked as {field} at its source.") if is_set else None
+            )
+
+
+def _reason(text: str, if_ticked: str) -> str:
+    if text.startswith(_TICKS) or fold(text) in _YES:
+        return if_ticked
+    return "" if fold(text) in _NO or fold(text) in _NOBODY else text
+
+
+def _hold_by_status(cell: dict[str, str], format: str) -> Hold | None:
+    status, resolution = cell.get("status", ""), cell.get("resolution", "")
+    if hold := holds.of_status(status):
+        return hold
+    if vocabulary.STATUSES.get(fold(resolution)) == "cancelled":
+        return Hold(f"Its resolution at its source is {quoted(resolution)}.")
+    category = cell.get("status_category", "")
+    is_own_status = format == "linear" and fold(status) not in vocabulary.STATUSES
+    if holds.of_status(category) or (is_own_status and cell.get("started_at")):
+        return holds.in_hand(status or category)
+    return None
 
 
 def _is_taken(cell: dict[str, str], format: str) -> bool | None:
@@ -136,9 +197,9 @@ def _set_repro(fields: IssueFields, row: Row, values: Values) -> None:
         fields["repro_links"] = [link for link in links if link]
 
 
-def _set_status(record: IssueRecord, cell: dict[str, str], values: Values, is_jira: bool) -> None:
+def _set_status(record: IssueRecord, cell: dict[str, str], values: Values, format: str) -> None:
     """Teams name their own statuses, so the category and the closing dates have a say too."""
-    given_status = cell.get("status", "")
+    given_status, is_jira = cell.get("status", ""), format == "jira"
     status, category, resolution = (
         vocabulary.STATUSES.get(fold(word)) if word else None
         for word in (given_status, cell.get("status_category"), cell.get("resolution"))
@@ -160,6 +221,14 @@ def _set_status(record: IssueRecord, cell: dict[str, str], values: Values, is_ji
     if status == "done" and resolution == "cancelled":
         status = "cancelled"
     if status != "done" and is_archived:
+        status = "cancelled"
+    if status is None and holds.of_status(given_status):
+        status = "open"
+    if (
+        status == "done"
+        and format == "gitlab"
+        and holds.says_dropped(record.fields.get("labels", ()))
+    ):
         status = "cancelled"
     if status is None and given_status.strip():
         # Jira exports only the columns on screen, which may lack all that explain a status.

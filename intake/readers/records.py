@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Generic, Literal, TypedDict, TypeVar
+from typing import Generic, Literal, NamedTuple, TypedDict, TypeVar
 
 from .naming import Name
 from .problems import Warnings
@@ -11,6 +11,8 @@ from .problems import Warnings
 Outcome = Literal["passed", "failed", "skipped"]
 KEYED_BY_TITLE = "title:"
 """Starts the key of a record whose file gives it no id."""
+
+IS_TEMPLATE = "It is a template, or a part of one."
 
 
 @dataclass(slots=True)
@@ -59,10 +61,55 @@ class IssueFields(TypedDict, total=False):
     due_at: datetime | None
     feature: str
     blocked_by: list[str]
+    parent: str
+    duplicate_of: str
+    discovered_from: str
+    on_hold: str
     assignee: str
     repro_command: str
     repro_steps: str
     repro_links: list[str]
+
+
+class Hold(NamedTuple):
+    """One reason that a source has for not wanting an issue started."""
+
+    reason: str
+    until: datetime | None = None
+    holds_children: bool = True
+
+
+class Mention(NamedTuple):
+    """What a record says of an issue that it is linked to."""
+
+    title: str
+    is_open: bool
+
+
+class Tally(NamedTuple):
+    open: int
+    total: int
+
+
+@dataclass(slots=True)
+class Ties:
+    """What a record says of others, which only the whole file can turn into links or holds."""
+
+    children: Sequence[str] = ()
+    other_parents: Sequence[str] = ()
+    after_children_of: Sequence[str] = ()
+    after_a_child_of: Sequence[str] = ()
+    mentions: dict[str, Mention] = field(default_factory=dict)
+    blockers_counted: Tally | None = None
+    children_counted: Tally | None = None
+    # Once the whole file is read: its open blockers that are not in it.
+    open_elsewhere: Sequence[str] = ()
+
+    @property
+    def names_others(self) -> bool:
+        return any(
+            (self.mentions, self.other_parents, self.after_children_of, self.after_a_child_of)
+        )
 
 
 @dataclass(slots=True)
@@ -77,7 +124,7 @@ class CommentRecord:
 
 @dataclass(slots=True)
 class IssueRecord:
-    """`key` names the issue within its format, and is what `blocked_by` lists."""
+    """`key` names the issue within its format, and is what links such as `blocked_by` hold."""
 
     line: int
     key: str
@@ -96,6 +143,14 @@ class IssueRecord:
     # Fields that the file has no word on, and that were worked out from others.
     inferred: tuple[str, ...] = ()
     comments: Sequence[CommentRecord] = ()
+    # By what they follow from. None: the file says that this holds nothing back.
+    holds: dict[str, Hold | None] = field(default_factory=dict)
+    ties: Ties | None = None
+    # Why it is left out, if it is a template, a message or the like.
+    not_work: str = ""
+    never_blocks: bool = False
+    # What a parent column may hold in place of its key.
+    alias: str = ""
 
 
 class CaseFields(TypedDict, total=False):
@@ -123,6 +178,7 @@ class Skipped:
     """A record that is counted but not imported: a pull request, or a bad row."""
 
     line: int
+    reason: str
 
 
 Record = TypeVar("Record")

@@ -41,7 +41,8 @@ STATUSES = words(
     "da completare, in corso, к выполнению, открыт, в работе, 未着手, 進行中, 待办,"
     "tarefas pendentes, wird ausgeführt, do zrobienia, w toku, 해야 할 일, 진행 중, assigned",
     in_review="in review, review, code review, peer review, under review, ready for review,"
-    "needs review, in qa, qa, ready for qa, testing, in testing, en revue, en revisión, em revisão,"
+    "needs review, awaiting review, waiting for review,"
+    "in qa, qa, ready for qa, testing, in testing, en revue, en revisión, em revisão,"
     "em análise, revue en cours, wird überprüft, patch available",
     done="done, closed, resolved, complete, completed, fixed, finished, shipped, released, merged,"
     "deployed, verified, fertig, erledigt, geschlossen, terminé, terminée, terminé(e), fini, fermé,"
@@ -52,7 +53,19 @@ STATUSES = words(
     "duplicate, removed, rejected, declined, invalid, obsolete, abandoned, dropped, archived,"
     "not a bug, cannot reproduce, not a problem, works as designed, abgebrochen, abgelehnt,"
     "duplikat, annulé, annulée, doublon, cancelada, cancelado, duplicada, duplicado, отменено,"
-    "can't reproduce, wird nicht erledigt, wird nicht behoben",
+    "can't reproduce, wird nicht erledigt, wird nicht behoben, will not fix, superseded",
+)
+HOLDS = words(
+    parked="deferred, postponed, paused, parked, suspended, shelved, frozen, icebox, on ice, later,"
+    "someday, someday maybe, hold, onhold, waiting, stuck, stalled, impeded, impediment,"
+    "needs info, need info, needinfo, needs information, needs more info, needs more information,"
+    "more info needed, more information needed, info needed, blockiert, zurückgestellt, wartend,"
+    "pausiert, bloqué, bloquée, en attente, en pause, bloqueado, bloqueada, en espera, pausado,"
+    "em espera, impedido, bloccato, in attesa, заблокировано, отложено, 保留, 보류",
+    in_hand="in progress, inprogress, started, doing, wip, work in progress, working on it,"
+    "ongoing, in development, in dev, hooked, pinned, claimed, in arbeit, in bearbeitung,"
+    "wird ausgeführt, en cours, en curso, en progreso, em andamento, em progresso, in corso,"
+    "в работе, 進行中, 进行中, w toku, 진행 중",
 )
 KINDS = words(
     bug="bug, defect, incident, regression, problem, crash, fehler, bogue, anomalie, error, erro,"

@@ -53,3 +53,23 @@ def bead(name, *links, **more):
 
 def lines(*records):
     return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def offered(api):
+    """The titles in the inbox, sorted."""
+    return sorted(row["title"] for row in api.list_agent_inbox(limit=100)["tasks"])
+
+
+def reasons(reply, part="held_back"):
+    """The reason that the reply gives for each record."""
+    return {name: each["reason"] for each in reply[part] for name in each["examples"]}
+
+
+def pool(api, file, **options):
+    """Import into the pool, after a dry run that must say the same."""
+    file = file.encode() if isinstance(file, str) else file
+    trial = api.import_issues(project="WEB", file=file, pool=True, dry_run=True, **options)
+    reply = api.import_issues(project="WEB", file=file, pool=True, **options)
+    for name in ("warnings", "held_back", "left_out", "created", "updated", "skipped"):
+        assert trial[name] == reply[name], name
+    return reply

@@ -46,7 +46,7 @@ def test_a_repeat_after_a_crash_finishes_the_job(alpha, monkeypatch, operation, 
 
 def test_nothing_blocked_is_offered_before_its_blockers_are_linked(alpha, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(blockers.Linker, "store", lose_the_database)
+        patch.setattr(blockers.BlockerLinker, "store", lose_the_database)
         alpha.refused("busy").import_issues(project="WEB", file=beads(a="b", b=""), pool=True)
     assert alpha.inbox() == ["bug:WEB-2"]
     alpha.import_issues(project="WEB", file=beads(a="b", b=""), pool=True)

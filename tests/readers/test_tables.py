@@ -75,7 +75,7 @@ def test_a_column_of_ticks_says_what_is_done():
 
 
 def test_bad_rows_and_values_are_reported_by_line():
-    read = issues(SHEET + ",High\nOne, two,a,b,c,d,e\nOdd,Spicy,Parked,,soon\n")
+    read = issues(SHEET + ",High\nOne, two,a,b,c,d,e\nOdd,Spicy,Simmering,,soon\n")
     assert read.records[-1].fields == {
         "title": "Odd",
         "priority": "",
@@ -88,7 +88,7 @@ def test_bad_rows_and_values_are_reported_by_line():
         "Line 6: Skipped, because it has 7 cells and the header has 6.",
         'Line 7: The priority "Spicy" is not known, so it is left unset.',
         'Line 7: "soon" is not a date, and was left out.',
-        'Line 7: The status "Parked" is not known, so it counts as open.',
+        'Line 7: The status "Simmering" is not known, so it counts as open.',
     ]
 
 

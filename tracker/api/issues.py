@@ -86,6 +86,8 @@ class IssueReply(ClaimableReply):
     )
     progress = ChildrenProgressReply(allow_null=True, help_text="Null without children.")
     on_hold = OrNull()
+    on_hold_until = Time(allow_null=True, help_text="When an imported hold ends by itself.")
+    holds_children = serializers.BooleanField(help_text="False for a hold that spares them.")
     discovered_from = OrNull()
     duplicate_of = OrNull()
     source_url = OrNull()

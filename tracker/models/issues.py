@@ -45,6 +45,8 @@ class Issue(Numbered, Assignable):
         "self", models.SET_NULL, null=True, blank=True, related_name="children", db_index=False
     )
     on_hold = models.TextField(blank=True, help_text="Why it is kept out of the inbox.")
+    on_hold_until = models.DateTimeField(null=True, blank=True, help_text="When its hold ends.")
+    holds_children = models.BooleanField(default=True, help_text="Whether they wait for its hold.")
     duplicate_of = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="duplicates", db_index=False
     )
@@ -69,6 +71,7 @@ class Issue(Numbered, Assignable):
             models.Index(fields=["project", "updated_at", "id"], name="issue_by_project_update"),
             only_where_set("issue", "parent", "status"),
             only_where_set("issue", "duplicate_of"),
+            only_where_set("issue", "on_hold_until", within="workspace"),
             models.Index(
                 fields=["workspace", "discovered_from"],
                 condition=Q(discovered_from__gt=""),
