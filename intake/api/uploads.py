@@ -156,7 +156,7 @@ class RecordPreview(serializers.Serializer):
     changed = Strings(help_text="The fields that an update changes.")
 
 
-class ReasonReply(serializers.Serializer):
+class ImportReasonReply(serializers.Serializer):
     reason = serializers.CharField()
     count = serializers.IntegerField()
     examples = Strings(help_text="The first 20, by their ids in the file or by their lines.")
@@ -171,8 +171,10 @@ class ImportReply(serializers.Serializer):
     updated = serializers.IntegerField()
     unchanged = serializers.IntegerField()
     skipped = serializers.IntegerField()
-    left_out = ReasonReply(many=True, help_text="Why records were skipped.")
-    held_back = ReasonReply(many=True, help_text="Open issues that agents are not offered yet.")
+    left_out = ImportReasonReply(many=True, help_text="Why records were skipped.")
+    held_back = ImportReasonReply(
+        many=True, help_text="Open issues that agents are not offered yet."
+    )
     warnings = Strings()
     dry_run = serializers.BooleanField()
     preview = RecordPreview(many=True, help_text="The first 20 that are created or updated.")
