@@ -79,6 +79,10 @@ class Listing:
         return self._fetched[: self.size]
 
     @property
+    def is_searchable(self) -> bool:
+        return bool(self.search)
+
+    @property
     def has_next(self) -> bool:
         return len(self._fetched) > self.size
 
