@@ -31,7 +31,7 @@ def find_project(actor: Actor, key: str) -> Project:
 def search_scope(actor: Actor, project_key: str | None = None) -> Scope:
     """What the caller may see, or that one project."""
     key = project_key or actor.project_key
-    return Scope(actor.workspace.pk, [find_project(actor, key).pk] if key else [])
+    return Scope(actor.workspace.pk, find_project(actor, key).pk if key else None)
 
 
 def find(actor: Actor, model: type[Work], ref: str) -> Work:

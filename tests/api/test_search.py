@@ -125,5 +125,13 @@ def test_an_old_twin_is_not_hidden_by_many_that_share_some_words(boss, words):
     assert [issue["ref"] for issue in file(boss, " ".join(title))["similar"]] == ["WEB-1"]
 
 
+def test_a_rare_word_is_found_behind_a_thousand_newer_issues(boss):
+    rows = ["Title", "The needle is lost", *(f"Hay {number}" for number in range(1_010))]
+    boss.import_issues(project="WEB", file="\n".join(rows).encode())
+    assert found(boss, "needle") == ["WEB-1"]
+    assert found(boss, "hay", limit=2) == ["WEB-1011", "WEB-1010"]
+    assert [issue["ref"] for issue in file(boss, "Lost needles")["similar"]] == ["WEB-1"]
+
+
 def test_only_a_few_are_named(boss):
     assert [len(file(boss, "The same")["similar"]) for _ in range(7)] == [0, 1, 2, 3, 4, 5, 5]

@@ -10,11 +10,11 @@ from operations.paging import Paged, bad_cursor, page_of
 from tracker.api.common import priority_field
 from tracker.lookups import search_scope
 from tracker.models import Issue
-from tracker.models.common import WITH_ASSIGNEE
 from tracker.search.finding import Hit, hits
 from workspaces.actors import Actor, allow_everyone
 
 MAX_QUERY = 1_000
+SHOWN = ("ref", "title", "kind", "status", "priority", "source_id", "updated_at")
 
 
 class IssueSearch(Paged):
@@ -25,12 +25,11 @@ class IssueSearch(Paged):
 
 class FoundIssue(serializers.Serializer):
     ref = serializers.CharField()
-    project = serializers.CharField(source="project.key")
+    project = serializers.CharField(source="project__key")
     title = serializers.CharField()
     kind = serializers.ChoiceField(Issue.Kind.values)
     status = serializers.ChoiceField(Issue.Status.values)
     priority = priority_field(required=True)
-    assignee = OrNull()
     source_id = OrNull()
     updated_at = Time()
 
@@ -51,8 +50,8 @@ def search_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     after = _after(arguments.get("cursor"))
     first = list(islice(hits(arguments["q"], scope, limit + 1, after), limit + 1))
     ids = [hit.issue_id for hit in first[:limit]]
-    rows = Issue.objects.defer("description").prefetch_related("project", *WITH_ASSIGNEE)
-    found = rows.in_bulk(ids)
+    rows = Issue.objects.filter(pk__in=ids).values("pk", *SHOWN, "project__key")
+    found = {row["pk"]: row for row in rows}
     return {
         "items": [found[pk] for pk in ids if pk in found],
         "next_cursor": "{}-{}".format(*first[limit - 1]) if len(first) > limit else None,

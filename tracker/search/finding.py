@@ -38,9 +38,9 @@ def hits(text: str, scope: index.Scope, most: int, after: Hit | None = None) -> 
     for rank in range(after.rank if after else 0, len(ranks)):
         if ranks[rank] is queries.half_typed and last and last.rank < rank:
             return
-        before = after.issue_id if after and after.rank == rank else None
-        for issue_id, *_ in sorted(index.newest([ranks[rank]], scope, most, before), reverse=True):
-            yield (last := Hit(rank, issue_id))
+        before = after.issue_id if after and after.rank == rank else index.NO_LATER
+        for match in index.newest([ranks[rank]], scope, most, before):
+            yield (last := Hit(rank, match.issue_id))
 
 
 def narrow(issues: QuerySet[Issue], text: str) -> QuerySet[Issue]:

@@ -22,11 +22,9 @@ def similar_to(issue: Issue, scope: index.Scope) -> list[Issue]:
     queries = [index.all_of([*map(words.in_title, group)]) for group in _groups(own[:MOST_WORDS])]
     unfinished = scope._replace(statuses=Issue.UNFINISHED)
     ranked = [
-        (likeness, project_id == issue.project_id, pk)
-        for pk, title, project_id in index.newest(
-            queries, unfinished, CANDIDATES_PER_QUERY, issue.pk
-        )
-        if (likeness := _likeness(own, _stems(title))) >= LEAST_LIKENESS
+        (likeness, other.project_id == issue.project_id, other.issue_id)
+        for other in index.newest(queries, unfinished, CANDIDATES_PER_QUERY, before=issue.pk)
+        if (likeness := _likeness(own, _stems(other.title))) >= LEAST_LIKENESS
     ]
     best = [pk for *_, pk in sorted(ranked, reverse=True)[:MOST_SHOWN]]
     found = Issue.objects.only("ref", "title", "status").in_bulk(best)
