@@ -1,12 +1,15 @@
 """Which commit and branch were tested, going by the CI service and the checkout."""
 
+import os
 import re
-import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from dibs.commands.ci_services import Build, current_build
+from dibs.runner.git import Git, GitError
 
 DETACHED = "HEAD"
 """No branch can have this name. With none at all, the server would count the default branch."""
@@ -47,11 +50,9 @@ def history_of(commit: str) -> dict[str, str]:
 
 def git(*arguments: str) -> str:
     """What git prints, or nothing if it fails or is not installed."""
-    try:
-        done = subprocess.run(["git", *arguments], capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return ""
-    return done.stdout.decode(errors="replace").strip()
+    with suppress(GitError):
+        return os.fsencode(Git(Path())(*arguments)).decode(errors="replace")
+    return ""
 
 
 def _branch_built(build: Build, trunks: list[str]) -> str:
