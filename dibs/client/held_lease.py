@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Unpack
 
+from dibs.client.branch_reports import BranchReports
 from dibs.client.errors import DibsError, Refused
 from dibs.client.redaction import known_secrets, redact
 from dibs.client.resuming import through_outage
@@ -52,8 +53,7 @@ class HeldLease:
         self.patience: float = PATIENCE_SECONDS
         """For how many seconds a call that ends the lease waits for a server that is away."""
         self._client = client
-        self._branch = branch or Checkout().branch
-        self._branch_sent: str | None = None
+        self._branch = BranchReports(branch or Checkout().branch)
         # The wall clock, because the monotonic one stands still while the machine sleeps.
         self._renewed_at = time.time()
         self._ended = False
@@ -115,10 +115,10 @@ class HeldLease:
 
     def _beat(self) -> None:
         interval = heartbeat_interval(self.lease["ttl_seconds"])
-        tried_at, branch_seen = time.time(), self._branch_sent
+        tried_at, branch_seen = time.time(), self._branch.sent
         with self._quick_client(retries=0) as client:
             while not self._stop.wait(min(interval, TICK_SECONDS)) and not self.lost.is_set():
-                branch = self._branch()
+                branch = self._branch.current()
                 if branch != branch_seen or abs(time.time() - tried_at) >= interval:
                     tried_at, branch_seen = time.time(), branch
                     with suppress(DibsError):
@@ -141,16 +141,7 @@ class HeldLease:
             return
         self._renewed_at = sent_at
         self.lease["generation"] = lease["generation"]
-        self._send_branch(client, lease["branch"])
-
-    def _send_branch(self, client: Client, recorded: str | None) -> None:
-        """A call of its own: only a heartbeat's reply shows that the holder has named no other."""
-        branch = self._branch()
-        if branch and recorded in (None, self._branch_sent, branch):
-            if branch != recorded:
-                with suppress(Refused):
-                    client.update_task_lease(self.lease, "heartbeat", branch=branch)
-            self._branch_sent = branch
+        self._branch.send(client, lease)
 
     def _as_note(self, error: Exception) -> str:
         text = redact(f"{type(error).__name__}: {error}", known_secrets(self._client.login.key))

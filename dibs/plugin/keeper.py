@@ -4,7 +4,8 @@ import threading
 import time
 from contextlib import suppress
 
-from dibs.client import DibsError, Refused
+from dibs.client import DibsError
+from dibs.client.branch_reports import BranchReports, branch_of
 from dibs.client.held_lease import ends_hold
 from dibs.plugin import handover, ledger
 from dibs.plugin.holder import Holder
@@ -55,11 +56,9 @@ class Keeper:
             ledger.lose(session, "leases", task_id, hold, error.code, error.problem.get("reason"))
             return
         ledger.record_reply(session, "update_task_lease", lease, reply)
-        branch = session.workplace().branch()
-        named = session.read()["leases"].get(task_id, {}).get("branch_named")
-        if branch and not named and branch != reply["lease"]["branch"]:
-            with suppress(Refused):  # Apart, so that a name that is refused costs no renewal.
-                client.update_task_lease(lease, "heartbeat", branch=branch)
+        # Its session's file tells what the holder named, so any other branch is an earlier report.
+        reports = BranchReports(lambda: branch_of(session, task_id), reply["lease"]["branch"])
+        reports.send(client, reply["lease"])
 
     def _run(self) -> None:
         while True:

@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from dibs.client import DibsError, HeldLease, Refused, types
+from dibs.client.branch_reports import branch_of
 from dibs.client.errors import is_passing
 from dibs.client.redaction import known_secrets, redact
 from dibs.client.resuming import through_outage
@@ -233,10 +234,9 @@ class Attempt:
         self.clearance = clearance._replace(remark=remark)
 
     def _branch(self) -> str | None:
-        """The checkout's branch, unless the command has named one or the checkout is put back."""
-        session = self.holder.session
-        named = session.read()["leases"].get(self.task_id, {}).get("branch_named")
-        return None if named or self._cleared_as or self.job.worktree else session.checkout.branch()
+        """For heartbeats. A worktree's is recorded, and a checkout that is put back has none."""
+        is_elsewhere = self.job.worktree or self._cleared_as
+        return None if is_elsewhere else branch_of(self.holder.session, self.task_id)
 
     def _claim_ids(self) -> set[int]:
         with suppress(DibsError), self.holder.client.with_limits(timeout=10, retries=2) as client:
