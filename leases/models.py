@@ -14,3 +14,8 @@ class Lease(Hold):
     @property
     def ref(self) -> str:
         return self.target.partition(":")[2]
+
+    def attempt_number(self) -> int:
+        """Counted, since generations jump after a restore. A resumed lease is no new attempt."""
+        of_task = Lease.objects.filter(workspace=self.workspace_id, target=self.target)
+        return of_task.filter(resumed_from=None, generation__lte=self.generation).count()

@@ -49,6 +49,8 @@ class Event:
     texts: Sequence[tuple[str, str]] = ()
     """Markdown, each with a label that may be empty."""
     links: Sequence[str] = ()
+    work: Hold | None = None
+    """The attempt whose commit and check to show."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,9 @@ def timeline(
     most = None if request.GET.get("history") == "all" else SHOWN + 1
     events: list[Event] = []
     leases = Lease.objects.filter(workspace=request.workspace, target=task_id)
-    for lease in list(leases.select_related("agent").order_by("-generation")[:most])[::-1]:
-        events += _of_lease(lease, now)
+    latest = list(leases.select_related("agent").order_by("-generation")[:most])[::-1]
+    for lease, number in _numbered(latest):
+        events += _of_lease(lease, number, now)
     if claims is not None:
         events += _of_claims(claims, now, most)
     decisions = request.workspace.log.filter(target__in=[task_id, target], action__in=DECISIONS)
@@ -82,21 +85,30 @@ def timeline(
     return Timeline(events[: most and SHOWN], most is not None and len(events) > SHOWN)
 
 
-def _of_lease(lease: Lease, now: datetime) -> Iterator[Event]:
+def _numbered(in_a_row: Sequence[Lease]) -> Iterator[tuple[Lease, int]]:
+    number = 0
+    for lease in in_a_row:
+        number = number + (not lease.resumed_from) if number else lease.attempt_number()
+        yield lease, number
+
+
+def _of_lease(lease: Lease, number: int, now: datetime) -> Iterator[Event]:
     key, agent = f"lease-{lease.pk}", lease.agent.name
     texts = [("", lease.note), ("Question", lease.question), ("Reason", lease.reason)]
-    began = f"began attempt {lease.generation}"
+    began = f"{'resumed' if lease.resumed_from else 'began'} attempt {number}"
     outcome = badge_of(lease, now)
     if outcome is None:
-        yield Event(key, lease.started_at, agent, began, "blue", "", lease, texts, lease.links)
+        yield Event(
+            key, lease.started_at, agent, began, "blue", "", lease, texts, lease.links, lease
+        )
         return
     yield Event(key, lease.started_at, agent, began, hold=lease)
-    what = f"ended attempt {lease.generation}"
+    what = f"ended attempt {number}"
     if lease.cause:
-        what = f"lost attempt {lease.generation}: {lease.get_cause_display()}"
+        what = f"lost attempt {number}: {lease.get_cause_display()}"
     at = lease.ends_at
     yield Event(
-        f"{key}-end", at, agent, what, outcome.tone, outcome.label, None, texts, lease.links
+        f"{key}-end", at, agent, what, outcome.tone, outcome.label, None, texts, lease.links, lease
     )
 
 
