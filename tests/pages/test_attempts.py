@@ -28,7 +28,7 @@ def test_the_reviewer_sees_each_attempts_commit_and_check(ana, boss, alpha, beta
     assert all(shown in text_of(ana.get("/board")) for shown in green)
 
 
-def test_attempts_are_counted_whatever_their_generations(ana, boss, alpha, clock):
+def test_attempts_are_counted_whatever_their_generations(signed_in, boss, alpha, clock):
     task_id = boss.pool_issue()
     alpha.update(alpha.claim_task(task_id=task_id)["lease"], "release")
     Workspace.objects.update(restored_at=timezone.now())
@@ -36,7 +36,7 @@ def test_attempts_are_counted_whatever_their_generations(ana, boss, alpha, clock
     clock.advance(hours=1)
     alpha.claim_task(task_id=task_id, resume_generation=generation)
 
-    page = text_of(ana.get("/issues/WEB-1"))
+    page = text_of(signed_in("ana").get("/issues/WEB-1"))
     assert (
         generation > 5_000_000 and "attempt 3" not in page and f"attempt {generation}" not in page
     )
