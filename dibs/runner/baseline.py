@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dibs.runner.git import Git
 from dibs.runner.history import History
-from dibs.runner.mirror import Mirror, copy_index
+from dibs.runner.mirror import Mirror, copy_index, is_beyond_git
 
 # An untracked file is copied into git's store, so that it can be put back. Not so one this large.
 LARGEST_BYTES = 50 * 1024 * 1024
@@ -72,9 +72,8 @@ class Baseline:
             full = self.git.root / path
             with suppress(OSError):
                 stat = full.lstat()
-                unreadable = not full.is_symlink() and not os.access(full, os.R_OK)
                 busy = (stat.st_dev, stat.st_ino) in being_written
-                if busy or unreadable or stat.st_size > LARGEST_BYTES:
+                if busy or is_beyond_git(full, LARGEST_BYTES):
                     yield path
 
     def _submodule_roots(self) -> list[Path]:

@@ -1,5 +1,6 @@
 """A worktree's files as a tree, made without changing the worktree's own index."""
 
+import os
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
@@ -43,3 +44,11 @@ def copy_index(git_folder: Path, copy: Path) -> Path:
     with suppress(FileNotFoundError):  # A new repository has none.
         shutil.copy2(git_folder / "index", copy)  # Git relies on its time.
     return copy
+
+
+def is_beyond_git(file: Path, largest_bytes: int) -> bool:
+    """Whether it is too large to be copied into git's store, or cannot be read."""
+    with suppress(OSError):
+        is_unreadable = not file.is_symlink() and not os.access(file, os.R_OK)
+        return file.lstat().st_size > largest_bytes or is_unreadable
+    return False

@@ -185,3 +185,30 @@ def test_an_empty_remote_is_named_as_the_cause(site):
     site.remote("update-ref", "-d", "refs/heads/main")
     with pytest.raises(DibsError, match="Push a first commit"):
         work(site, "true")
+
+
+@slow
+def test_a_set_up_may_merge_the_default_branch(site):
+    first = work(site, "touch first")
+    site.sh(f"{COMMIT}; git push -q", site.clone())
+    second = work(site, "touch second", first.branch, setup="git merge -q origin/main")
+    assert site.remote("diff", "--name-only", "main", second.branch) == "first\nsecond"
+
+
+@slow
+@pytest.mark.parametrize("then", ["true", "git add huge", "git add huge; git commit -qm Huge"])
+def test_a_file_that_no_remote_would_take_is_left_out(site, monkeypatch, then):
+    monkeypatch.setattr("dibs.runner.worktrees.committing.LARGEST_BYTES", 1000)
+    saved = work(site, f"seq 1000 > huge; touch é; {then}")
+    assert "huge" not in site.remote("log", "--format=", "--name-only", saved.branch)
+    assert "huge" in saved.remark and "é" in saved.diffstat
+
+
+@slow
+def test_edits_in_a_submodule_are_kept(site):
+    allowed = "-c protocol.file.allow=always"
+    site.sh(f"git {allowed} submodule add -q {site.origin} lib; git commit -qm Lib")
+    site.sh("git push -q origin main")
+    work(site, "echo mine > lib/a; touch c", setup=f"git {allowed} submodule update -q --init")
+    (kept,) = site.machine.home.glob(".local/state/dibs/*/left-out/*/lib/a")
+    assert kept.read_text() == "mine\n" and len(site.git("worktree", "list").split("\n")) == 1

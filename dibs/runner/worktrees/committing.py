@@ -5,12 +5,12 @@ The commit descends from the one that the attempt began at, so it never needs a 
 
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from dibs.runner.git import Git
-from dibs.runner.mirror import Mirror
+from dibs.runner.mirror import Mirror, is_beyond_git
 from dibs.runner.worktrees.secret_files import new_secrets
 
 LARGEST_BYTES = 100 * 1024 * 1024  # GitHub refuses a push that has a larger file.
@@ -19,6 +19,7 @@ LARGEST_BYTES = 100 * 1024 * 1024  # GitHub refuses a push that has a larger fil
 class Prepared(NamedTuple):
     """A worktree as its agent found it, with what the set-up wrote."""
 
+    head: str
     tree: str
     left_alone: Collection[str] = ()
     """Ignored or unfit for a commit then, and so whatever becomes of .gitignore."""
@@ -33,7 +34,7 @@ def as_prepared(git: Git) -> Prepared:
     with _mirror(git) as mirror:
         status = mirror.status()
         mirror.left_alone = {path for state, path in status if state == "!!"} | _unfit(git, status)
-        return Prepared(mirror.tree(status), sorted(mirror.left_alone))
+        return Prepared(git.head(), mirror.tree(status), sorted(mirror.left_alone))
 
 
 def commit_work(
@@ -48,18 +49,18 @@ def commit_work(
         files = mirror.tree(status)
 
         head, tip = git.head(), git.resolve(f"refs/heads/{branch}")
-        tree = _without_setup(mirror.git, files, prepared.tree, start)
+        tree = _without_setup(mirror.git, files, prepared)
         if tip and head != tip and _has_no_work(git, head, tree, [default, tip]):
-            head, tree = tip, _without_setup(mirror.git, git.tree_of(tip), prepared.tree, start)
-        if secrets := new_secrets(git, tree, start, default):
+            head, tree = tip, _without_setup(mirror.git, git.tree_of(tip), prepared)
+        if barred := _barred(git, tree, start, default):
             before = git.changes(tree, start)
-            tree = mirror.git.overlay(tree, {path: before[path] for path in secrets})
+            tree = mirror.git.overlay(tree, {path: before[path] for path in barred})
 
     tips = [each for each in (head, git.resolve("MERGE_HEAD"), tip, start) if each]
-    if _ever_had_secrets(git, tips, start, default):
+    if _ever_had_barred(git, tips, start, default):
         tips = [start, git("merge-base", default, *tips, check=False) or start]
     parents = _independent(git, tips)
-    left_out = sorted(secrets | unfit | _changed_submodules(git))
+    left_out = sorted(barred | unfit | _changed_submodules(git))
     if len(parents) == 1 and git.tree_of(parents[0]) == tree:
         return Committed(parents[0], left_out)
     return Committed(git.commit(tree, *parents, message=message), left_out)
@@ -73,13 +74,27 @@ def _mirror(git: Git) -> Iterator[Mirror]:
 
 
 def _unfit(git: Git, status: Collection[tuple[str, str]]) -> set[str]:
-    """Huge files, and other repositories, which git lists as folders."""
-    unfit = set()
-    for path in (path for state, path in status if state == "??"):
-        with suppress(OSError):
-            if path.endswith("/") or (git.root / path).lstat().st_size > LARGEST_BYTES:
-                unfit.add(path)
-    return unfit
+    """What is not even read. Git lists another repository as a folder."""
+    untracked = (path for state, path in status if state == "??")
+    return {
+        path
+        for path in untracked
+        if path.endswith("/") or is_beyond_git(git.root / path, LARGEST_BYTES)
+    }
+
+
+def _barred(git: Git, tree: str, start: str, default: str) -> set[str]:
+    """The paths at which a tree has gained what must not be pushed: a secret, or a huge file."""
+    changes = git.changes(start, tree)
+    if not changes:
+        return set()
+    objects = (entry.split()[1] for entry in changes.values())
+    sizes = git("cat-file", "--batch-check=%(objectsize)", lines=objects).split("\n")
+    sized = zip(changes, sizes, strict=True)
+    huge = {path for path, size in sized if size.isdigit() and int(size) > LARGEST_BYTES}
+    if huge:
+        huge &= git.changes(default, tree).keys()
+    return huge | new_secrets(git, tree, start, default)
 
 
 def _changed_submodules(git: Git) -> set[str]:
@@ -91,10 +106,10 @@ def _changed_submodules(git: Git) -> set[str]:
     return {path for path in paths if path and (git.root / path / ".git").exists()}
 
 
-def _without_setup(git: Git, tree: str, prepared: str, start: str) -> str:
+def _without_setup(git: Git, tree: str, prepared: Prepared) -> str:
     """Undo what the set-up wrote, where the agent has not written over it."""
-    undoing = git.changes(prepared, start)
-    edited = git.changes(prepared, tree) if undoing else {}
+    undoing = git.changes(prepared.tree, prepared.head)
+    edited = git.changes(prepared.tree, tree) if undoing else {}
     return git.overlay(tree, {path: old for path, old in undoing.items() if path not in edited})
 
 
@@ -104,11 +119,11 @@ def _has_no_work(git: Git, head: str, tree: str, known: Collection[str]) -> bool
     return is_clean and any(git.contains(commit, head) for commit in known)
 
 
-def _ever_had_secrets(git: Git, tips: Collection[str], start: str, default: str) -> bool:
+def _ever_had_barred(git: Git, tips: Collection[str], start: str, default: str) -> bool:
     if set(tips) == {start}:
         return False
     commits = git("rev-list", *tips, "--not", start, default).split()
-    return any(new_secrets(git, commit, start, default) for commit in commits)
+    return any(_barred(git, commit, start, default) for commit in commits)
 
 
 def _independent(git: Git, commits: Collection[str]) -> list[str]:

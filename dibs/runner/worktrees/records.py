@@ -26,6 +26,7 @@ class Record:
     local_branch: str
     prepared: str = ""
     """The tree that the agent was given. Until there is one, there is no work to lose."""
+    prepared_head: str = ""
     left_alone: list[str] = field(default_factory=list)
     commit: str = ""
     """Once there is one, it has all the work but what is `left_out`."""

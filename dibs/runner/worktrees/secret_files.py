@@ -11,6 +11,7 @@ NAMES = (
     *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "*.ppk", "*.kdbx"),
     *("id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", ".git-credentials", ".dockercfg"),
     *("credentials", "credentials.json", ".credentials.json", "client_secret*.json"),
+    *(".envrc", "credentials.y*ml", "service?account*.json", "*.secret", ".secrets"),
     *("secrets.json", "secrets.y*ml", "secrets.toml", "*.tfstate", "*.tfstate.backup"),
 )
 HARMLESS = ("*.pub", "*example*", "*sample*", "*template*", "*.dist")
@@ -21,7 +22,8 @@ CONTENT = "|".join(
         r"^-----BEGIN [A-Z ]*PRIVATE KEY",
         r'"private_key": *"-----BEGIN',
         r"(^|[^A-Za-z0-9_])dibs_[A-Za-z0-9_-]{43}([^A-Za-z0-9_-]|$)",
-        r"gh[opsur]_[A-Za-z0-9]{36}",
+        r"(gh[opsur]|npm)_[A-Za-z0-9]{36}",
+        r":_authToken=[A-Za-z0-9]",
         r"(github_pat_|sk-ant-|sk-proj-)[A-Za-z0-9_-]{40,}",
         r"(glpat-|[rs]k_live_)[A-Za-z0-9_-]{20,}",
         r"xox[abp]-[0-9]{8,}-[A-Za-z0-9-]{20,}",

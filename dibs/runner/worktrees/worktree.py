@@ -17,7 +17,7 @@ from dibs.runner.worktrees import branches, committing
 from dibs.runner.worktrees.records import Record, Records
 from dibs.runner.worktrees.repository import HEADS, Branch, Repository
 
-DIFFSTAT = ("--stat=100", "--stat-graph-width=20", "--stat-count=30", "-M")
+DIFFSTAT = ("-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=100,70,30")
 SUBJECT_CHARACTERS = 100
 PATHS_NAMED = 10
 # How long a runner that is told to stop still waits for a push.
@@ -55,10 +55,10 @@ class Worktree(Workplace):
     def begin(self, *, was_set_up: bool) -> None:
         record = self._record
         if was_set_up:
-            record.prepared, left_alone = committing.as_prepared(self._git)
+            record.prepared_head, record.prepared, left_alone = committing.as_prepared(self._git)
             record.left_alone = list(left_alone)
         else:
-            record.prepared = record.start
+            record.prepared_head = record.prepared = record.start
         self._records.write(record)
 
     @contextmanager
@@ -79,7 +79,7 @@ class Worktree(Workplace):
             default = self._repository.latest(Branch(record.default_branch, record.default_commit))
             self._commit(default)
             base = git("merge-base", record.commit, default, check=False) or default
-            self._diffstat = git("diff-tree", "-r", *DIFFSTAT, base, record.commit)
+            self._diffstat = git(*DIFFSTAT, base, record.commit)
         except (GitError, OSError) as error:
             fault = f"Its work could not be committed, and is kept in {self.root}. {error}"
             return Work(record.branch, fault=fault, is_saved=False)
@@ -142,7 +142,7 @@ class Worktree(Workplace):
                 self._repository.add_worktree(self.root, self._repository.git.resolve(ref))
             done = committing.commit_work(
                 self._git,
-                committing.Prepared(record.prepared, record.left_alone),
+                committing.Prepared(record.prepared_head, record.prepared, record.left_alone),
                 start=record.start,
                 default=default,
                 branch=record.local_branch,
