@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import F, Q
-from django.db.models.functions import Lower
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce, Lower, NullIf
 
 from tracker.commit_order import CommitOrder
 from tracker.locks import lock_issues
@@ -17,8 +17,8 @@ KIND_INHERITED_FOR = timedelta(days=7)
 
 
 class Verdict(NamedTuple):
-    commit: str
-    """That of the failure which it was given for."""
+    failed_at: str
+    """The commit of the failure which it was given for."""
     bug_id: int | None
     failure_kind: str
     triaged_at: datetime
@@ -36,12 +36,10 @@ def fix_earlier_failures(project: Project, results: Sequence[Result], now: datet
             passed[result.commit].append(result.case_id)
     cases: set[int] = set()
     for commit, case_ids in passed.items():
-        waiting = Result.objects.filter(
-            UNTRIAGED, case__in=case_ids, branch__in=project.default_branches
-        )
-        failed_at = set(waiting.values_list("commit", flat=True).distinct())
+        waiting = _on_default_branch(project).filter(UNTRIAGED, case__in=case_ids)
+        failed_at = set(waiting.values_list("failed_at", flat=True).distinct())
         order = CommitOrder(project, [commit, *failed_at] if failed_at else ())
-        fixed = waiting.filter(commit__in=[at for at in failed_at if order.is_later(commit, at)])
+        fixed = waiting.filter(failed_at__in=[at for at in failed_at if order.is_later(commit, at)])
         cases.update(fixed.values_list("case", flat=True))
         fixed.update(**_fixed(commit, now))
     return cases
@@ -54,7 +52,7 @@ def judge(project: Project, failures: Sequence[Result], now: datetime) -> None:
     passed since or its bug was closed: then it is news again.
     """
     verdicts = _standing_verdicts(project, failures, now)
-    commits = {f.commit for f in failures} | {verdict.commit for verdict in verdicts.values()}
+    commits = {f.commit for f in failures} | {verdict.failed_at for verdict in verdicts.values()}
     passes = _passes_after(project, commits, {failure.case_id for failure in failures})
     order = CommitOrder(project, commits.union(*passes.values()) if passes else ())
 
@@ -66,8 +64,16 @@ def judge(project: Project, failures: Sequence[Result], now: datetime) -> None:
         is_on_default = failure.branch in project.default_branches
         if is_on_default and (commit := pass_after(failure.case_id, failure.commit)):
             vars(failure).update(_fixed(commit, now))
-        elif verdict and not pass_after(failure.case_id, verdict.commit):
+        elif verdict and not pass_after(failure.case_id, verdict.failed_at):
             _, failure.bug_id, failure.failure_kind, failure.triaged_at = verdict
+
+
+def _on_default_branch(project: Project) -> QuerySet[Any]:
+    """A failure that names no commit is no later than the next one at which its case ran."""
+    results = Result.objects.filter(branch__in=project.default_branches)
+    since = results.filter(case=OuterRef("case"), pk__gt=OuterRef("pk")).exclude(commit="")
+    next_commit = Subquery(since.order_by("pk").values("commit")[:1])
+    return results.annotate(failed_at=Coalesce(NullIf("commit", Value("")), next_commit, Value("")))
 
 
 def _fixed(commit: str, now: datetime) -> dict[str, object]:
@@ -84,13 +90,12 @@ def _standing_verdicts(
     still_holds = Q(bug__status__in=Issue.UNFINISHED) | (
         Q(inheritable, bug=None, triaged_at__gt=now - KIND_INHERITED_FOR)
     )
-    earlier = Result.objects.filter(
+    # Triage settles other branches' failures along with those that it looked at.
+    earlier = _on_default_branch(project).filter(
         still_holds,
         status=Result.Status.FAILED,
         # Only what somebody judged. A failure that inherited has the time of an earlier triage.
         triaged_at__gte=F("received_at"),
-        # Triage settles other branches' failures along with those that it looked at.
-        branch__in=project.default_branches,
         case__in={failure.case_id for failure in known},
         signature__in={failure.signature for failure in known},
     )

@@ -13,15 +13,17 @@ from pages.frame.access import PageRequest, page
 from pages.frame.forms import assignee_choices
 from pages.frame.listing import Filter, Listing
 from tracker.lookups import find
-from tracker.models import Assignment, Case, Priority, Result
+from tracker.models import Assignment, Case, FailureKind, Priority, Result
 from tracker.models.common import WITH_ASSIGNEE
 
 RESULTS_A_PAGE = 20
 RESULTS_IN_THE_STRIP = 30
 ASSIGNMENTS_SHOWN = 20
 NEVER_RUN = "never"
+# A failure that arrived late is fixed already, and does not say how its case stands.
+STANDING = Result.objects.exclude(failure_kind=FailureKind.FIXED)
 LAST_STATUS = Coalesce(
-    Subquery(Result.objects.filter(case=OuterRef("pk")).order_by("-pk").values("status")[:1]),
+    Subquery(STANDING.filter(case=OuterRef("pk")).order_by("-pk").values("status")[:1]),
     Value(NEVER_RUN),
 )
 NEEDS = {

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dibs.commands.revision import find_revision
+from dibs.commands.revision import find_revision, git, history_of
 from tests.intake.files import junit
 
 SHA = "a" * 40
@@ -134,3 +134,24 @@ def test_the_command_sends_them_unless_flags_say_otherwise(clone, laptop, boss):
     assert boss.inbox() == ["failure_triage:WEB-T1"]
     sent = [(row["commit"], row["branch"]) for row in boss.list_reports(project="WEB")["items"]]
     assert sent == [("abc", "develop"), (laptop.git("rev-parse", "HEAD"), "topic")]
+
+
+def test_the_checkout_gives_a_commits_date_and_ancestors(machine, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-01-02T03:04:05+01:00")
+    for message in ("first", "second"):
+        git(
+            "-c",
+            "user.name=a",
+            "-c",
+            "user.email=a@a.test",
+            "commit",
+            "--allow-empty",
+            "-m",
+            message,
+        )
+    newest, *earlier = git("rev-list", "HEAD").split()
+    assert history_of(newest) == {
+        "committed_at": "2026-01-02T02:04:05+00:00",
+        "ancestors": ",".join(earlier),
+    }
+    assert earlier and history_of("f" * 40) == history_of("--all") == {}

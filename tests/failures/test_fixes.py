@@ -54,6 +54,14 @@ def test_what_settles_nothing(alpha, failed_at, result):
     assert (rows(alpha), kinds(alpha)) == ({"WEB-T1": 1}, [None])
 
 
+@pytest.mark.parametrize("next_run", [RED, GREEN])
+def test_a_failure_with_no_commit_counts_at_the_next_that_its_case_ran_at(alpha, next_run):
+    run(alpha, "", RED)
+    run(alpha, "c1", next_run)
+    run(alpha, "c2", GREEN)
+    assert (rows(alpha), set(kinds(alpha))) == ({}, {"fixed"})
+
+
 def test_a_pass_at_the_same_commit_is_evidence_of_flakiness(clock, alpha):
     run(alpha, "c1", RED)
     run(alpha, "c1", GREEN)
