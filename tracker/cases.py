@@ -84,6 +84,21 @@ def assign(actor: Actor, case: Case, columns: Columns, now: datetime) -> Assignm
     return assignment
 
 
+def assign_many(actor: Actor, project: Project, new: Sequence[Columns], now: datetime) -> None:
+    """As an export lists them. One that is already open is left as it is."""
+    cases = {columns["case"].pk for columns in new}
+    stored = Assignment.objects.filter(case__in=cases, status=Assignment.Status.OPEN)
+    seen = set(stored.values_list("case", "purpose", *ASSIGNEE_COLUMNS))
+    wanted = []
+    for columns in new:
+        assignee = (getattr(columns[name], "pk", columns[name]) for name in ASSIGNEE_COLUMNS)
+        if (request := (columns["case"].pk, columns["purpose"], *assignee)) not in seen:
+            seen.add(request)
+            wanted.append(columns)
+    insert_numbered(Assignment, Counter.Kind.ASSIGNMENT, project, wanted, now)
+    reconcile(actor, now, cases=cases)
+
+
 def update_assignment(
     actor: Actor, assignment: Assignment, columns: Columns, now: datetime
 ) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from operations import sql
+from operations.bulk import update_rows
 from operations.refusal import Refusal
 from tracker import discovery, feed, linking
 from tracker.editing import Columns, insert_numbered, save_edits
@@ -150,6 +151,12 @@ def update(
     if issue.on_hold != old_hold:
         action = "issue.put_on_hold" if issue.on_hold else "issue.hold_lifted"
         log.record(actor, action, issue.ref, now, note=issue.on_hold)
+
+
+def save_source_ids(issues: Sequence[Issue]) -> None:
+    """A new id at its source is no edit, so it leaves an issue's place in the inbox alone."""
+    update_rows(issues, ["source_id"])
+    indexing.refresh(issues)
 
 
 def send_to_review(actor: Actor, issue: IssueLock, now: datetime) -> None:

@@ -68,7 +68,7 @@ def each_to_columns(
     """Issues', cases' or assignments' arguments as column values. Naming a feature makes it."""
     named = {arguments["assignee"] for arguments in many if "assignee" in arguments}
     assignees = {name: assignee_fields(actor, name) for name in named}
-    features = _features(project, {name for each in many if (name := each.get("feature"))})
+    features = features_named(project, {name for each in many if (name := each.get("feature"))})
     all_columns = [dict(arguments) for arguments in many]
     for columns in all_columns:
         if "assignee" in columns:
@@ -78,7 +78,7 @@ def each_to_columns(
     return all_columns
 
 
-def _features(project: Project, names: set[str]) -> dict[str, Feature]:
+def features_named(project: Project, names: set[str]) -> dict[str, Feature]:
     if not names:
         return {}
     stored = project.features.filter(name__in=names)

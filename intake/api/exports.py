@@ -1,4 +1,3 @@
-from django.db.models import Prefetch
 from django.http import StreamingHttpResponse
 from rest_framework import serializers
 
@@ -8,8 +7,6 @@ from operations.fields import Input
 from operations.operation import Arguments, operation
 from tracker.api.common import InProject
 from tracker.lookups import find_project
-from tracker.models import Block
-from tracker.models.common import WITH_ASSIGNEE
 from workspaces.actors import Actor, allow_everyone, require_admin
 from workspaces.api.workspace import LogFilter, filtered_log
 
@@ -35,9 +32,8 @@ class LogExport(LogFilter, Export):
 def export_issues(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     """Download a project's issues as CSV or JSON, in a form that `import_issues` reads."""
     project = find_project(actor, arguments["project"])
-    blocks = Prefetch("blocks", Block.objects.select_related("blocker"))
-    rows = project.issues.select_related("feature", *WITH_ASSIGNEE).prefetch_related(blocks)
-    return download(rows, columns.ISSUES, f"{project.key}-issues", arguments["format"])
+    rows, held = columns.issues_of(project), columns.ISSUES | columns.unused_features(project)
+    return download(rows, held, f"{project.key}-issues", arguments["format"])
 
 
 @operation(
@@ -49,8 +45,8 @@ def export_issues(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
 def export_cases(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     """Download a project's test cases as CSV or JSON, in a form that `import_cases` reads."""
     project = find_project(actor, arguments["project"])
-    rows = project.cases.select_related("feature")
-    return download(rows, columns.CASES, f"{project.key}-cases", arguments["format"])
+    rows, held = columns.cases_of(project), columns.CASES | columns.unused_features(project)
+    return download(rows, held, f"{project.key}-cases", arguments["format"])
 
 
 @operation("GET /log/export", input=LogExport, output=None, permission=require_admin)

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +14,7 @@ from django.utils.http import content_disposition_header
 from intake.readers import cells
 from operations.fields import stamp
 
-Columns = Mapping[str, Callable[[Any], Any]]
+Columns = dict[str, Callable[[Any], Any]]
 Chunks = Iterable[list[dict[str, Any]]]
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
@@ -41,6 +41,8 @@ def _chunks(rows: QuerySet, columns: Columns) -> Chunks:
 def _plain(value: Any) -> Any:
     if isinstance(value, datetime):
         return stamp(value)
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return [{name: _plain(each) for name, each in part.items()} for part in value]
     return None if value == "" else value
 
 
@@ -65,8 +67,8 @@ def _csv(chunks: Chunks, names: Iterable[str]) -> Iterator[str]:
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return cells.join(value)
-    if isinstance(value, dict):
+    if isinstance(value, list | dict | bool):
         return json.dumps(value, ensure_ascii=False)
     return "" if value is None else str(value)

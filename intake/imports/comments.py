@@ -21,19 +21,19 @@ LIKENESSES: tuple[Callable[[Any], Hashable], ...] = (
 )
 
 
-def store_comments(plans: list[Plan], dry_run: bool) -> None:
-    """For a batch whose issues are stored, and still locked."""
+def store_comments(plans: list[Plan], about: str, dry_run: bool) -> None:
+    """For a batch whose rows, each an "issue" or a "case", are stored, and still locked."""
     plans = [p for p in plans if p.record.comments and p.action != "skipped" and not p.stale]
     stored: dict[int, list[Comment]] = defaultdict(list)
-    for comment in Comment.objects.filter(
-        issue__in=[p.row for p in plans if p.action != "created"]
-    ):
-        stored[comment.issue_id or 0].append(comment)
-    new, edited, now = [], [], timezone.now()
+    old_rows = [plan.row for plan in plans if plan.action != "created"]
+    for old in Comment.objects.filter(**{f"{about}__in": old_rows}):
+        stored[getattr(old, f"{about}_id")].append(old)
+    new: list[Comment] = []
+    edited, now = [], timezone.now()
     for plan in (plan for plan in plans if plan.row):
         for record, comment in _paired(plan, stored[plan.row.pk]):
             if comment is None:
-                new.append(_new_comment(plan, record, now))
+                new.append(_new_comment(plan, about, record, now))
             elif set_changed(comment, {"author": record.author, "text": record.text}):
                 edited.append(comment)
             else:
@@ -62,10 +62,10 @@ def _paired(plan: Plan, stored: list[Comment]) -> Iterator[tuple[CommentRecord, 
     yield from ((record, None) for record in records)
 
 
-def _new_comment(plan: Plan, record: CommentRecord, now: datetime) -> Comment:
+def _new_comment(plan: Plan, about: str, record: CommentRecord, now: datetime) -> Comment:
     where = {
         "project_id": plan.row.project_id,
-        "issue_id": plan.row.pk,
+        f"{about}_id": plan.row.pk,
         "source_id": record.source_id,
     }
     created_at = record.created_at or plan.record.updated_at or now

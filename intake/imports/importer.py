@@ -10,6 +10,8 @@ from django.db.models import QuerySet, prefetch_related_objects
 from django.utils import timezone
 
 from intake.imports import own_exports
+from intake.imports.comments import store_comments
+from intake.imports.features import describe_features
 from intake.imports.held_work import skip_held_work
 from intake.imports.identity import fuller_key
 from intake.imports.options import Options
@@ -17,9 +19,10 @@ from intake.imports.origins import Matches, has_title_of, marks_of
 from intake.imports.plans import Plan
 from intake.imports.three_way_merge import as_remembered, is_older, merge
 from operations.bulk import insert_rows, unsaved, update_rows
+from operations.refusal import Refusal
 from tracker.editing import Columns, set_changed
 from tracker.locks import enter_intake
-from tracker.lookups import each_to_columns
+from tracker.lookups import assignee_fields, each_to_columns
 from tracker.models import Project
 from workspaces.actors import Actor
 
@@ -60,10 +63,26 @@ class Importer(ABC):
         for plan in plans:
             self.decide(plan)
         skip_held_work(self.actor, self.project, self.model, plans)
-        if not self.options.dry_run:
-            self._carry_out([plan for plan in plans if plan.changes and plan.action != "skipped"])
+        dry_run, taken = self.options.dry_run, [p for p in plans if p.action != "skipped"]
+        describe_features(self.project, [p for p in taken if self._brings_features(p)], dry_run)
+        if not dry_run:
+            self._carry_out([plan for plan in taken if plan.changes])
             self.remember([plan for plan in plans if plan.row or plan.to_remember])
+        store_comments(plans, self.model._meta.model_name, dry_run)
         return plans
+
+    def _brings_features(self, plan: Plan) -> bool:
+        """In their own project, nothing shows whether they have changed since the export."""
+        is_own = plan.record.key in self.matches.own
+        return bool(plan.record.features) and not (plan.stale or is_own)
+
+    def is_assignable(self, name: str) -> bool:
+        if name not in self._assignable:
+            try:
+                self._assignable[name] = bool(assignee_fields(self.actor, name))
+            except Refusal:
+                self._assignable[name] = False
+        return self._assignable[name]
 
     def match(self, records: list[Any]) -> list[Plan]:
         """A plan for each record, with the row that an earlier import made of it, locked."""
@@ -83,6 +102,7 @@ class Importer(ABC):
         return plans
 
     def fetch(self, ids: Collection[int]) -> list[Any]:
+        self._assignable: dict[str, bool] = {}  # For this batch only.
         unlocked = self.model.objects.filter(pk__in=ids)
         rows = list(unlocked) if self.options.dry_run else self.lock(ids)
         prefetch_related_objects([row for row in rows if row.feature_id], "feature")

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from django.db.models import prefetch_related_objects
 
-from intake.imports.comments import store_comments
+from intake.imports.identity import fuller_key
 from intake.imports.importer import Importer
 from intake.imports.plans import RELATIONS, Plan
 from intake.imports.source_holds import follow_holds, hold_for_the_unseen
@@ -17,13 +17,12 @@ from intake.models import IssueOrigin
 from intake.readers import limits
 from intake.readers.problems import quoted
 from intake.readers.records import KEYED_BY_TITLE, IssueRecord
-from operations.refusal import Refusal
 from tracker import issues
 from tracker.editing import Columns
 from tracker.locks import lock_issues
-from tracker.lookups import assignee_fields
 from tracker.models import Issue
 from tracker.models.common import ANY_AGENT, WITH_ASSIGNEE
+from tracker.models.issues import LONGEST_CHAIN
 
 
 @dataclass
@@ -41,11 +40,6 @@ class IssueImporter(Importer):
         "due_at": None,
     }
 
-    def store(self, records: list[Any]) -> list[Plan]:
-        plans = super().store(records)
-        store_comments(plans, self.options.dry_run)
-        return plans
-
     def match(self, records: list[Any]) -> list[Plan]:
         plans = super().match(records)
         hold_for_the_unseen(plans, self.family, self.origins_by_key)
@@ -55,7 +49,6 @@ class IssueImporter(Importer):
         return lock_issues(ids)
 
     def fetch(self, ids: Collection[int]) -> list[Issue]:
-        self._assignable: dict[str, bool] = {}  # For this batch only.
         rows = super().fetch(ids)
         assigned = [row for row in rows if row.assignee_agent_id or row.assignee_member_id]
         prefetch_related_objects(assigned, *WITH_ASSIGNEE)
@@ -66,14 +59,6 @@ class IssueImporter(Importer):
     def write(self, new: list[Columns], edits: dict[Issue, Columns], now: datetime) -> list[Issue]:
         issues.update_many(self.actor, edits, now)  # First, as creating writes the feed.
         return issues.create_many(self.actor, self.project, new, now, imported=True)
-
-    def is_assignable(self, name: str) -> bool:
-        if name not in self._assignable:
-            try:
-                self._assignable[name] = bool(assignee_fields(self.actor, name))
-            except Refusal:
-                self._assignable[name] = False
-        return self._assignable[name]
 
     def fields_of(self, row: Issue) -> dict[str, Any]:
         return super().fields_of(row) | {"assignee": row.assignee or ""}
@@ -129,8 +114,8 @@ class IssueImporter(Importer):
             return
         if not plan.stale:
             follow_holds(plan, self.format, is_own=plan.record.key in self.matches.own)
-        if plan.action == "created" and not plan.record.key.startswith(KEYED_BY_TITLE):
-            plan.changes["source_id"] = plan.record.key
+        if plan.action == "created":
+            plan.changes |= _first_columns(plan)
         if self.options.pool and not plan.record.taken and not plan.to_remember.get("pooled"):
             self.add_to_pool(plan, "pooled")
         # Until its links are made an agent could claim it, so the assignee waits for them.
@@ -145,6 +130,19 @@ class IssueImporter(Importer):
             plan.record.key in self.family.children or plan.needs_relatives or plan.needs_blockers
         )
 
+    def remember(self, plans: list[Plan]) -> None:
+        """Search finds an issue by the id that its source has for it today."""
+        renamed = []
+        for plan in (p for p in plans if p.origin and p.row and self.format != "dibs"):
+            key = fuller_key(plan.record.key, plan.origin.key)
+            may_be_new = key != plan.origin.key or plan.record.key in self.matches.origins
+            is_id = not key.startswith(KEYED_BY_TITLE)
+            if may_be_new and is_id and key not in (plan.row.source_id, plan.row.ref):
+                plan.row.source_id = key
+                renamed.append(plan.row)
+        issues.save_source_ids(renamed)
+        super().remember(plans)
+
     def keys_by_fixed_id(self) -> dict[str, str]:
         """Of earlier imports, for Jira, which may name a parent only by its inner id."""
         origins = self.origins().values_list("key", "remembered") if self.format == "jira" else []
@@ -157,3 +155,15 @@ class IssueImporter(Importer):
             plan.to_remember[mark] = True
             if not fields["assignee"]:
                 plan.changes["assignee"] = ANY_AGENT
+
+
+def _first_columns(plan: Plan) -> Columns:
+    """What an issue is given once, when it is created."""
+    record = plan.record
+    own_id = "" if record.key.startswith(KEYED_BY_TITLE) else record.key
+    columns: Columns = {"source_id": own_id if record.source_id is None else record.source_id}
+    # Whoever took the hold out of the file has let the chain go on.
+    is_lifted = record.place_in_chain > LONGEST_CHAIN and not plan.changes.get("on_hold")
+    if record.place_in_chain and not is_lifted:
+        columns["place_in_chain"] = record.place_in_chain
+    return columns

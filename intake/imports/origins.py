@@ -24,7 +24,7 @@ from tracker.locks import enter_intake
 if TYPE_CHECKING:
     from intake.imports.importer import Importer
 
-LINKS = ("blocked_by", "parent", "discovered_from", "duplicate_of")
+LINKS = ("blocked_by", "parent", "discovered_from", "duplicate_of", "awaited_parent")
 """What an origin remembers as other records' keys."""
 
 
@@ -100,6 +100,7 @@ def _match(importer: "Importer", spool: Spool[Any]) -> Matches:
             matches.remark = _take_in(comparison, source, rows)
     comparison.settle()
     _note_places(matches, comparison, stored)
+    matches.own |= own_exports.brought_by_an_export(importer, comparison.given)
     return matches
 
 

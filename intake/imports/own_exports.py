@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from datetime import time
 from typing import TYPE_CHECKING, Any
 
-from intake.imports.identity import Entry, ask
+from intake.imports.identity import Entry, ask, plain_title
 from intake.imports.plans import Plan
-from intake.imports.three_way_merge import as_remembered, is_older
+from intake.imports.three_way_merge import as_remembered, is_older, remembered_form
 from intake.readers import cells
 from intake.readers.problems import quoted
 from intake.readers.text import paragraphs
@@ -24,7 +24,7 @@ def recognise(importer: "Importer", spool: Spool[Any]) -> dict[str, int]:
     because another server has the same refs, and a sheet's own ids may look like them."""
     own, unlike = {}, []
     for record, row in _by_ref(importer, spool):
-        if _has_its_time(record, row) or _is_same_text(record.fields["title"], row.title):
+        if _likeness(record, row):
             own[row.ref] = row.pk
         elif not record.created_at or record.created_at.date() == row.created_at.date():
             unlike.append((Entry(record.key, record.fields["title"], record.line), row))
@@ -35,6 +35,19 @@ def recognise(importer: "Importer", spool: Spool[Any]) -> dict[str, int]:
         doubt = f"{row.ref} is {quoted(row.title)} in Dibs, and {quoted(entry.title)} here."
         ask(entry, doubt, id="they are the same, renamed", title="this row is new", otherwise="")
     return own
+
+
+def brought_by_an_export(importer: "Importer", new: dict[str, Entry]) -> dict[str, int]:
+    """Issues that came in another project's export, by the ids that their first source gave."""
+    if not (new and hasattr(importer.model, "source_id")) or importer.format == "dibs":
+        return {}
+    exported = importer.origin_model.objects.filter(project=importer.project, source="dibs")
+    rows = exported.values_list("row__source_id", "row__title", "row").iterator()
+    return {
+        key: row
+        for key, title, row in rows
+        if key in new and new[key].name == plain_title(remembered_form(title))
+    }
 
 
 def compare(plan: Plan, exported: dict[str, Any]) -> None:
@@ -62,22 +75,34 @@ def _is_same_text(cell: Any, stored: Any) -> bool:
 
 
 def _by_ref(importer: "Importer", spool: Spool[Any]) -> Iterator[tuple[Any, Any]]:
-    """With enough of its columns deleted, an export looks like anybody's sheet."""
+    """Each record with the row that has its ref, unless an earlier import explains either better.
+
+    With enough of its columns deleted, an export looks like anybody's sheet.
+    """
     project, prefix = importer.project, f"{importer.project.key}-"
-    is_possible = importer.is_sheet or importer.format == "dibs"
-    refs = [key for key in spool if key.startswith(prefix)] if is_possible else []
-    as_sheet_ids = {}
-    if refs and importer.is_sheet:
-        origins = importer.origin_model.objects.filter(project=project, key__startswith=prefix)
-        sheets = origins.filter(source__regex="^(csv|json)").values_list("key", "row")
-        as_sheet_ids = {key: row for key, row in sheets.iterator() if key in spool}
-    taken = set(as_sheet_ids.values())
-    rows = importer.model.objects.filter(workspace=project.workspace_id)
+    if not (importer.is_sheet or importer.format == "dibs"):
+        return
+    refs = [key for key in spool if key.startswith(prefix)]
+    formats = "^(csv|json)" if importer.is_sheet else "^dibs"
+    origins = importer.origin_model.objects.filter(project=project, source__regex=formats)
+    known = origins.filter(key__startswith=prefix).values_list("key", "row") if refs else ()
+    earlier = {key: row for key, row in known if key in spool}
+    taken = set(earlier.values())
+    rows = importer.model.objects.only("ref", "title", "created_at", "updated_at")
     for start in range(0, len(refs), REFS_AT_ONCE):
-        some = rows.filter(ref__in=refs[start : start + REFS_AT_ONCE])
-        for row in some.only("ref", "title", "created_at", "updated_at"):
-            if row.ref not in as_sheet_ids and row.pk not in taken:
-                yield spool[row.ref], row
+        some = refs[start : start + REFS_AT_ONCE]
+        rivals = rows.in_bulk({earlier[ref] for ref in some if earlier.get(ref)})
+        for row in rows.filter(workspace=project.workspace_id, ref__in=some):
+            record, rival = spool[row.ref], rivals.get(earlier.get(row.ref))
+            if row.ref in earlier or row.pk in taken:
+                to_beat = _likeness(record, rival) if rival and rival != row else 0
+                if importer.is_sheet or _likeness(record, row) <= to_beat:
+                    continue
+            yield record, row
+
+
+def _likeness(record: Any, row: Any) -> int:
+    return _has_its_time(record, row) + _is_same_text(record.fields["title"], row.title)
 
 
 def _has_its_time(record: Any, row: Any) -> bool:

@@ -1,15 +1,18 @@
 """An imported issue's parent, its original, and the work during which it was found."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from intake.imports.link_batches import Batch, LinkBatches
 from intake.imports.plans import RELATIONS, Plan
+from intake.models import CaseOrigin
 from intake.readers.problems import quoted
 from intake.readers.records import IssueRecord
 from intake.spool import SMALLEST_BATCH
 from tracker.links import Relation
-from tracker.models import Issue
+from tracker.lookups import visible_projects
+from tracker.models import Assignment, Case, Issue
 from tracker.models.common import ANY_AGENT
 
 AWAITED = "awaited_parent"
@@ -123,14 +126,24 @@ class RelativeLinker:
             self._pooled.add(record.key)
             self.pooled_with_parent.append(record.key)
 
+    def _test_work(self, ref: str) -> str:
+        """In an export, a case that came before it; or a case or an assignment that is here."""
+        importer = self._batches.importer
+        if importer.format != "dibs" or not (kind := re.search(r"-([TA])\d+$", ref)):
+            return ""
+        came = CaseOrigin.objects.filter(project=importer.project, source=importer.source, key=ref)
+        model: Any = Case if kind[1] == "T" else Assignment
+        here = model.objects.filter(project__in=visible_projects(importer.actor), ref=ref)
+        return came.values_list("row__ref", flat=True).first() or (ref if here.exists() else "")
+
     def _set_discovery(self, plan: Plan, ids: dict[str, int], others: dict[Any, Issue]) -> None:
-        before, key = (
-            plan.before.get("discovered_from", ""),
-            self._known(plan, "discovered_from", ids),
-        )
+        before = plan.before.get("discovered_from", "")
+        key = self._known(plan, "discovered_from", ids)
+        found_in_a_test = not key and self._test_work(plan.record.fields.get("discovered_from", ""))
+        key = plan.record.fields["discovered_from"] if found_in_a_test else key
         if key == before or key == plan.record.key:
             return
         plan.to_remember["discovered_from"] = key
-        ref = str(others.get(ids.get(key), key))
+        ref = found_in_a_test or str(others.get(ids.get(key), key))
         if plan.row and plan.row.discovered_from != ref:
             plan.action, plan.changes["discovered_from"] = "updated", ref

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Set
 from typing import Any
 
-from . import limits
+from . import comments, limits, own_columns
 from .columns import STEP_FIELDS, Row
 from .records import CaseFields, CaseRecord
 from .table import CONTINUES
@@ -148,7 +148,7 @@ def read(row: Row, values: Values, format: str) -> CaseRecord:
     if "feature" in cell:
         fields["feature"] = values.name("feature", cell["feature"])
     identity = cell.get("identity", "")
-    return CaseRecord(
+    record = CaseRecord(
         values.line,
         values.own_id(cell.get("key", "")) or values.key_from_title(fields["title"]),
         fields,
@@ -156,6 +156,13 @@ def read(row: Row, values: Values, format: str) -> CaseRecord:
         created_at=values.date(cell.get("created_at", "")),
         updated_at=values.date(cell.get("updated_at", "")),
     )
+    if format == "dibs":
+        if "reverify_cause" in cell:
+            fields["reverify_cause"] = own_columns.reverify_cause(cell["reverify_cause"], values)
+        record.assignments = own_columns.assignments(row, values)
+        record.comments = comments.from_row(row, values, format)
+        record.features = own_columns.features(row, fields.get("feature", ""), values)
+    return record
 
 
 def _keyword(field: str, cell: dict[str, str], known: dict[str, str], values: Values) -> str | None:

@@ -13,6 +13,7 @@ from .text import fold
 Row = dict[str, list[str]]
 
 STEP_FIELDS = {"steps", "step", "plain_step", "action", "script", "expected", "step_expected"}
+_LISTS_OF_OBJECTS = {"comments", "assignments", "unused_features"}
 _WORK = {"priority", "status", "assignee", "due_at", "labels", "automation"} | STEP_FIELDS
 # Jira translates "Custom field", but not the names of those that it comes with.
 _CUSTOM_FIELD = re.compile(r".+\((Flagged|Epic Link)\)")
@@ -59,8 +60,9 @@ class Columns:
         """A flat JSON object as a row. A list ends with an empty cell, like a repeated column."""
         values = list(item.values())
         given = {field: values[places[0]] for field, places in self.locate(item).items()}
-        if isinstance(given.get("comments"), list):  # As a CSV export has them.
-            given["comments"] = json.dumps(given["comments"], default=str)
+        for field in given.keys() & _LISTS_OF_OBJECTS:
+            if isinstance(given[field], list):  # As a CSV export has them.
+                given[field] = json.dumps(given[field], default=str)
         return {field: _cells(value) for field, value in given.items()}
 
 
@@ -150,6 +152,10 @@ ISSUE_COLUMNS = Columns(
     repro_command="repro command",
     repro_steps="repro steps, steps to reproduce",
     repro_links="repro links",
+    source_id="source id",
+    place_in_chain="place in chain",
+    feature_description="feature description",
+    unused_features="unused features",
     comments="comments, comment, kommentar, commentaire, comentario, commento, комментарий,"
     "コメント, 评论, 댓글, komentarz, remarks",
     # Jira Cloud signs a comment with an account's id, to which these pairs may give a name.
@@ -195,6 +201,11 @@ CASE_COLUMNS = Columns(
     spec="spec, spec file, test file, script",
     feature="feature, section, folder, component, module, suite, area",
     identity="identity",
+    reverify_cause="reverify cause",
+    assignments="assignments",
+    comments="comments",
+    feature_description="feature description",
+    unused_features="unused features",
     created_at=_CREATED,
     updated_at=_UPDATED,
 )

@@ -6,7 +6,7 @@ They differ in little but their column names, so one reader serves them all.
 import re
 from collections.abc import Set
 
-from . import cells, comments, holds, limits, vocabulary
+from . import cells, comments, holds, limits, own_columns, vocabulary
 from .columns import JIRA_KEY, Row
 from .problems import BadRecord, quoted
 from .records import Hold, IssueFields, IssueRecord
@@ -79,6 +79,10 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     _set_stated_holds(record, cell, values, format)
     if format != "dibs" and "status" in fields and "status" not in record.inferred:
         record.holds["status"] = _hold_by_status(cell, format)
+    if format == "dibs":
+        record.source_id = values.key(cell["source_id"]) if "source_id" in cell else None
+        record.place_in_chain = own_columns.place_in_chain(cell.get("place_in_chain", ""))
+        record.features = own_columns.features(row, fields.get("feature", ""), values)
     return record
 
 

@@ -1,6 +1,6 @@
 """What the readers give back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, Literal, NamedTuple, TypedDict, TypeVar
@@ -151,6 +151,10 @@ class IssueRecord:
     never_blocks: bool = False
     # What a parent column may hold in place of its key.
     alias: str = ""
+    # Only Dibs' own exports have these.
+    source_id: str | None = None
+    place_in_chain: int = 0
+    features: Mapping[str, str] | None = None
 
 
 class CaseFields(TypedDict, total=False):
@@ -161,6 +165,15 @@ class CaseFields(TypedDict, total=False):
     automation: str
     spec: str
     feature: str
+    reverify_cause: str
+
+
+class AssignmentRecord(NamedTuple):
+    purpose: str
+    assignee: str
+    due_at: datetime | None
+    created_at: datetime | None
+    updated_at: datetime | None
 
 
 @dataclass(slots=True)
@@ -171,6 +184,9 @@ class CaseRecord:
     identity: str = ""
     created_at: datetime | None = None
     updated_at: datetime | None = None
+    assignments: Sequence[AssignmentRecord] = ()
+    comments: Sequence[CommentRecord] = ()
+    features: Mapping[str, str] | None = None
 
 
 @dataclass(slots=True)

@@ -55,7 +55,7 @@ def rows(
             yield line, BadRecord(f"it has {len(cells)} cells and the header has {len(names)}")
             continue
         cells += [""] * (len(names) - len(cells))
-        row = {name: [tidy(cells[i]) for i in places] for name, places in located.items()}
+        row: Row = {name: [tidy(cells[i]) for i in places] for name, places in located.items()}
         yield line, row | {CONTINUES: ["yes"]} if isinstance(cells, Continuation) else row
 
 

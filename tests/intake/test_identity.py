@@ -253,7 +253,11 @@ def test_sheets_without_ids_that_share_one_title(issues):
     assert issues.send(other, source="ops") == {"created": 3}
 
 
-@pytest.mark.parametrize(("first", "named"), [(FIRST, FIRST), (NO_IDS, NO_IDS), (NO_IDS, FIRST)])
+@pytest.mark.parametrize(
+    ("first", "named"),
+    [(FIRST, FIRST), (NO_IDS, NO_IDS), (NO_IDS, FIRST)],
+    ids=["ids", "none", "new ids"],
+)
 def test_a_list_is_named_later(sheets, first, named):
     sheets.send(first)
     assert sheets.send(named, source="qa") == {"unchanged": 2}
@@ -296,7 +300,7 @@ def test_a_key_changes_and_the_inner_id_does_not(issues, header):
     before = header + "OLD-1,10001,Cart,2026-01-05 09:30"
     issues.send(before)
     assert issues.send(header + "NEW-7,10001,Basket,2026-01-05 09:30") == {"updated": 1}
-    assert list(IssueOrigin.objects.values_list("key", flat=True)) == ["NEW-7"]
+    assert [found["ref"] for found in issues.api.search_issues(q="NEW-7")["items"]] == ["WEB-1"]
     issues.send(before)
     assert len(issues.titles) == 1
 
@@ -376,3 +380,21 @@ def test_a_trimmed_export_with_a_title_that_is_not_the_issues(issues, alpha):
     file = "ref,title\nWEB-1,Cart\nWEB-2,Checkout"
     assert issues.asks(file) == {"id", "title"}
     assert issues.send(file, match_by="id") == {"unchanged": 2}
+
+
+def test_an_issue_that_came_by_way_of_an_export(boss, issues):
+    file = JIRA + "SHOP-1,10001,Cart,,"
+    boss.create_project(key="OLD", name="Before the move")
+    boss.import_issues(project="OLD", file=file.encode())
+    issues.send(b"".join(boss.response("export_issues", project="OLD").streaming_content))
+    assert issues.send(file) == {"unchanged": 1}
+    assert issues.send(file.replace("Cart", "Basket")) == {"updated": 1}
+
+
+def test_an_export_from_a_project_with_the_same_key_and_a_gap_in_its_refs(issues):
+    rows = (f"WEB-{n},Issue {n},bug,,2026-01-05T09:30:00Z" for n in (1, 3, 4, 5))
+    file = "\n".join(["ref,title,kind,repro_command,created_at", *rows])
+    issues.send(file)
+    assert issues.send(file) == {"unchanged": 4}
+    assert issues.send(file.replace("Issue 3", "Renamed")) == {"updated": 1, "unchanged": 3}
+    assert issues.titles == ["Issue 1", "Renamed", "Issue 4", "Issue 5"]

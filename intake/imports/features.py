@@ -1,0 +1,30 @@
+"""The features' descriptions that an export brings. They merge as an issue's fields do."""
+
+from intake.imports.plans import Plan
+from intake.imports.three_way_merge import as_remembered, merge
+from intake.readers.problems import quoted
+from tracker.lookups import features_named
+from tracker.models import Project
+
+
+def describe_features(project: Project, plans: list[Plan], dry_run: bool) -> None:
+    """Call it before the plans are remembered."""
+    news: dict[str, Plan] = {}
+    for plan in plans:
+        before, given = plan.before.get("features", {}), as_remembered(plan.record.features)
+        news |= {name: plan for name, text in given.items() if before.get(name) != text}
+        plan.to_remember["features"] = given
+    if news and not dry_run:
+        features_named(project, set(news))
+    for feature in project.features.filter(name__in=news):
+        name, plan = feature.name, news[feature.name]
+        changes, conflicts = merge(
+            {name: plan.before.get("features", {}).get(name, "")},
+            {name: plan.record.features[name]},
+            {name: feature.description},
+        )
+        if changes and not dry_run:
+            feature.description = changes[name]
+            feature.save(update_fields=["description"])
+        elif conflicts:
+            plan.warnings.append(f"The feature {quoted(name)} keeps the description that it has.")
