@@ -15,14 +15,16 @@ from holds.models import VISIBLE_CLAIM, Outcome
 from inbox import pool
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
-from pages.frame.actions import act, act_on_selected, action
+from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import member_names
 from pages.frame.listing import Filter, Listing
 from pages.settings.keys import visible_keys
+from pages.work.budgets import BudgetForm
 from pages.work.holds import live_leases, visible_claims
 from pages.work.outcomes import badge_of
 from workspaces.actors import Actor
 from workspaces.api.agents import update_agent
+from workspaces.budgets import BUDGETS
 from workspaces.lookups import find_agent
 from workspaces.models import Agent, Role
 
@@ -91,6 +93,7 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
         "record": _record(over.filter(ended_at__gt=now - RECORD_COVERS), len(overdue)),
         "keys": visible_keys(request.actor).filter(agent=agent, revoked_at=None).order_by("pk"),
         "is_ours": looks_after(request.actor, agent),
+        "budget_form": BudgetForm(request, bound=False, initial=vars(agent)),
     }
     return render(request, "agents/agent.html", context)
 
@@ -119,10 +122,17 @@ def cap(request: PageRequest, name: str) -> HttpResponse:
     return act(request, update_agent, arguments, "Lease cap saved.")
 
 
+@action
+def budget(request: PageRequest, name: str) -> HttpResponse:
+    limits = {field: typed or None for field, typed in posted(request, *BUDGETS).items()}
+    return act(request, update_agent, {"name": name, **limits}, "Budget saved.")
+
+
 urlpatterns = [
     path("agents", agents, name="agents"),
     # No agent's name starts with a hyphen.
     path("agents/-/switch", switch, name="agent-switch"),
     path("agents/<str:name>", agent, name="agent"),
     path("agents/<str:name>/cap", cap, name="agent-cap"),
+    path("agents/<str:name>/budget", budget, name="agent-budget"),
 ]

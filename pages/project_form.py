@@ -8,12 +8,13 @@ from django.urls import path
 
 from pages.frame import forms
 from pages.frame.access import PageRequest, page
+from pages.work.budgets import BudgetForm
 from tracker.api.projects import create_project, update_project
 from tracker.lookups import find_project
 from tracker.permissions import check_manages
 
 
-class ProjectForm(forms.OperationForm):
+class ProjectForm(BudgetForm):
     name = forms.Line()
     key = forms.Line(help_text="2 to 10 capitals or digits, as in WEB-12. It can never change.")
     description = forms.Paragraphs(rows=6, help_text="Markdown.")
@@ -32,6 +33,7 @@ class ProjectForm(forms.OperationForm):
         names = {*forms.member_names(self.request.workspace), self.initial.get("lead", "")} - {""}
         self.offer("lead", [("", "Nobody"), *((name, name) for name in sorted(names))])
         self.fields["name"].widget.attrs["autofocus"] = not self.is_bound
+        self.order_fields([name for name in self.fields if name not in BudgetForm.base_fields])
         if self.is_edit:
             del self.fields["key"]
 

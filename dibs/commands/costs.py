@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from dibs.amounts import dollars, tokens
+from dibs.amounts import cost_of, dollars, tokens_of
 from dibs.commands.base import Invocation, client_command, limit_option
 from dibs.commands.output import count, one_line, table
 
@@ -49,11 +49,10 @@ def _describe(reply: Any, by: tuple[str, ...]) -> str:
     period, totals = f"{reply['since']} to {reply['until']} UTC", reply["totals"]
     if not totals["attempts"]:
         return f"No attempts from {period}."
-    cost, used = _amounts(totals)
-    lines = [f"{period}, {count(totals['attempts'], 'attempt')}", f"Cost: {cost}"]
+    lines = [f"{period}, {count(totals['attempts'], 'attempt')}", f"Cost: {cost_of(totals)}"]
     if unknown := totals["attempts_without_cost"]:
         lines[-1] += f" ({count(unknown, 'attempt')} reported none)"
-    lines.append(f"Tokens: {used}")
+    lines.append(f"Tokens: {tokens_of(totals)}")
     if finished := reply["finished_issues"]:
         known = finished - reply["finished_issues_without_cost"]
         each = dollars(reply["cost_per_finished_issue_usd"])
@@ -61,16 +60,9 @@ def _describe(reply: Any, by: tuple[str, ...]) -> str:
     tables = (
         table(
             [name.upper(), "COST", "TOKENS"],
-            ([BY[name](row), *_amounts(row)] for row in reply[f"{name}s"]),
+            ([BY[name](row), cost_of(row), tokens_of(row)] for row in reply[f"{name}s"]),
         )
         for name in by
         if reply[f"{name}s"]
     )
     return "\n\n".join(["\n".join(lines), *tables])
-
-
-def _amounts(row: Any) -> tuple[str, str]:
-    return (
-        dollars(row["cost_usd"], row.get("attempts_without_cost", 0)),
-        tokens(row["tokens"], row.get("attempts_without_tokens", 0)),
-    )

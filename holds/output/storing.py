@@ -3,7 +3,8 @@
 Appends take no lock. Two tries of one append may both be stored, and reading skips the overlap.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from dibs.log_limits import HEAD, LONGEST_APPEND, TAIL
 from holds.models import Hold
@@ -22,17 +23,20 @@ DROP_MIDDLE = f"""
 """
 
 
-@dataclass(frozen=True)
-class Excerpt:
-    text: str
-    next_offset: int
+class Stretch(NamedTuple):
     left_out: int
+    """How many characters are missing before the text."""
+    text: str
+    stop: int
+
+    @property
+    def gap(self) -> str:
+        return f"\n[… {self.left_out:,} characters left out …]\n" if self.left_out else ""
 
 
 def append(attempt: Hold, offset: int, text: str) -> int:
     """Stores what lies beyond the log's end, and returns the new end. A gap counts as left out."""
-    ((size,),) = sql.fetch(SIZE, hold=attempt.pk)
-    end = offset + len(text)
+    size, end = size_of(attempt), offset + len(text)
     for start in range(max(size, offset), end, LONGEST_APPEND):
         piece = text[start - offset :][:LONGEST_APPEND]
         size = start + len(piece)
@@ -42,13 +46,13 @@ def append(attempt: Hold, offset: int, text: str) -> int:
     return size
 
 
-def read(attempt: Hold, offset: int = 0) -> Excerpt:
-    parts, left_out = [], 0
+def size_of(attempt: Hold) -> int:
+    ((size,),) = sql.fetch(SIZE, hold=attempt.pk)
+    return size
+
+
+def stretches(attempt: Hold, offset: int) -> Iterator[Stretch]:
     chunks = Chunk.objects.filter(hold=attempt, stop__gt=offset).order_by("stop")
     for start, stop, text in chunks.values_list("start", "stop", "text"):
-        if start > offset:
-            parts.append(f"\n[… {start - offset:,} characters left out …]\n")
-            left_out += start - offset
-        parts.append(text[max(offset - start, 0) :])
+        yield Stretch(max(start - offset, 0), text[max(offset - start, 0) :], stop)
         offset = stop
-    return Excerpt("".join(parts), offset, left_out)

@@ -1,20 +1,24 @@
 from typing import Any
 
-from django.db.models import Q
 from django.utils import timezone
 from rest_framework import serializers
 
 from claims.api import ClaimId
 from claims.targets import find_claim
 from holds.holder import Holder, SessionInput
+from holds.models import Hold
 from holds.output import storing
-from inbox.lookups import TaskId, find_task
+from inbox.lookups import TaskId
 from leases.api.leases import generation_field
-from leases.models import Lease
-from leases.own_attempts import as_first_granted, own_claim, own_lease
+from leases.attempt_lookups import (
+    as_first_granted,
+    as_last_granted,
+    find_attempt,
+    own_claim,
+    own_lease,
+)
 from operations.fields import MAX_SERIAL, Input, Text
 from operations.operation import Arguments, operation
-from operations.refusal import Refusal
 from operations.text import storable
 from workspaces.actors import Actor, allow_everyone, require_agent
 
@@ -105,20 +109,12 @@ def append_claim_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 )
 def get_task_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Read what an attempt printed. Of a long log, the head and the tail are kept."""
-    task, generation = find_task(actor, arguments["task_id"]), arguments.get("generation")
-    leases = Lease.objects.filter(workspace=actor.workspace, target=task.task_id)
-    asked_for = leases if generation is None else leases.filter(generation=generation)
-    lease = asked_for.order_by("generation").last()
+    task_id = arguments["task_id"]
+    lease = find_attempt(actor, task_id, arguments.get("generation"))
     if lease is None:
-        if generation is not None:
-            raise Refusal("not_found", f"{task.task_id} has no attempt {generation}.")
-        nothing = storing.Excerpt("", 0, 0)
-        return {"task_id": task.task_id, "generation": None, "live": False, **vars(nothing)}
-    first = as_first_granted(lease)
-    # Asked first, so that a log that is said to be over has all that came before its end.
-    live = leases.in_force(timezone.now()).filter(Q(pk=first.pk) | Q(resumed_from=first.generation))
-    about = {"task_id": task.task_id, "generation": lease.generation, "live": live.exists()}
-    return about | vars(storing.read(first, arguments["offset"]))
+        return {"task_id": task_id, "generation": None, "live": False, **_joined([], 0)}
+    log = _read(as_first_granted(lease), as_last_granted(lease), arguments["offset"])
+    return {"task_id": task_id, "generation": lease.generation, **log}
 
 
 @operation(
@@ -130,5 +126,17 @@ def get_task_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 def get_claim_log(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """As get_task_log, for a claim."""
     claim = find_claim(actor, arguments["claim_id"])
-    live = claim.is_in_force(timezone.now())
-    return {"live": live, **vars(storing.read(claim, arguments["offset"]))}
+    return _read(claim, claim, arguments["offset"])
+
+
+def _read(first: Hold, last: Hold, offset: int) -> dict[str, Any]:
+    stretches = list(storing.stretches(first, offset))
+    return {"live": last.is_in_force(timezone.now()), **_joined(stretches, offset)}
+
+
+def _joined(stretches: list[storing.Stretch], offset: int) -> dict[str, Any]:
+    return {
+        "text": "".join(stretch.gap + stretch.text for stretch in stretches),
+        "next_offset": stretches[-1].stop if stretches else offset,
+        "left_out": sum(stretch.left_out for stretch in stretches),
+    }

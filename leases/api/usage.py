@@ -8,7 +8,7 @@ from holds.costs.replies import UsageReply
 from holds.holder import Holder, SessionInput
 from inbox.lookups import TaskId
 from leases.api.leases import generation_field
-from leases.own_attempts import own_claim, own_lease
+from leases.attempt_lookups import own_claim, own_lease
 from operations.fields import Name
 from operations.money import Dollars
 from operations.operation import Arguments, operation, typed

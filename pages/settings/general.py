@@ -11,14 +11,15 @@ from django.utils import timezone
 
 from claims.models import Sweep
 from pages.frame.access import PageRequest, page
-from pages.frame.forms import Line, OperationForm, form_page
+from pages.frame.forms import Line, form_page
+from pages.work.budgets import BudgetForm
 from workspaces.api.workspace import update_settings
 from workspaces.models import IdleTime
 
 SWEEP_IS_LATE_AFTER = timedelta(hours=2)
 
 
-class SettingsForm(OperationForm):
+class SettingsForm(BudgetForm):
     abandon_after_hours = forms.TypedChoiceField(
         label="Idle time",
         choices=IdleTime.choices,

@@ -15,6 +15,7 @@ from inbox.models import Task
 from leases.models import Lease
 from operations.fields import WithExtras
 from pages.frame.listing import count_up_to
+from pages.work.budgets import spent_budgets
 from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
 from pages.work.runners import Crew, crew
 from tracker import discovery
@@ -38,11 +39,18 @@ class NeedsYou:
     crashing_count: int
     review_count: int
     crew: Crew
+    overruns: list[Any]
 
     @property
     def count(self) -> int:
         work = self.parked_count + self.crashing_count + self.recoveries.total + self.review_count
-        return work + self.stopped_count + len(self.crew.stuck) + bool(self.crew.missed)
+        return (
+            work
+            + self.stopped_count
+            + len(self.crew.stuck)
+            + bool(self.crew.missed)
+            + len(self.overruns)
+        )
 
 
 def needs_you(actor: Actor, now: datetime) -> NeedsYou:
@@ -67,6 +75,7 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
         crashing_count=count_up_to(crashing),
         review_count=count_up_to(in_review),
         crew=crew(actor, now),
+        overruns=spent_budgets(actor, now),
     )
 
 

@@ -38,7 +38,7 @@ def draw(points: list[dict[str, Any]]) -> Chart | None:
     times = [datetime.fromisoformat(point["at"]) for point in points]
     length = times[-1] - times[0]
     xs = [SIDE * ((time - times[0]) / length) for time in times]
-    top = _round_top(max(sum(point[part] for part in LAYERS) for point in points))
+    top = round_top(max(sum(point[part] for part in LAYERS) for point in points))
     floor, layers = [0] * len(points), []
     for part, (label, tone) in LAYERS.items():
         roof = [below + point[part] for below, point in zip(floor, points, strict=True)]
@@ -50,7 +50,7 @@ def draw(points: list[dict[str, Any]]) -> Chart | None:
     return Chart(layers, [top, top // 2, 0], marks)
 
 
-def _round_top(most: int) -> int:
+def round_top(most: int) -> int:
     """The least round number that holds `most` and has a whole half."""
     tops = (step * 10**power for power in count() for step in (2, 4, 6, 8, 10, 12, 16))
     return next(top for top in tops if top >= most)

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from claims.models import Claim
-from holds.models import Hold, Update
+from holds.models import Held, Hold, Update
+from holds.output.models import Chunk
 from leases.models import Lease
 from pages.frame.access import PageRequest
 from pages.work.outcomes import badge_of
@@ -71,7 +72,7 @@ def timeline(
     most = None if request.GET.get("history") == "all" else SHOWN + 1
     events: list[Event] = []
     leases = Lease.objects.filter(workspace=request.workspace, target=task_id)
-    latest = list(leases.select_related("agent").order_by("-generation")[:most])[::-1]
+    latest = list(_with_records(leases).order_by("-generation")[:most])[::-1]
     for lease, number in _numbered(latest):
         events += _of_lease(lease, number, now)
     if claims is not None:
@@ -90,6 +91,11 @@ def _numbered(in_a_row: Sequence[Lease]) -> Iterator[tuple[Lease, int]]:
     for lease in in_a_row:
         number = number + (not lease.resumed_from) if number else lease.attempt_number()
         yield lease, number
+
+
+def _with_records(holds: QuerySet[Held]) -> QuerySet[Held]:
+    has_log = Exists(Chunk.objects.filter(hold=OuterRef("pk")))
+    return holds.select_related("agent", "usage").annotate(has_log=has_log)
 
 
 def _of_lease(lease: Lease, number: int, now: datetime) -> Iterator[Event]:
@@ -113,7 +119,7 @@ def _of_lease(lease: Lease, number: int, now: datetime) -> Iterator[Event]:
 
 
 def _of_claims(claims: QuerySet[Claim], now: datetime, most: int | None) -> Iterator[Event]:
-    latest = list(claims.select_related("agent").order_by("-pk")[:most])[::-1]
+    latest = list(_with_records(claims).order_by("-pk")[:most])[::-1]
     updates = list(Update.objects.filter(hold__in=latest).order_by("-pk")[:most])[::-1]
     for claim in latest:
         key, agent = f"claim-{claim.pk}", claim.agent.name

@@ -122,6 +122,11 @@ def busy_day(boss, clock, prefix="P"):
     agent.session("s" * 200).claim_task(task_id=rich, client="cursor")
     agent.claim_next_task(client="claude-code", ttl_seconds=7200)
     group = fail_together(boss, error=f"{prefix} refused the connection")
+    for task_id, cost in [(done, 1.25), (rich, None)]:
+        first = {"task_id": task_id, "generation": 1}
+        agent.report_usage(**first, cost_usd=cost, output_tokens=12_345, model="m" * 200)
+        agent.append_log(**first, offset=9, text=f"{DESCRIPTION}\n{'x' * 500}")
+    boss.update_agent(name=agent.agent.name, daily_budget_usd=1, daily_budget_tokens=10**6)
     views = ("all", "assigned", "waiting")
     return {
         "board": "/board",
@@ -130,6 +135,8 @@ def busy_day(boss, clock, prefix="P"):
         "inbox": "/inbox",
         **{f"inbox-{view}": f"/inbox?view={view}" for view in views},
         "group": f"/tasks/{group}",
+        "log": f"/tasks/{rich}/log?generation=1",
+        "costs": "/costs",
         "issues": "/issues",
         "issue": f"/issues/{rich[4:]}",
         "issue-parked": f"/issues/{parked[4:]}",

@@ -1,0 +1,59 @@
+"""What the agents' work has cost, and how today's budgets stand."""
+
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.utils import timezone
+
+from holds.costs.api import get_costs
+from holds.costs.models import day_of
+from pages.frame.access import PageRequest, page
+from pages.frame.forms import Line, OperationForm
+from pages.work import cost_chart
+from pages.work.budgets import todays_budgets
+
+PERIODS = {"1": "Today", "7": "7 days", "30": "30 days", "90": "90 days"}
+USUAL_PERIOD = "30"
+
+
+class CostsForm(OperationForm):
+    since = forms.DateField(label="From", required=False, widget=forms.TextInput({"type": "date"}))
+    until = forms.DateField(label="To", required=False, widget=forms.TextInput({"type": "date"}))
+    project = forms.ChoiceField(required=False)
+    agent = forms.ChoiceField(required=False)
+    issue = Line(required=False, widget=forms.TextInput({"size": 9}))
+
+    def set_up(self) -> None:
+        workspace = self.request.workspace
+        self.keys = list(workspace.projects.order_by("key").values_list("key", flat=True))
+        names = workspace.agents.order_by("folded_name").values_list("name", flat=True)
+        self.offer("project", [("", "All projects"), *((key, key) for key in self.keys)])
+        self.offer("agent", [("", "All agents"), *((name, name) for name in names)])
+
+
+@page
+def costs(request: PageRequest) -> HttpResponse:
+    now, asked, recent = timezone.now(), request.GET.dict(), request.GET.get("last")
+    if asked.get("since") or asked.get("until"):
+        recent = None
+    elif recent not in PERIODS:
+        recent = None if asked.get("issue") else USUAL_PERIOD
+    period = {"since": day_of(now) - timedelta(days=int(recent) - 1)} if recent else {}
+    form = CostsForm(request, bound=False, data=asked)
+    context: dict[str, Any] = {
+        "form": form,
+        "recent": recent,
+        "periods": PERIODS,
+        "project_keys": form.keys,
+        "budgets": todays_budgets(request.workspace, now),
+    }
+    if reply := form.submit(get_costs, **period):
+        context |= {"costs": reply, "chart": cost_chart.draw(reply, request.GET.get("chart"))}
+    return render(request, "costs/costs.html", context, status=200 if reply else 400)
+
+
+urlpatterns = [path("costs", costs, name="costs")]
