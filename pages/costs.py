@@ -18,6 +18,7 @@ from pages.work.budgets import todays_budgets
 
 PERIODS = {"1": "Today", "7": "7 days", "30": "30 days", "90": "90 days"}
 USUAL_PERIOD = "30"
+ROWS_SHOWN = 10
 
 
 class CostsForm(OperationForm):
@@ -51,7 +52,7 @@ def costs(request: PageRequest) -> HttpResponse:
         "project_keys": form.keys,
         "budgets": todays_budgets(request.workspace, now),
     }
-    if reply := form.submit(get_costs, **period):
+    if reply := form.submit(get_costs, limit=ROWS_SHOWN, **period):
         context |= {"costs": reply, "chart": cost_chart.draw(reply, request.GET.get("chart"))}
     return render(request, "costs/costs.html", context, status=200 if reply else 400)
 

@@ -43,6 +43,9 @@ def test_the_demo_shows_every_source_and_state_and_leaves_nothing_behind(machine
         eventually(lambda: len(sources(guest.list_holds()["leases"])) == 4, 60, "four leases")
         eventually(lambda: len(sources(guest.list_agent_inbox()["tasks"])) == 4, 60, "four sources")
         eventually(lambda: runners() >= {"working", "backing_off"}, 60, "runners")
+        costs = guest.call("get_costs")
+        assert costs["cost_per_finished_issue_usd"] and len(costs["days"]) >= 3
+        assert "passed" in guest.get_task_log(costs["attempts"][0]["target"])["text"]
     demo.terminate()
     assert demo.wait(30) == 0
     assert "Traceback" not in demo.log.read_text()

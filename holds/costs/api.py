@@ -89,7 +89,7 @@ class CostsReply(serializers.Serializer):
         allow_null=True, help_text="The mean of the others, each with all its attempts."
     )
     days = DayCostReply(many=True, help_text="Those with an attempt, oldest first.")
-    agents = AgentCostReply(many=True, help_text="The dearest first, as in the lists below.")
+    agents = AgentCostReply(many=True, help_text="The costliest first, as in the lists below.")
     projects = ProjectCostReply(many=True)
     issues = IssueCostReply(many=True, help_text="The first `limit`.")
     attempts = AttemptCostReply(many=True, help_text="The first `limit`.")
@@ -146,14 +146,14 @@ def _per_finished_issue(issues: list[Tally]) -> dict[str, Any]:
 def _issues(shares: list[Share], limit: int) -> list[WithExtras]:
     oldest_first = sorted(shares, key=lambda share: share.attempt)
     titles = {share.issue: share.title for share in oldest_first}
-    dearest = list(tallies(shares, lambda share: share.issue).items())[:limit]
-    return [WithExtras(total, ref=ref, title=titles[ref]) for ref, total in dearest]
+    costliest = list(tallies(shares, lambda share: share.issue).items())[:limit]
+    return [WithExtras(total, ref=ref, title=titles[ref]) for ref, total in costliest]
 
 
 def _attempts(shares: list[Share], limit: int) -> list[WithExtras]:
-    dearest = dict(list(tallies(shares, lambda share: share.attempt).items())[:limit])
-    holds = Hold.objects.select_related("agent", "usage").in_bulk(dearest)
-    return [_attempt(holds[pk], total) for pk, total in dearest.items()]
+    costliest = dict(list(tallies(shares, lambda share: share.attempt).items())[:limit])
+    holds = Hold.objects.select_related("agent", "usage").in_bulk(costliest)
+    return [_attempt(holds[pk], total) for pk, total in costliest.items()]
 
 
 def _attempt(hold: Hold, total: Tally) -> WithExtras:

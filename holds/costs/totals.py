@@ -89,29 +89,40 @@ class Scope:
             pairs = zip(values[:count], values[count : 2 * count], strict=True)
             amounts = [None if total is None else rise or 0 for rise, total in pairs]
             yield Share(day, amounts, *values[2 * count :])
-        for started_at, *values in self._silent().values_list("started_at", *ABOUT):
-            yield Share(day_of(started_at), [None] * count, *values)
+        for silent in self._silent():
+            for started_at, *values in silent.values_list("started_at", *ABOUT):
+                yield Share(day_of(started_at), [None] * count, *values)
 
     def finished_issues(self) -> list[Tally]:
         """For each issue that these attempts were at and that is finished, all that it cost."""
         worked_on = Q(pk__in=self._spending().values("hold__issue"))
-        worked_on |= Q(pk__in=self._silent().values("issue"))
+        for silent in self._silent():
+            worked_on |= Q(pk__in=silent.values("issue"))
         finished = Issue.objects.filter(worked_on, status__in=FINISHED)
         shares = Scope(self.workspace, {"issue__in": finished}).shares()
         return list(tallies(shares, lambda share: share.issue).values())
 
     def _spending(self) -> QuerySet[Spending]:
+        if self.since == date.min:
+            return Spending.objects.filter(hold__in=self._holds(), day__lte=self.until)
         of_holds = {f"hold__{lookup}": value for lookup, value in self.holds.items()}
         days = (self.since, self.until)
         return Spending.objects.filter(workspace=self.workspace, day__range=days, **of_holds)
 
-    def _silent(self) -> QuerySet[Hold]:
+    def _silent(self) -> list[QuerySet[Hold]]:
         """The attempts that began in these days, and have reported nothing."""
         first = datetime.combine(self.since, time.min, UTC)
         last = datetime.combine(self.until, time.max, UTC)
-        attempts = Hold.objects.filter(workspace=self.workspace, resumed_from=None, **self.holds)
         reported = Exists(Spending.objects.filter(hold=OuterRef("pk")))
-        return attempts.filter(~reported, started_at__range=(first, last))
+        silent = self._holds().filter(~reported, resumed_from=None, started_at__range=(first, last))
+        if self.since == date.min:
+            return [silent]
+        # Holds are indexed by their end, not their start.
+        ended = silent.filter(kind__in=Hold.Kind.values, ended_at__gte=first)
+        return [ended, silent.filter(ended_at=None)]
+
+    def _holds(self) -> QuerySet[Hold]:
+        return Hold.objects.filter(workspace=self.workspace, **self.holds)
 
 
 def tally(shares: Iterable[Share]) -> Tally:

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from config.operations import OPERATIONS
-from dibs.server.demo import samples
+from dibs.server.demo import output, samples
 from inbox.digest.history import sample as sample_pool
 from operations.runner import perform
 from workspaces import keys, membership, operators
@@ -39,9 +39,11 @@ class Agent:
 
     def attempt(self, ref: str, **outcome: Any) -> None:
         lease = self("claim_task", task_id=f"bug:{ref}")["lease"]
-        self(
-            "update_task_lease", task_id=lease["task_id"], generation=lease["generation"], **outcome
-        )
+        quoted = {"task_id": lease["task_id"], "generation": lease["generation"]}
+        self("append_log", **quoted, offset=0, text="".join(output.STEPS))
+        totals = output.usage(self.holder["client"], lease["task_id"], len(output.STEPS))
+        self("report_usage", **quoted, **totals)
+        self("update_task_lease", **quoted, **outcome)
 
 
 def write_history(password: str) -> dict[str, str]:
@@ -84,6 +86,7 @@ def _projects(lead: Agent) -> None:
     for key, name in samples.PROJECTS.items():
         about = "**Sample data.** The agents at work here are simulated."
         lead("create_project", key=key, name=name, description=about, lead=samples.OWNER)
+    lead("update_settings", daily_budget_usd=samples.DAILY_BUDGET_USD)
     lead("create_initiative", name="Sample launch", projects=list(samples.PROJECTS))
 
 
@@ -112,12 +115,23 @@ def _bugs(agents: dict[str, Agent]) -> None:
     for number in range(10):
         with _ago(hours=60 - 3 * number):
             refs.append(agents[samples.LEAD]("create_issue", **samples.bug(number))["ref"])
+    _earlier_nights(agents)
     _a_days_work(agents)
     with _ago(hours=2):
         question = "Should a second coupon be refused, or replace the first?"
         agents["sim-patcher"].attempt(refs[3], action="release", question=question)
     with _ago(minutes=50):
         agents["sim-fixer"].attempt(refs[4], action="complete", note="Uses the buyer's time zone.")
+
+
+def _earlier_nights(agents: dict[str, Agent]) -> None:
+    """So that the chart of costs has several days."""
+    lead = agents[samples.LEAD]
+    for number, hours in enumerate((69, 64, 51, 46, 41, 33, 28), start=5):
+        with _ago(hours=hours):
+            ref = lead("create_issue", **samples.bug(number))["ref"]
+            agents["sim-fixer"].attempt(ref, action="complete", note="Fixed, with a test.")
+            lead("update_issue", ref=ref, status="done")
 
 
 def _a_days_work(agents: dict[str, Agent]) -> None:

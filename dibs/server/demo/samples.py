@@ -4,6 +4,8 @@ import zlib
 
 WORKSPACE = "Sample data"
 OWNER = "demo"
+DAILY_BUDGET_USD = 10_000
+"""More than the simulated agents can spend in a day."""
 PEOPLE = {OWNER: "owner", "sample-dev": "developer", "sample-qa": "qa"}
 
 LEAD, GUEST = "sim-lead", "guest"

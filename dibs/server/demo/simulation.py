@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from dibs.client import Client, DibsError, types
-from dibs.server.demo import runners, samples
+from dibs.server.demo import output, runners, samples
 
 Steps = Iterator[float]
 SECONDS_AFTER_A_REFUSAL = 10
@@ -102,8 +102,11 @@ def work(agent: Client, source: str) -> Steps:
         ttl_seconds=ttl_seconds,
     )
     if lease := grant["lease"]:
-        for _ in range(random.randint(1, 3)):
-            yield random.uniform(12, 25)
+        pace = random.uniform(3, 12)
+        for step in range(len(output.STEPS)):
+            agent.append_log(lease, *output.addition(step))
+            agent.report_usage(lease, **output.usage(agent.client, lease["task_id"], step + 1))
+            yield pace
             agent.update_task_lease(lease, "heartbeat")
         luck = random.random()
         if luck < 0.08:
