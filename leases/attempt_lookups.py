@@ -44,7 +44,7 @@ def find_attempt(actor: Actor, task_id: str, generation: int | None) -> Hold | N
         return leases.order_by("generation").last()
     if lease := find_lease(actor.workspace.pk, task_id, generation):
         return lease
-    raise Refusal("not_found", f"{task_id} has no attempt {generation}.")
+    raise Refusal("not_found", f"{task_id} has had no lease with generation {generation}.")
 
 
 def own_claim(actor: Actor, holder: Holder, claim_id: int) -> Hold:

@@ -34,7 +34,9 @@ def task_log(request: PageRequest, task_id: str) -> HttpResponse:
         workspace=request.workspace, target=asked["task_id"], resumed_from=None
     )
     latest = firsts.order_by("-generation").values_list("generation", flat=True)[:ATTEMPTS_OFFERED]
-    context = {"target": asked["task_id"], "generations": sorted(latest)}
+    generations = sorted(latest)
+    numbered = enumerate(generations, start=firsts.count() - len(generations) + 1)
+    context = {"target": asked["task_id"], "generations": list(numbered)}
     if lease:
         context |= _shown(request, as_first_granted(lease), as_last_granted(lease))
     return render(request, "tasks/log.html", context)

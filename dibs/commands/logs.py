@@ -26,7 +26,7 @@ def logs(this: Invocation, task: str, generation: int | None, follow: bool) -> N
     if log["generation"] is None:
         say(f"Nobody has attempted {log['task_id']} yet.", err=True)
     elif not (log["text"] or log["live"]):
-        say(f"Attempt {log['generation']} at {log['task_id']} has no log.", err=True)
+        say(f"That attempt at {log['task_id']} has no log.", err=True)
     for part in _followed(this.client, log) if follow else [log]:
         if this.as_json:
             say_json(part)
