@@ -15,13 +15,13 @@ from dibs.commands.base import (
     ttl_option,
 )
 from dibs.commands.output import say
+from dibs.commands.run_choices import Choices, choose, client_options
 from dibs.commands.times import duration
 from dibs.plugin.checkout import Checkout
 from dibs.runner.agents import Agents, living_sessions
 from dibs.runner.crew import Crew, Plan
 from dibs.runner.job import Job
 from dibs.runner.presence import Presence
-from dibs.runner.programs import PlainCommand
 from dibs.runner.screen import Screen, SharedScreen
 from dibs.runner.supply import Supply
 from dibs.runner.worktrees.lifetime import rescue_abandoned
@@ -29,7 +29,8 @@ from dibs.runner.worktrees.repository import Repository
 
 
 @client_command(context_settings={"allow_interspersed_args": False})
-@click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
+@click.argument("command", metavar="[-- COMMAND...]", nargs=-1)
+@client_options
 @filter_options
 @ttl_option
 @click.option("--timeout", type=duration, default="2h", help="Stop the command after this (2h).")
@@ -44,6 +45,9 @@ from dibs.runner.worktrees.repository import Repository
 def run(
     this: Invocation,
     command: tuple[str, ...],
+    client: str | None,
+    prompt: str | None,
+    allow: tuple[str, ...],
     timeout: float,
     loop: bool,
     until_empty: bool,
@@ -61,9 +65,10 @@ def run(
     DIBS_SESSION in its environment. Exit status 0 completes the task, unless it is an issue and
     the git checkout is unchanged. Otherwise the task is released as failed, and the edits are put
     aside on a branch. A loop ends after three failures in a row.
+
+    With --with, a coding client takes the place of COMMAND, and what follows -- is passed to it.
+    Defaults come from dibs.toml on the default branch.
     """
-    program = PlainCommand(command)
-    program.require_installed()
     # With --json, standard output has one line for each task and nothing else.
     stdout = (sys.stderr if this.as_json else sys.stdout).fileno()
     plan = Plan(
@@ -76,6 +81,8 @@ def run(
     if (agents or 1) > 1 and not worktree and Checkout().git_folder:
         say("dibs: agents cannot share a checkout, so each attempt gets a worktree.", err=True)
         worktree = True
+    choices = Choices(command, client, prompt, allow, setup, verify)
+    program, setup, verify = choose(choices, worktree=worktree)
     if worktree:
         for news in rescue_abandoned(Repository(Checkout()), this.client):
             say(f"dibs: {news}", err=True)

@@ -1,1 +1,4 @@
 """What runs beside an editor: sessions and their holds, the hook, and MCP on stdio."""
+
+# Set by `dibs run --with`, whose model works on one task that the runner holds for it.
+ONE_TASK = "DIBS_ONE_TASK"

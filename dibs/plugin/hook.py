@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-from dibs.plugin import notices
+from dibs.plugin import ONE_TASK, notices
 from dibs.plugin.checkout import Checkout, checkouts_at, holds_of, is_holding, write_session
 from dibs.plugin.hook_input import CLIENT_NAMES, HookInput
 
@@ -28,6 +28,8 @@ INPUT_SECONDS = 2
 
 def run_hook(editor: str) -> None:
     event = HookInput(_read_input(), editor)
+    if os.environ.get(ONE_TASK):  # Any holds in this checkout are the runner's, or other people's.
+        return
     text = ""
     if event.is_start:
         from dibs.plugin.reminder import reminder

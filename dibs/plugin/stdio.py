@@ -10,8 +10,8 @@ from dibs import guidance
 from dibs.client import Client, DibsError
 from dibs.client.base import new_request_id, waiting_time
 from dibs.client.routes import READ_BY_POST
-from dibs.plugin import background, notices, protocol, upstream
-from dibs.plugin.holder import Holder
+from dibs.plugin import ONE_TASK, background, notices, protocol, upstream
+from dibs.plugin.holder import LISTING_CALLS, TAKING_CALLS, Holder
 from dibs.plugin.hook_input import CLIENT_NAMES
 from dibs.plugin.keeper import Keeper
 from dibs.plugin.session import Session
@@ -24,6 +24,8 @@ RETRIES = 5
 RESUME_SECONDS = 0.5
 FRESH_TOOLS_SECONDS = 0.2
 JOB_POLL_SECONDS = 0.5
+# For choosing and holding other work, which is the runner's business.
+NOT_FOR_ONE_TASK = {*TAKING_CALLS, *LISTING_CALLS, "update_work", "whats_changed_since"}
 
 
 class StdioServer:
@@ -32,6 +34,8 @@ class StdioServer:
         self.session = session
         self.keeper = Keeper(Holder(client.with_limits(timeout=5, retries=0), session))
         self.tools: dict[str, upstream.Tool] = {}
+        self._is_for_one_task = bool(os.environ.get(ONE_TASK))
+        self._withheld = NOT_FOR_ONE_TASK if self._is_for_one_task else set()
         self._editor = ""
         self._resumed = threading.Event()
         self._closed = threading.Event()
@@ -46,6 +50,8 @@ class StdioServer:
             chores.join()
 
     def instructions(self) -> str:
+        if self._is_for_one_task:
+            return guidance.FOR_ONE_TASK
         self._resumed.wait(RESUME_SECONDS)
         return guidance.INSTRUCTIONS + guidance.OVER_STDIO.format(session_id=self.session.id)
 
@@ -67,11 +73,13 @@ class StdioServer:
                     self._load_tools(client)
             except DibsError as error:
                 raise protocol.RpcError(protocol.INTERNAL_ERROR, str(error)) from None
-        return list(self.tools.values())
+        return [tool for name, tool in self.tools.items() if name not in self._withheld]
 
     def call_tool(
         self, name: str, arguments: dict[str, Any], request: protocol.Request
     ) -> dict[str, Any]:
+        if name in self._withheld:
+            raise protocol.RpcError(protocol.INVALID_PARAMS, f"This run has no tool {name}.")
         self.keeper.active_at = time.time()
         self._resumed.wait()
         self._record_editor()

@@ -53,7 +53,7 @@ class Attempt:
         session = self.holder.session
         # A named session may have had claims before the command, and those are not its to lose.
         earlier_claims = self._claim_ids() if session.kind == "named" else set()
-        with self._log, self._held, ExitStack() as stack:
+        with self._log, self._steps.usage, self._held, ExitStack() as stack:
             try:
                 return self._work_and_settle(stack)
             finally:
@@ -213,6 +213,11 @@ class Attempt:
         output = self._steps.last_output if outcome.result == "failed" else self._output_to_show
         if output:
             note += f"\n\nIts output ended with:\n{output}"
+        summary = redact(self._steps.transcript.summary, self._secrets)
+        if outcome.result == "completed":
+            note = f"{summary}\n\n{note}".strip()
+        elif summary not in output:
+            note += f"\n\nThe agent's last message:\n{summary}"
         return {"note": note or None, "branch": self.clearance.branch}
 
     def _in_words(self, outcome: Outcome) -> str:

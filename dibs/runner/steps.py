@@ -16,6 +16,7 @@ from dibs.runner.output import Listener, Output
 from dibs.runner.process import Command, running
 from dibs.runner.programs import Assignment, Launch, Transcript
 from dibs.runner.settling import Outcome
+from dibs.runner.usage_reports import UsageReports
 from dibs.runner.workplace import Workplace
 
 POLL_SECONDS = 0.1
@@ -38,6 +39,7 @@ class Steps:
     ) -> None:
         self.transcript = Transcript()
         """The agent's."""
+        self.usage = UsageReports(holder.client, held.lease, interrupted)
         self.last_output = ""
         """The end of the latest command's, without secrets."""
         self._holder = holder
@@ -53,11 +55,13 @@ class Steps:
         job, task = self._job, {**self._held.task, "lease": self._held.lease}
         environment = self._environment | {"PWD": str(place.folder)}
         assignment = Assignment(task, place.folder, environment, job.verify, place.is_own)
-        with job.program.launch(assignment) as launch:
+        with job.program.launch(assignment) as launch, self.usage.following(launch.transcript):
             self.transcript = launch.transcript
             outcome = self._run("The command", launch, place)
         if self.transcript.outage and outcome.result in ("completed", "failed", "deferred"):
             return Outcome("deferred", self.transcript.outage)
+        if self.transcript.error and outcome.result in ("completed", "failed"):
+            return Outcome("failed", self.transcript.error)
         return outcome
 
     def run_in_shell(self, what: str, script: str, place: Workplace) -> Outcome:
@@ -94,10 +98,13 @@ class Steps:
                 locks=place.locks,
             ) as command:
                 outcome = self._watch(what, command)
+                status = command.wait(0)
         except OSError as error:
             raise DibsError(f"Cannot run {launch.argv[0]}: {error.strerror}.") from None
         finally:
             output.drain(self.must_end)
+        if status is not None:
+            launch.transcript.read_exit(status)
         self.last_output = output.ending(self._secrets)
         return outcome
 

@@ -4,11 +4,13 @@ A client's methods `dibs`, `write` and `shell` give the tool calls that its mode
 """
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
 import tomlkit
 
+from tests.agent.machine import DIBS
 from tests.editors.apis import anthropic, google, openai
 from tests.editors.conversation import PATIENCE, Conversation
 from tests.editors.model import MockModel, ToolCall
@@ -30,10 +32,16 @@ class Client:
 
     def start(self, *wrapper):
         """Run the client unattended, under a command such as `dibs run --` if one is given."""
-        conversation = Conversation(self.model, [*wrapper, *self.command()], self.machine)
-        self.conversations.append(conversation)
-        conversation.opening = conversation.listen()
-        return conversation
+        return self._converse([*wrapper, *self.command()])
+
+    def install(self):
+        """Put it on the machine's PATH, for `dibs run --with`."""
+        script = self.machine.folder / "bin" / self.name
+        script.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, self.program))} "$@"\n')
+        script.chmod(0o755)
+
+    def start_with(self, *options):
+        return self._converse([*DIBS, "run", "--with", self.name, *options])
 
     def dibs(self, tool, **arguments):
         return ToolCall(self.tool_prefix + tool, arguments)
@@ -49,6 +57,12 @@ class Client:
             conversation.close()
         self.model.close()
 
+    def _converse(self, command):
+        conversation = Conversation(self.model, command, self.machine)
+        self.conversations.append(conversation)
+        conversation.opening = conversation.listen()
+        return conversation
+
     def _tools(self, conversation):
         return self.api.tools(conversation.request)
 
@@ -60,6 +74,7 @@ class Client:
 
 class ClaudeCode(Client):
     name, api, tool_prefix = "claude", anthropic, "mcp__dibs__"
+    program = ("node", PACKAGES / "@anthropic-ai/claude-code/cli-wrapper.cjs")
 
     def set_up(self):
         self.machine.env |= {
@@ -67,13 +82,13 @@ class ClaudeCode(Client):
             "ANTHROPIC_API_KEY": "made-up",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            "CLAUDE_CODE_MAX_RETRIES": "0",
         }
 
     def command(self):
-        program = ["node", PACKAGES / "@anthropic-ai/claude-code/cli-wrapper.cjs"]
         allowed = ["--allowedTools", "mcp__dibs,Bash,Write,EnterWorktree"]
         options = ["--mcp-config", ".mcp.json", *allowed]
-        return [*program, "-p", PROMPT, *options]
+        return [*self.program, "-p", PROMPT, *options]
 
     def write(self, path):
         return ToolCall("Write", {"file_path": str(path), "content": "pass\n"})
@@ -88,15 +103,17 @@ class ClaudeCode(Client):
 
 class Codex(Client):
     name, api, tool_prefix = "codex", openai, "mcp__dibs__"
-    program = PACKAGES / ".bin/codex"
+    program = (PACKAGES / ".bin/codex",)
 
     def set_up(self):
         provider = {"name": "Mock", "base_url": f"{self.model.url}/v1", "wire_api": "responses"}
+        provider |= {"request_max_retries": 0, "stream_max_retries": 0}
         self.settings = {
             "model": "gpt-6.1-sol",
             "model_provider": "mock",
             "check_for_update_on_startup": False,
             "model_providers": {"mock": provider},
+            "sandbox_workspace_write": {"exclude_slash_tmp": True},  # This machine is in /tmp.
             "analytics": {"enabled": False},
             "feedback": {"enabled": False},
             "features": {"plugins": False, "apps": False},
@@ -126,7 +143,7 @@ class Codex(Client):
             {"id": 2, "method": "hooks/list", "params": {"cwds": [str(self.machine.repo)]}},
         ]
         with subprocess.Popen(
-            [self.program, "app-server"],
+            [*self.program, "app-server"],
             cwd=self.machine.repo,
             env=self.machine.env,
             stdin=subprocess.PIPE,
@@ -141,7 +158,7 @@ class Codex(Client):
     def command(self):
         allowed = ["-c", 'mcp_servers.dibs.default_tools_approval_mode="approve"']
         # Its own sandbox needs kernel features that many containers lack.
-        return [self.program, "exec", "--sandbox", "danger-full-access", *allowed, PROMPT]
+        return [*self.program, "exec", "--sandbox", "danger-full-access", *allowed, PROMPT]
 
     def dibs(self, tool, **arguments):
         return self._script(self.tool_prefix + tool, arguments)
@@ -168,6 +185,7 @@ class Codex(Client):
 
 class GeminiCli(Client):
     name, api, tool_prefix = "gemini", google, "mcp_dibs_"
+    program = (PACKAGES / ".bin/gemini",)
 
     def set_up(self):
         self.machine.env |= {
@@ -182,12 +200,13 @@ class GeminiCli(Client):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "model": {"name": "gemini-2.5-pro", "disableLoopDetection": True},
         }
+        settings["general"]["maxAttempts"] = 1
         self._save(".gemini/settings.json", json.dumps(settings))
         trusted = {str(self.machine.repo): "TRUST_FOLDER"}
         self._save(".gemini/trustedFolders.json", json.dumps(trusted))
 
     def command(self):
-        return [PACKAGES / ".bin/gemini", "--approval-mode", "yolo", "-p", PROMPT]
+        return [*self.program, "--approval-mode", "yolo", "-p", PROMPT]
 
     def dibs(self, tool, **arguments):
         """The client adds this argument to every tool, and models pass it."""

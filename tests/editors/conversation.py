@@ -47,10 +47,10 @@ class Conversation:
         self._answers.put(call._replace(id=f"call_{self._calls}"))
         return self.listen()
 
-    def finish(self, words="Done."):
+    def finish(self, words="Done.", status=0):
         """End the turn, and return all that the client printed."""
         self._answers.put(words)
-        assert self.process.wait(PATIENCE) == 0, self.log.read_text()
+        assert self.process.wait(PATIENCE) == status, self.log.read_text()
         return self.log.read_text()
 
     def close(self):

@@ -2,6 +2,6 @@
 
 from dibs.runner.programs.base import Assignment, Launch, Program
 from dibs.runner.programs.plain import PlainCommand
-from dibs.runner.programs.transcript import Transcript, Usage
+from dibs.runner.programs.transcript import Transcript
 
-__all__ = ["Assignment", "Launch", "PlainCommand", "Program", "Transcript", "Usage"]
+__all__ = ["Assignment", "Launch", "PlainCommand", "Program", "Transcript"]

@@ -4,6 +4,10 @@ import uuid
 from tests.editors.apis import INPUT_TOKENS, OUTPUT_TOKENS
 
 PATH = "/v1/messages"
+ERRORS = {
+    401: {"type": "authentication_error", "message": "invalid x-api-key"},
+    429: {"type": "rate_limit_error", "message": "Too many requests this minute."},
+}
 
 
 def events(step):

@@ -1,6 +1,10 @@
 from tests.editors.apis import INPUT_TOKENS, OUTPUT_TOKENS
 
 PATH = ":streamGenerateContent"
+ERRORS = {
+    401: {"code": 401, "status": "UNAUTHENTICATED", "message": "Invalid credentials."},
+    429: {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Slow down."},
+}
 
 
 def events(step):

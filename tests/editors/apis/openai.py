@@ -1,6 +1,10 @@
 from tests.editors.apis import INPUT_TOKENS, OUTPUT_TOKENS
 
 PATH = "/v1/responses"
+ERRORS = {
+    401: {"code": "invalid_api_key", "message": "Incorrect API key provided."},
+    429: {"type": "usage_limit_reached", "message": "The usage limit has been reached"},
+}
 
 
 def events(step):

@@ -1,0 +1,61 @@
+"""What `dibs run` starts, prepares and checks with: its flags, or the repository's defaults."""
+
+from functools import partial
+from typing import NamedTuple
+
+import click
+
+from dibs.commands.base import options
+from dibs.commands.output import say
+from dibs.plugin.checkout import Checkout
+from dibs.runner.defaults import FILE, read_defaults
+from dibs.runner.programs import PlainCommand, Program
+from dibs.runner.programs.clients import CLIENTS
+
+client_options = options(
+    click.option("--with", "client", type=click.Choice(list(CLIENTS)), help="Run this client."),
+    click.option("--prompt", metavar="TEXT", help="Add these instructions to the client's prompt."),
+    click.option("--allow", metavar="COMMAND", multiple=True, help="Let the client run this too."),
+)
+
+
+class Choices(NamedTuple):
+    """As the flags give them: None is no choice, and an empty text turns a default off."""
+
+    words: tuple[str, ...]
+    client: str | None
+    prompt: str | None
+    allow: tuple[str, ...]
+    setup: str | None
+    verify: str | None
+
+
+class Chosen(NamedTuple):
+    program: Program
+    setup: str | None
+    verify: str | None
+
+
+def choose(flags: Choices, *, worktree: bool) -> Chosen:
+    is_plain = bool(flags.words) and not flags.client and not flags.words[0].startswith("-")
+    if is_plain and (flags.prompt or flags.allow):
+        raise click.UsageError("--prompt and --allow go with --with, not with a command.")
+    defaults = read_defaults(Checkout(), partial(say, err=True), fetch=worktree or not is_plain)
+    program: Program
+    if is_plain:
+        program = PlainCommand(flags.words)
+    elif client := flags.client or defaults.client:
+        prompt = _either(flags.prompt, defaults.prompt)
+        program = CLIENTS[client](flags.words, prompt or "", flags.allow or defaults.allow)
+    else:
+        raise click.UsageError(
+            f"Say what to run: --with CLIENT, or -- COMMAND, or `client` in {FILE} on the "
+            "default branch."
+        )
+    program.require_installed()
+    setup, verify = _either(flags.setup, defaults.setup), _either(flags.verify, defaults.verify)
+    return Chosen(program, setup, verify)
+
+
+def _either(flag: str | None, default: str) -> str | None:
+    return (default if flag is None else flag).strip() or None
