@@ -17,6 +17,7 @@ from intake.imports.importer import Importer
 from intake.imports.issues import IssueImporter
 from intake.imports.linking import Linker
 from intake.imports.options import Options
+from intake.imports.orphans import Orphans
 from intake.imports.plans import Plan, Summary
 from intake.imports.screening import screened
 from intake.imports.survey import Survey
@@ -40,14 +41,13 @@ def import_issues(
         survey = Survey(spool, importer.keys_by_fixed_id)
         summary = _check(screened(reading, options, survey), spool, meter, options.dry_run)
         importer.family = survey.settle()
-        linker = Linker(importer)
+        linker, orphans = Linker(importer), Orphans(importer, survey, spool)
         held_back = HeldBack(summary.held_back, importer.family, project, options.pool)
         for plan in _store(importer, spool, summary, meter):
             linker.note(plan)
             held_back.add(plan)
         held_back.finish()
-        orphans = linker.relatives.orphans(survey.key_of)
-        for _ in _in_batches(linker.relatives.store, orphans, options.dry_run):
+        for _ in _in_batches(linker.relatives.store, orphans.batches(), options.dry_run):
             pass
         for store, keys in linker.passes():
             for plan in _in_batches(store, spool.batches(keys), options.dry_run):

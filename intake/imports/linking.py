@@ -35,7 +35,7 @@ class Linker:
     def passes(self) -> Iterator[tuple[Store, list[str]]]:
         """How to store a batch, and the keys to take in that order. Finish each before the next."""
         yield self.relatives.store, awaited_first(self._parents)[0]
-        due = {key: [] for key in self.relatives.pooled_with_parent} | self._awaited
+        due: Graph = {key: [] for key in self.relatives.pooled_with_parent} | self._awaited
         parents = self.relatives.parents
         graph = due | {key: [parent, *due.get(key, ())] for key, parent in parents.items()}
         order, closing = awaited_first(graph)

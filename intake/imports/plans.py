@@ -16,6 +16,8 @@ RELATIONS: tuple[Literal["parent", "duplicate_of", "discovered_from"], ...] = (
     "discovered_from",
 )
 """The links that name one issue."""
+AWAITED_PARENT = "awaited_parent"
+"""Remembered of a child whose parent no file has brought yet."""
 
 
 @dataclass(slots=True)
@@ -39,7 +41,8 @@ class Plan:
 
     @property
     def needs_relatives(self) -> bool:
-        return any(self._is_new(name, "") for name in RELATIONS)
+        is_orphan = AWAITED_PARENT in self.before and not self.stale and self.action != "skipped"
+        return is_orphan or any(self._is_new(name, "") for name in RELATIONS)
 
     @property
     def needs_blockers(self) -> bool:

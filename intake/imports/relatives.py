@@ -5,17 +5,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from intake.imports.link_batches import Batch, LinkBatches
-from intake.imports.plans import RELATIONS, Plan
+from intake.imports.plans import AWAITED_PARENT, RELATIONS, Plan
 from intake.models import CaseOrigin
 from intake.readers.problems import quoted
 from intake.readers.records import IssueRecord
-from intake.spool import SMALLEST_BATCH
 from tracker.links import Relation
 from tracker.lookups import visible_projects
 from tracker.models import Assignment, Case, Issue
 from tracker.models.common import ANY_AGENT
-
-AWAITED = "awaited_parent"
 
 
 class RelativeLinker:
@@ -31,17 +28,6 @@ class RelativeLinker:
         if plan.to_remember.get("assignee_once_linked") == ANY_AGENT:
             self._pooled.add(plan.record.key)
 
-    def orphans(self, key_of: Callable[[str], str]) -> list[list[IssueRecord]]:
-        """In batches: children from earlier files, whose parent has only now come."""
-        importer, created = self._batches.importer, self._batches.created
-        waiting = importer.origins().filter(remembered__has_key=AWAITED, row__isnull=False)
-        found = [
-            IssueRecord(0, key, {"title": said.get("title", ""), "parent": parent})
-            for key, said in (waiting.values_list("key", "remembered") if created else ())
-            if (parent := key_of(said[AWAITED])) in created
-        ]
-        return [found[at : at + SMALLEST_BATCH] for at in range(0, len(found), SMALLEST_BATCH)]
-
     def store(self, records: list[IssueRecord]) -> list[Plan]:
         """Link one batch, parents first. Unless this is a dry run, call it in a transaction."""
         batch = self._batches.open(records, RELATIONS)
@@ -54,7 +40,7 @@ class RelativeLinker:
         for plan, key in parents:
             self._set(plan, "parent", key, ids, links.try_parent)
         for plan in batch.plans:
-            if key := plan.to_remember.get("parent"):
+            if key := plan.to_remember.get("parent", ""):
                 self.parents[plan.record.key] = key
                 parent = others.get(ids.get(key))
                 if key in self._pooled or (parent and parent.any_agent):
@@ -88,11 +74,11 @@ class RelativeLinker:
         before = plan.before.get(name, "")
         key: str = plan.record.fields.get(name, before)
         if name == "parent" and name in plan.record.fields:
-            plan.to_remember.pop(AWAITED, None)
+            plan.to_remember.pop(AWAITED_PARENT, None)
         if not key or key == before or key in ids:
             return key
         if name == "parent":
-            plan.to_remember[AWAITED] = key
+            plan.to_remember[AWAITED_PARENT] = key
             if key not in self._missing:
                 plan.warnings.append(f"The parent {quoted(key)} is not in the file or project.")
             self._missing.add(key)

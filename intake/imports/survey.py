@@ -39,6 +39,11 @@ class Facts(NamedTuple):
     never_blocks: bool
     is_template: bool
 
+    @classmethod
+    def of(cls, record: IssueRecord) -> "Facts":
+        status, is_left_out = record.fields.get("status", "open"), record.not_work or record.deleted
+        return cls(status, bool(is_left_out), record.never_blocks, record.not_work == IS_TEMPLATE)
+
     @property
     def is_active(self) -> bool:
         return self.status in Issue.UNFINISHED and not self.never_blocks
@@ -96,12 +101,7 @@ class Survey:
     def _facts_of(self, key: str) -> Facts | None:
         if key not in self._facts:
             record = self._spool[key] if key in self._spool else self._withheld.get(key)
-            self._facts[key] = record and Facts(
-                record.fields.get("status", "open"),
-                bool(record.not_work or record.deleted),
-                record.never_blocks,
-                record.not_work == IS_TEMPLATE,
-            )
+            self._facts[key] = Facts.of(record) if record else None
         return self._facts[key]
 
     def _is_left_out(self, key: str) -> bool:

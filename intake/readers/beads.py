@@ -41,7 +41,7 @@ def recognises(item: dict[str, Any]) -> bool:
 
 
 def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
-    if item.get("_type", "issue") != "issue":
+    if fold(text_of(item.get("_type", "issue"))) != "issue":
         return Skipped(values.line, f"It is a record of the type {quoted(item['_type'])}.")
     if not (key := values.key(text_of(item.get("id")))):
         raise BadRecord("it has no id")
@@ -51,7 +51,7 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
         "priority": values.priority(text_of(item.get("priority"))),
         "labels": values.labels(map(text_of, list_of(item.get("labels")))),
     }
-    issue_type = text_of(item.get("issue_type"))
+    issue_type = text_of(item.get("issue_type")).strip().lower()
     record = IssueRecord(
         values.line,
         key,

@@ -16,7 +16,7 @@ STEP_FIELDS = {"steps", "step", "plain_step", "action", "script", "expected", "s
 _LISTS_OF_OBJECTS = {"comments", "assignments", "unused_features"}
 _WORK = {"priority", "status", "assignee", "due_at", "labels", "automation"} | STEP_FIELDS
 # Jira translates "Custom field", but not the names of those that it comes with.
-_CUSTOM_FIELD = re.compile(r".+\((Flagged|Epic Link)\)")
+_CUSTOM_FIELD = re.compile(r".+[(（](flagged|epic link)[)）]", re.I)
 
 
 @lru_cache(maxsize=512)

@@ -122,8 +122,8 @@ def _linked_key(node: dict[str, Any], own_key: str, values: Values) -> str:
 
 
 def _number(counts: object, *names: str) -> int:
-    given = (dig(counts, name) for name in names)
-    return next((number for number in given if isinstance(number, int)), 0)
+    given = (text_of(dig(counts, name)) for name in names)
+    return next((int(text) for text in given if re.fullmatch(r"[0-9]{1,12}", text)), 0)
 
 
 def _is_pull_request(item: dict[str, Any]) -> bool:

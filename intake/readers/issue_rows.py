@@ -77,12 +77,12 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     _set_status(record, cell, values, format)
     _set_family(record, cell, values, format)
     _set_stated_holds(record, cell, values, format)
-    if format != "dibs" and "status" in fields and "status" not in record.inferred:
-        record.holds["status"] = _hold_by_status(cell, format)
     if format == "dibs":
         record.source_id = values.key(cell["source_id"]) if "source_id" in cell else None
         record.place_in_chain = own_columns.place_in_chain(cell.get("place_in_chain", ""))
         record.features = own_columns.features(row, fields.get("feature", ""), values)
+    else:
+        _set_status_holds(record, cell, format)
     return record
 
 
@@ -130,17 +130,22 @@ def _reason(text: str, if_ticked: str) -> str:
     return "" if fold(text) in _NO or fold(text) in _NOBODY else text
 
 
-def _hold_by_status(cell: dict[str, str], format: str) -> Hold | None:
-    status, resolution = cell.get("status", ""), cell.get("resolution", "")
-    if hold := holds.of_status(status):
-        return hold
-    if vocabulary.STATUSES.get(fold(resolution)) == "cancelled":
-        return Hold(f"Its resolution at its source is {quoted(resolution)}.")
-    category = cell.get("status_category", "")
-    is_own_status = format == "linear" and fold(status) not in vocabulary.STATUSES
-    if holds.of_status(category) or (is_own_status and cell.get("started_at")):
-        return holds.in_hand(status or category)
-    return None
+def _set_status_holds(record: IssueRecord, cell: dict[str, str], format: str) -> None:
+    status, category = cell.get("status", ""), cell.get("status_category", "")
+    if "status" in cell:
+        record.holds["status"] = holds.of_status(status)
+    if (resolution := cell.get("resolution")) is not None:
+        is_dropped = vocabulary.STATUSES.get(fold(resolution)) == "cancelled"
+        reason = f"Its resolution at its source is {quoted(resolution)}."
+        record.holds["resolution"] = Hold(reason) if is_dropped else None
+    # A status of the team's own needs another column to say whether work has begun.
+    is_known = fold(status) in vocabulary.STATUSES
+    if holds.of_status(category) or (
+        format == "linear" and cell.get("started_at") and not is_known
+    ):
+        record.holds["begun"] = holds.in_hand(status or category)
+    elif is_known or "status_category" in cell or "started_at" in cell:
+        record.holds["begun"] = None
 
 
 def _is_taken(cell: dict[str, str], format: str) -> bool | None:

@@ -65,7 +65,7 @@ HOLDS = words(
     in_hand="in progress, inprogress, started, doing, wip, work in progress, working on it,"
     "ongoing, in development, in dev, hooked, pinned, claimed, in arbeit, in bearbeitung,"
     "wird ausgeführt, en cours, en curso, en progreso, em andamento, em progresso, in corso,"
-    "в работе, 進行中, 进行中, w toku, 진행 중",
+    "в работе, 進行中, en desarrollo, em desenvolvimento, 进行中, w toku, 진행 중",
 )
 KINDS = words(
     bug="bug, defect, incident, regression, problem, crash, fehler, bogue, anomalie, error, erro,"

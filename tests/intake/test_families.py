@@ -47,12 +47,19 @@ def test_a_link_that_cannot_be_is_left_out_with_a_warning(
     assert not Issue.objects.filter(status="open", any_agent=False).exists()
 
 
+@pytest.mark.on_both
 @pytest.mark.parametrize("pages", [(0, 1), (1, 0)])
 def test_a_parent_and_its_child_on_different_pages_of_an_export(alpha, pages):
     rows = ["child,S-2,102,101\n", "epic,S-1,101,\n"]
     for page in pages:
         pool(alpha, "Summary,Issue key,Issue id,Parent\n" + rows[page])
     assert parents() == {"child": "epic"} and offered(alpha) == ["child"]
+
+
+def test_a_child_that_has_left_its_missing_parent_is_not_given_to_it(alpha):
+    for record in (bead("a", "parent-child e"), bead("a"), bead("e")):
+        pool(alpha, lines(record))
+    assert offered(alpha) == ["a", "e"]
 
 
 @pytest.mark.on_both

@@ -75,6 +75,7 @@ def test_sub_issues(alpha, parent, child):
     assert offered(alpha) == ["1"]
 
 
+@pytest.mark.on_both
 def test_a_parent_whose_open_sub_issues_are_elsewhere(alpha):
     for completed, right in ((1, []), (2, ["1"])):
         pool(alpha, github(node(1) | {"subIssuesSummary": {"total": 2, "completed": completed}}))
@@ -115,7 +116,7 @@ dropped,S-9,109,To Do,To Do,,,,,Won't Fix
 above the secret,S-10,110,To Do,To Do,,,,,
 """
 JIRA_IN_SPANISH = """\
-Resumen,Clave de incidencia,Estado,Clave principal,Campo personalizado (Flagged),\
+Resumen,Clave de incidencia,Estado,Clave principal,CAMPO PERSONALIZADO (FLAGGED),\
 Enlace a la incidencia interna (Blocks)
 child,S-1,Por hacer,S-2,,
 epic,S-2,En curso,,,
@@ -171,6 +172,15 @@ def test_a_second_import_lifts_only_the_sources_own_holds(alpha):
         assert offered(alpha) == ["a"] * (status == "open")
         assert hold_on(alpha, "WEB-2") == hold_on(alpha, "WEB-3") == "Ask legal"
     assert "WEB-2 keeps the hold" in reply["warnings"][0]
+
+
+def test_a_narrow_jira_export_lifts_only_what_it_can_see(alpha):
+    full = (
+        "Issue key,Summary,Status,Status Category\nS-1,a,Blocked,To Do\nS-2,b,Building,In Progress"
+    )
+    pool(alpha, full)
+    pool(alpha, "Issue key,Summary,Status\nS-1,a,Groomed\nS-2,b,Building")
+    assert offered(alpha) == ["a"]
 
 
 def test_a_hold_that_was_lifted_here_returns_only_for_a_new_reason(alpha):
