@@ -170,6 +170,14 @@ class Comparison:
         if self.match_by != "title":
             found = [(record, row) for record, row in found if not (record.has_id and row.has_id)]
         self._take(found)
+        if any(record.has_id and not row.has_id for record, row in found):
+            # A row that was renamed while the ids were added still has its text.
+            by_text = self._sharing(lambda entry: entry.text)
+            self._take(p for p in by_text if self._is_new_id_of(*p))
+
+    def _is_new_id_of(self, record: Entry, row: Entry) -> bool:
+        is_new_id = record.has_id and not row.has_id and record.key not in self.stored
+        return is_new_id and self._share_mark(record, row)
 
     def _doubt_titles(self, pairs: list[Pair]) -> None:
         shared = self.agreed.total() + len(pairs)
@@ -192,7 +200,7 @@ class Comparison:
         alike = [pair for pair in pairs if pair[0].key == pair[1].key or self._are_alike(*pair)]
         if len(pairs) > 2 * len(alike) + self.agreed.total() and self.match_by != "id":
             if self.match_by != "title":
-                record, row = next(pair for pair in pairs if pair not in alike)
+                record, row = min(set(pairs) - set(alike), key=lambda pair: pair[0].place)
                 doubt = (
                     f"{quoted(record.key)} has the inner id of {quoted(row.key)}, which was "
                     "imported before, but another title."

@@ -10,6 +10,7 @@ from intake.models import CaseOrigin, IssueOrigin
 from tests.intake.files import counts, github
 from tests.intake.hook import Hook
 from tests.readers.samples import github_issue
+from tests.readers.test_workbooks import workbook
 from tracker.models import Case, Issue
 
 FIRST = "ID,Title,Description\nBUG-1,Cart is empty,One\nBUG-2,Pay hangs,Two\n"
@@ -232,6 +233,20 @@ def test_an_id_column_comes_and_goes(sheets):
     assert sheets.send(NO_IDS.replace("Two", "2")) == {"unchanged": 1, "updated": 1}
     assert sheets.send(FIRST.replace("Pay hangs", "Frozen")) == {"unchanged": 1, "updated": 1}
     assert sheets.titles == ["Cart is empty", "Frozen", "New"]
+
+
+def test_a_row_is_renamed_while_the_ids_are_added(sheets):
+    sheets.send(NO_IDS)
+    assert sheets.send(FIRST.replace("Pay hangs", "Frozen")) == {"unchanged": 1, "updated": 1}
+
+
+def test_a_sheet_is_the_same_list_as_a_workbook(sheets):
+    sheets.send(FIRST)
+    rows = [line.split(",") for line in FIRST.replace("Two", "2").split("\n")]
+    file = workbook(Web=rows, App=rows)
+    assert sheets.asks(file) == {"sheet"}
+    assert sheets.send(file, sheet="Web") == {"unchanged": 1, "updated": 1}
+    assert sheets.reply["format"] == "xlsx"
 
 
 def test_every_id_is_written_another_way(sheets):
