@@ -55,7 +55,7 @@ def rows(
             yield line, BadRecord(f"it has {len(cells)} cells and the header has {len(names)}")
             continue
         cells += [""] * (len(names) - len(cells))
-        row: Row = {name: [tidy(cells[i]) for i in places] for name, places in located.items()}
+        row = {name: [tidy(cells[i]) for i in places] for name, places in located.items()}
         yield line, row | {CONTINUES: ["yes"]} if isinstance(cells, Continuation) else row
 
 
@@ -64,6 +64,7 @@ def with_continuations_joined(
 ) -> Iterator[tuple[int, Any]]:
     """Each record as one row, with a line in these fields for each row that it spans."""
     record: list[tuple[int, Any]] = []
+    row: Any
     for line, row in chain(rows, [(0, {})]):
         if record and CONTINUES not in row:
             first = record[0][1]
