@@ -28,6 +28,10 @@ class FamilyModel(Model):
     def is_waiting(self, issue):
         return self.is_undone(issue) or any(each.on_hold for each in self.unfinished_line(issue))
 
+    def score(self, issue):
+        is_urgent = any(each.is_open and issue in each.blockers for each in self.issues)
+        return super().score(issue) + 8 * is_urgent
+
     def has_cycle(self):
         """Were all the work open, could it be finished in some order?"""
         started, finished = set(), set()
