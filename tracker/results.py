@@ -75,11 +75,16 @@ def triage(
 
 
 def file_bug(
-    actor: Actor, project: Project, failures: QuerySet[Result], columns: Columns, now: datetime
+    actor: Actor,
+    project: Project,
+    failures: QuerySet[Result],
+    columns: Columns,
+    now: datetime,
+    session_id: str,
 ) -> Issue:
     """File a bug for the pool, as the cause of those failures that were just called one."""
     pooled = {"kind": Issue.Kind.BUG, "any_agent": True}
-    (bug,) = issues.create_many(actor, project, [columns | pooled], now)
+    (bug,) = issues.create_many(actor, project, [columns | pooled], now, session_id=session_id)
     failures.filter(failure_kind=FailureKind.PRODUCT_BUG, bug=None, triaged_at=now).update(bug=bug)
     reconcile(actor, now, issues=[bug.pk])
     return bug

@@ -220,7 +220,9 @@ def triage_failure(actor: Actor, arguments: Arguments) -> WithExtras:
     if count and kind == FailureKind.PRODUCT_BUG and not bug:
         priority = (group or subject).priority
         columns = {"title": subject.title, "priority": priority, "description": note}
-        bug = results.file_bug(actor, subject.project, of_cases, columns, now)
+        columns["discovered_from"] = ref
+        session_id = arguments.get("session_id", "")
+        bug = results.file_bug(actor, subject.project, of_cases, columns, now, session_id)
     refs = [case.ref for case in about]
     return WithExtras(subject, already_done=False, triaged=count, cases=refs, bug=bug)
 

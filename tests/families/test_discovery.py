@@ -80,3 +80,12 @@ def test_the_origin_is_the_filing_sessions_own_live_task(boss, alpha, beta, cloc
     assert (origin(alpha), origin(alpha, discovered_from=task)) == (None, "WEB-1")
     alpha.refused("not_found").create_issue(project="WEB", title="x", discovered_from="WEB-99")
     alpha.refused("invalid").update_issue(ref="WEB-1", discovered_from="WEB-1")
+
+
+def test_a_bug_that_a_triage_files_comes_from_its_case(boss, alpha, task):
+    boss.create_case(project="WEB", title="Pays")
+    boss.record_test_result(ref="WEB-T1", status="failed", message="boom")
+    alpha.session("s2").claim_task(task_id=task)
+    generation = alpha.claim_task(task_id="failure_triage:WEB-T1")["lease"]["generation"]
+    alpha.triage_failure(ref="WEB-T1", failure_kind="product_bug", generation=generation)
+    assert boss.get_issue(ref="WEB-2")["discovered_from"] == "WEB-T1"
