@@ -39,7 +39,8 @@ def with_origins(
         return new
     held = _held(actor, session_id, now)
     # What a file says of its own issues' origins is history, and no agent's doing.
-    named = {} if imported else _places(actor, {c.get("discovered_from") for c in new} - {None, ""})
+    refs = {ref for columns in new if (ref := columns.get("discovered_from")) and not imported}
+    named = _places(actor, refs)
     return [columns | _origin_columns(columns, held, named) for columns in new]
 
 

@@ -57,8 +57,8 @@ def relink(
 
 def past_duplicates(actor: Actor, ids: Sequence[int]) -> list[int]:
     """To wait for a duplicate is to wait for its original."""
-    duplicates = Issue.objects.filter(pk__in=ids, duplicate_of__isnull=False)
-    originals = dict(duplicates.values_list("pk", "duplicate_of"))
+    named = Issue.objects.filter(pk__in=ids).values_list("pk", "duplicate_of")
+    originals = {pk: first for pk, first in named if first}
     lock_originals(actor, set(originals.values()))
     return list(dict.fromkeys(originals.get(pk, pk) for pk in ids))
 

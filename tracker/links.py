@@ -60,9 +60,10 @@ class Relation:
     def stored(self, pk: int) -> Sequence[int]:
         return self._other_ends(pk, self._source, self._target)
 
-    def pointing_at(self, pk: int) -> list[int]:
+    def pointing_at(self, pk: int) -> Iterator[int]:
         stored = self._other_ends(pk, self._target, self._source)
-        return [each for each in stored if each not in self.changed] + [*self._changed_to[pk]]
+        yield from (each for each in stored if each not in self.changed)
+        yield from self._changed_to[pk]
 
     def _other_ends(self, pk: int, near: str, far: str) -> list[int]:
         known = self._read[near]
@@ -137,8 +138,8 @@ class Links:
         cycle = self._cycle((START, issue_id), [(START, parent_id)])
         if cycle := cycle or self._cycle((FINISH, parent_id), [(FINISH, issue_id)]):
             return in_words(cycle)
-        above = _levels(parent_id, self.parents.__getitem__)
-        if above + _levels(issue_id, self.parents.pointing_at) > MAX_LEVELS:
+        above = 1 + len(self._ancestors(parent_id))
+        if above + self._levels_from(issue_id) > MAX_LEVELS:
             return f"Issues nest at most {MAX_LEVELS} levels deep."
         return ""
 
@@ -147,7 +148,12 @@ class Links:
 
         It searches from both ends, and so costs about as much as the smaller side of the graph.
         """
-        ahead, behind = _Search(awaited, self._waits_for), _Search([moment], self._awaited_by)
+        if not awaited:
+            return []
+        # What one end waits for already cannot lead back to it, so siblings stay in their family.
+        shared = set.intersection(*(self._ancestors(pk) for _, pk in awaited))
+        ahead = _Search(awaited, self._waits_for, {(START, a) for a in self._ancestors(moment[1])})
+        behind = _Search([moment], self._awaited_by, {(FINISH, above) for above in shared})
         met = moment if moment in awaited else None
         while met is None and ahead.queue and behind.queue:
             # Mostly nothing waits for the issue, which a few steps back are enough to show.
@@ -158,6 +164,14 @@ class Links:
         path = [moment, *ahead.way_back(met)[::-1], *behind.way_back(met)[1:]]
         issues = [pk for pk, _ in groupby(pk for _, pk in path)]
         return issues * 2 if len(issues) == 1 else issues
+
+    def _ancestors(self, pk: int) -> set[int]:
+        return {
+            above for parent in self.parents[pk] for above in (parent, *self._ancestors(parent))
+        }
+
+    def _levels_from(self, pk: int) -> int:
+        return 1 + max(map(self._levels_from, self.parents.pointing_at(pk)), default=0)
 
     def _waits_for(self, kind: str, pk: int) -> Iterator[Moment]:
         if kind == START:
@@ -178,34 +192,33 @@ class Links:
 
 class _Search:
     def __init__(
-        self, first: Sequence[Moment], follow: Callable[[str, int], Iterator[Moment]]
+        self,
+        first: Sequence[Moment],
+        follow: Callable[[str, int], Iterator[Moment]],
+        dead_ends: set[Moment],
     ) -> None:
         self.came_from: dict[Moment, Moment | None] = dict.fromkeys(first)
-        self.queue, self._follow = deque(first), follow
+        self.queue = deque((moment, follow(*moment)) for moment in first)
+        self._follow, self._dead_ends = follow, dead_ends
 
     def step(self, other: "_Search") -> Moment | None:
-        """Go on from one moment. Returns where this search meets the other, if it does."""
-        here = self.queue.popleft()
-        for there in self._follow(*here):
-            if there not in self.came_from:
-                self.came_from[there] = here
-                self.queue.append(there)
-                if there in other.came_from:
-                    return there
-        return None
+        """Follow one link. Returns where this search meets the other, if it does."""
+        here, onward = self.queue[0]
+        there = next(onward, None)
+        if there is None:
+            self.queue.popleft()
+        elif there in self._dead_ends:
+            return None
+        elif there not in self.came_from:
+            self.came_from[there] = here
+            self.queue.append((there, self._follow(*there)))
+        return there if there in other.came_from else None
 
     def way_back(self, moment: Moment) -> list[Moment]:
         way = [moment]
         while earlier := self.came_from[way[-1]]:
             way.append(earlier)
         return way
-
-
-def _levels(pk: int, follow: Callable[[int], Sequence[int]]) -> int:
-    count, level = 0, [pk]
-    while level:
-        count, level = count + 1, [there for here in level for there in follow(here)]
-    return count
 
 
 def in_words(cycle: list[int]) -> str:

@@ -64,7 +64,7 @@ def _with_neighbours(ids: set[int]) -> set[int]:
             waiting.add(issue)
             awaited.add(blocker)
         children = Issue.objects.filter(pk__in=chunk, parent__isnull=False)
-        awaited.update(children.values_list("parent", flat=True))
+        awaited.update(pk for (pk,) in children.values_list("parent") if pk)
     level = waiting
     while level := _children_of(level) - waiting:
         waiting |= level

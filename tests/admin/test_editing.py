@@ -172,3 +172,11 @@ def test_reactivating_a_user_signs_no_old_browser_in(operator, client, alpha):
     operator.save(user, is_active="")
     operator.save(user, is_active="on")
     assert client.get("/board").status_code == 302
+
+
+def test_an_issue_is_given_a_parent_and_a_hold_and_loses_them(operator, boss):
+    boss.pool_issue(), boss.pool_issue()
+    operator.save(Issue.objects.get(ref="WEB-2"), parent="web-1", on_hold="Later")
+    assert boss.inbox() == []
+    operator.save(Issue.objects.get(ref="WEB-2"), parent="", on_hold="")
+    assert len(boss.inbox()) == 2

@@ -31,11 +31,24 @@ class ProjectAdmin(OperatedAdmin):
 class IssueAdmin(OperatedAdmin):
     adds, edits, deletes = issues.create_issue, issues.update_issue, issues.delete_issue
     identity = {"ref": "ref"}
-    list_display = ("ref", shortened("title"), "workspace", "status", "priority", "assignee")
-    list_display += ("parent", shortened("on_hold"))
+    list_display = (
+        "ref",
+        shortened("title"),
+        "workspace",
+        "status",
+        "priority",
+        "assignee",
+        "parent",
+    )
     list_select_related = ("workspace", "parent", *WITH_ASSIGNEE)
-    list_filter = ("workspace", "status", "kind", "priority", "any_agent")
-    list_filter += (("on_hold", admin.EmptyFieldListFilter),)
+    list_filter = (
+        "workspace",
+        "status",
+        "kind",
+        "priority",
+        "any_agent",
+        ("on_hold", admin.EmptyFieldListFilter),
+    )
     search_fields = ("ref", "title")
     actions = (
         action(issues.update_issue, "Assign to Any agent", assignee=ANY_AGENT),
