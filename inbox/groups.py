@@ -60,7 +60,7 @@ class _Triage:
     def finish_fixed(self, errors: Collection[str]) -> list[Task]:
         """A task that a pass has emptied stays only while it is held."""
         emptied = self.cases.filter(signature__in=errors, count=0)
-        tasks = list(locked(emptied.exclude(held_until__gt=self.now), skip_locked=True))
+        tasks = _lock(emptied.exclude(held_until__gt=self.now))
         for task in tasks:
             _finish(task, self.now)
         update_rows(tasks, SUMMARY_FIELDS)
@@ -79,7 +79,7 @@ class _Triage:
         """Returns the tests whose variants this may have taken from a group, or left loose."""
         failing = self.cases.filter(signature__in=keys).exclude(variant_of="")
         ungrouped = failing.filter(Q(group=None) | ~Q(group__variant_of=""))
-        tests = set(ungrouped.values_list("variant_of", flat=True).distinct())
+        tests = set(ungrouped.values_list("variant_of", flat=True))
         unheld = self._unheld_groups(keys | tests)
         groups = [group for group in unheld if not group.variant_of]
         # An outage takes in variants too, unless that would requeue them.
@@ -110,7 +110,7 @@ class _Triage:
 
     def summarise(self, keys: set[str]) -> list[Task]:
         """Bring these groups' rows up to date, and return those that have no member left."""
-        groups = list(locked(self.groups.filter(signature__in=keys), skip_locked=True))
+        groups = _lock(self.groups.filter(signature__in=keys))
         parts = defaultdict(list)
         for part in (
             Task.objects.filter(group__in=groups)
@@ -141,7 +141,7 @@ class _Triage:
         return [group for group in groups if group.absence]
 
     def _unheld_groups(self, keys: Collection[str]) -> list[Task]:
-        groups = locked(self.groups.filter(signature__in=keys), skip_locked=True)
+        groups = _lock(self.groups.filter(signature__in=keys))
         return [group for group in groups if not group.is_leased(self.now)]
 
     def _arrange(
@@ -158,7 +158,7 @@ class _Triage:
         let_go = _release(Task.objects.filter(group__in=dissolving))
         # Read first: as a subquery, the rule of availability would be run for every stored task.
         alike = movable.filter(**{f"{column}__in": wanted}).only(column)
-        joining = list(locked(alike, skip_locked=True))
+        joining = _lock(alike)
         new = dict.fromkeys(key for task in joining if (key := getattr(task, column)) not in kept)
         kept |= self._new_groups(column, list(new))
         for task in joining:
@@ -189,6 +189,11 @@ class _Triage:
         }
         insert_rows(list(groups.values()))
         return groups
+
+
+def _lock(tasks: QuerySet[Task]) -> list[Task]:
+    """Sorted here: asked for that order, SQLite would read all of the project's tasks."""
+    return sorted(locked(tasks, skip_locked=True).order_by(), key=lambda task: task.pk)
 
 
 def _release(members: QuerySet[Task]) -> set[str]:

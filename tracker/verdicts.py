@@ -36,9 +36,15 @@ def fix_earlier_failures(project: Project, results: Sequence[Result], now: datet
             passed[result.commit].append(result.case_id)
     cases: set[int] = set()
     for commit, case_ids in passed.items():
-        waiting = _on_default_branch(project).filter(UNTRIAGED, case__in=case_ids)
+        # Usually none has any, and this one cheap look is all.
+        failing = set(
+            Result.objects.filter(UNTRIAGED, case__in=case_ids).values_list("case", flat=True)
+        )
+        if not failing:
+            continue
+        waiting = _on_default_branch(project).filter(UNTRIAGED, case__in=failing)
         failed_at = set(waiting.values_list("failed_at", flat=True).distinct())
-        order = CommitOrder(project, [commit, *failed_at] if failed_at else ())
+        order = CommitOrder(project, [commit, *failed_at])
         fixed = waiting.filter(failed_at__in=[at for at in failed_at if order.is_later(commit, at)])
         cases.update(fixed.values_list("case", flat=True))
         fixed.update(**_fixed(commit, now))
