@@ -11,7 +11,7 @@ from multiprocessing.synchronize import Event
 from pathlib import Path
 from statistics import mean, median
 
-from benchmarks.harness import NewDatabase, cpu_seconds, on_each_database, verdict
+from benchmarks.harness import NewDatabase, on_each_database, verdict
 from benchmarks.http_load import Caller, filled
 from dibs.client import Client, types
 from dibs.client.redaction import known_secrets
@@ -58,7 +58,7 @@ def measure(name: str, new_database: NewDatabase) -> bool:
     processes = multiprocessing.get_context("spawn")
     printing, over = processes.Event(), processes.Event()
     seconds: dict[bool, list[float]] = {False: [], True: []}
-    memory, cpu = [], 0.0
+    memory = []
     with filled(2 * ATTEMPTS, new_database()) as (site, keys):
         server = site.serve()
         agent, crew = Caller(site.port, keys[0]), Caller(site.port, keys[1])
@@ -70,9 +70,7 @@ def measure(name: str, new_database: NewDatabase) -> bool:
             for is_streaming in (False, True) * ROUNDS:
                 printing.set() if is_streaming else printing.clear()
                 time.sleep(SECONDS_TO_SETTLE)
-                before = cpu_seconds(server.pid)
                 seconds[is_streaming] += heartbeats(agent, steady)
-                cpu += (cpu_seconds(server.pid) - before) * (1 if is_streaming else -1)
                 if is_streaming:
                     memory.append((megabytes(server.pid), megabytes(runner.pid)))
         finally:
@@ -95,7 +93,6 @@ def measure(name: str, new_database: NewDatabase) -> bool:
     for line, met in lines.items():
         print(f"  {line:70}{verdict(met)}")
     print(f"  mean heartbeat: {mean(seconds[True]) / mean(seconds[False]):.2f}x")
-    print(f"  streaming takes {cpu / (ROUNDS * SECONDS_MEASURED):.0%} of a core in the server")
     return all(lines.values())
 
 

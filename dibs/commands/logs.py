@@ -12,7 +12,7 @@ from dibs.commands.base import Invocation, client_command
 from dibs.commands.output import say, say_json
 
 POLL_SECONDS = 1
-LAST_WORDS_SECONDS = 4
+LAST_WORDS_SECONDS = 5
 """A runner sends the end of its log just after the attempt is over."""
 
 

@@ -1,7 +1,7 @@
 """An attempt's output on its way to the server, in bounded memory."""
 
 import threading
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -36,6 +36,8 @@ class LogBuffer:
         self._tail_size = 0
         self._gaps: defaultdict[threading.Thread, Gap] = defaultdict(Gap)
         """What each stream lost between the head and the tail."""
+        self._untaken: Counter[threading.Thread] = Counter()
+        """Each stream's characters in the head, the gap and the tail."""
         self._scrubbers: dict[threading.Thread, Scrubber] = {}
         self._offset = 0
         self._ready: deque[tuple[int, str]] = deque()
@@ -43,6 +45,7 @@ class LogBuffer:
     def write(self, text: str) -> None:
         writer = threading.current_thread()
         with self._lock:
+            self._untaken[writer] += len(text)
             for start in range(0, len(text), PIECE_CHARACTERS):
                 self._add(Piece(writer, text[start : start + PIECE_CHARACTERS]))
 
@@ -82,26 +85,32 @@ class LogBuffer:
     def _scrub_more(self, final: bool) -> bool:
         """Whether something became ready."""
         while not self._ready:
-            # Asked first, since a writer that is alive may yet add to what is found below.
-            ended = [writer for writer in self._scrubbers if final or not writer.is_alive()]
-            if (piece := self._next_piece()) is None:
-                for writer in ended:
+            for writer in list(self._scrubbers):
+                # In this order: a writer that is alive may yet add to what is untaken.
+                if (final or not writer.is_alive()) and not self._untaken[writer]:
                     self._make_ready(self._scrubbers.pop(writer).feed("", final=True))
+            if not self._scrub_next():
                 break
-            self._make_ready(self._scrubber_of(piece.writer).feed(piece.text))
         return bool(self._ready)
 
-    def _next_piece(self) -> Piece | None:
+    def _scrub_next(self) -> bool:
+        """Whether there was a piece, or a gap."""
         with self._lock:
-            if self._head:
-                return self._head.popleft()
-            while self._gaps:
+            had_gaps = bool(self._gaps)
+            while self._gaps and not self._head:
                 writer, gap = self._gaps.popitem()
+                self._untaken[writer] -= gap.length
                 self._offset += self._scrubber_of(writer).skip(gap)
-            if not self._tail:
-                return None
-            self._tail_size -= len(self._tail[0].text)
-            return self._tail.popleft()
+            if self._head:
+                piece = self._head.popleft()
+            elif self._tail:
+                piece = self._tail.popleft()
+                self._tail_size -= len(piece.text)
+            else:
+                return had_gaps
+            self._untaken[piece.writer] -= len(piece.text)
+        self._make_ready(self._scrubber_of(piece.writer).feed(piece.text))
+        return True
 
     def _scrubber_of(self, writer: threading.Thread) -> Scrubber:
         if writer not in self._scrubbers:

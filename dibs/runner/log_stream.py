@@ -1,5 +1,6 @@
 """Sends an attempt's output to the server as it comes, without ever holding up its writer."""
 
+import random
 import threading
 import time
 from collections.abc import Collection
@@ -10,7 +11,7 @@ from dibs.client.errors import is_passing
 from dibs.runner.log_buffer import LogBuffer
 
 FIRST_PAUSE = 0.5
-USUAL_PAUSE = 2
+USUAL_PAUSE = 2.5
 LONGEST_PAUSE = 10
 BACKLOG_PAUSE = 0.1
 PAUSE_PER_BUSY_SECOND = 20
@@ -84,3 +85,4 @@ class LogStream:
                 is_behind = not text and self._buffer.is_behind
                 polite = PAUSE_PER_BUSY_SECOND * (time.monotonic() - started)
                 pause = min(max(BACKLOG_PAUSE if is_behind else USUAL_PAUSE, polite), LONGEST_PAUSE)
+                pause *= random.uniform(0.7, 1.3)  # Attempts that began together drift apart.

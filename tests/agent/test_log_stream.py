@@ -125,6 +125,15 @@ def test_one_streams_chunk_does_not_split_the_others_secret():
     assert take_all(buffer) == [(9, "say [secret]\n")]
 
 
+def test_a_streams_unfinished_last_line_keeps_its_place():
+    buffer = LogBuffer([])
+    agent = threading.Thread(target=buffer.write, args=["Done."])
+    agent.start()
+    agent.join()
+    buffer.write("$ make test\n")
+    assert take_all(buffer) == [(0, "Done.$ make test\n")]
+
+
 def test_what_is_not_taken_keeps_its_head_and_tail_in_flat_memory():
     buffer, line = LogBuffer([]), "." * 99 + "\n"
     tracemalloc.start()
