@@ -10,8 +10,11 @@ from hmac import compare_digest
 
 from django.db.models import Q
 
-from holds.models import Asked
+from holds.holder import Holder
+from holds.models import Asked, Outcome
+from inbox.models import Task
 from leases import refusals, transitions
+from leases.lookups import find_lease
 from leases.models import Lease
 from leases.transitions import Handoff
 from operations.refusal import Refusal
@@ -72,6 +75,16 @@ def put_off(lease: Lease, asked: Asked, handoff: Handoff, now: datetime, questio
     if asked != Asked.COMPLETE:
         return ASKED_TO_RELEASE
     return ASKED_FOR_THE_CHECK if lease.check_command else ASKED_TO_COMPLETE
+
+
+def expired_lease_of(holder: Holder, task: Task, now: datetime) -> Lease | None:
+    """One that still awaits its runner. A new lease in its place would know of no check."""
+    if not task.generation or task.is_leased(now):
+        return None
+    last = find_lease(task.workspace_id, task.task_id, task.generation)
+    if last and last.awaits_runner and last.is_held_by(holder):
+        return last if last.outcome_at(now) == Outcome.EXPIRED else None
+    return None
 
 
 def require_passed_check(lease: Lease) -> None:

@@ -139,6 +139,8 @@ def claim_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     if task is None:
         raise _never_pooled(actor, task_id)
     actor.check_project(task.project_key)
+    if expired := supervision.expired_lease_of(holder, task, timezone.now()):
+        return _granted(granting.resume(actor, task, expired, holder, ttl_seconds))
     return _granted(granting.lease_task(actor, task, holder, ttl_seconds))
 
 

@@ -109,3 +109,13 @@ def test_work_is_recorded_on_a_lease_that_was_lost(lease, alpha, beta, boss, clo
     assert alpha.record_attempt(**quoted(lease), **WORK, finished=True)["has_successor"]
     assert beta.update(successor, "complete")["lease"]["commit"] is None
     assert [attempt["commit"] for attempt in attempts(boss)] == [WORK["commit"], None]
+
+
+def test_claiming_afresh_after_an_expiry_is_no_way_round_the_check(lease, alpha, clock):
+    clock.advance(seconds=61)
+    again = alpha.claim_task(task_id="bug:WEB-1")["lease"]
+    assert alpha.update(again, "complete")["lease"]["state"] == "held"
+    clock.advance(hours=1)
+    stranger = alpha.session("another")
+    fresh = stranger.claim_task(task_id="bug:WEB-1")["lease"]
+    assert stranger.update(fresh, "complete")["lease"]["state"] == "completed"

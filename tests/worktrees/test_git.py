@@ -212,3 +212,19 @@ def test_edits_in_a_submodule_are_kept(site):
     work(site, "echo mine > lib/a; touch c", setup=f"git {allowed} submodule update -q --init")
     (kept,) = site.machine.home.glob(".local/state/dibs/*/left-out/*/lib/a")
     assert kept.read_text() == "mine\n" and len(site.git("worktree", "list").split("\n")) == 1
+
+
+@slow
+def test_a_later_holders_empty_branch_hides_no_earlier_work(site):
+    first = work(site, "touch first")
+    site.sh("git push -q origin main:refs/heads/agent-1")
+    assert work(site, "cp first second", first.branch, "agent-1").branch == first.branch
+
+
+@slow
+def test_a_shallow_clone_of_one_branch_continues_anothers_work(site, monkeypatch):
+    first = work(site, "touch first")
+    site.sh(f"{COMMIT}; git push -q origin main; git clone -q --depth 1 file://{site.origin} ../ci")
+    monkeypatch.chdir(site.repo / "../ci")
+    second = work(site, "cp first second", first.branch)
+    assert second.branch == first.branch and "2 files changed" in second.diffstat

@@ -70,8 +70,15 @@ def find_start(
     was_reviewed = any(attempt["state"] == "completed" for attempt in attempts)
     if was_reviewed and not any(each.name in named for each in found):
         found = []  # Its branch was deleted, and what older attempts left is no substitute.
+    default = published.default.commit
+    if any(not git.succeeds("merge-base", default, each.commit) for each in found):
+        repository.deepen(published.default, gives_up)
+    # Heartbeats name whatever branch a checkout is on, though it may have no work.
+    found = [
+        each for each in found if _task_of(each.name) or not _is_merged(git, each.commit, default)
+    ]
     earlier = _furthest(git, found)
-    if earlier and _is_merged(git, earlier.commit, published.default.commit):
+    if earlier and _is_merged(git, earlier.commit, default):
         earlier = None
 
     commit = (earlier or published.default).commit

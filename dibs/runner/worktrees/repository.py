@@ -20,6 +20,7 @@ from dibs.runner.git import Git, GitError
 
 HEADS = "refs/heads/"
 USUAL_DEFAULTS = ("main", "master", "trunk")
+FETCH = ("fetch", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 LONGEST_TRANSFER = 15 * 60
 RETRY_SECONDS = 1
 
@@ -81,18 +82,25 @@ class Repository:
         if not self.remote:
             return
         commits, refs = [each.commit for each in branches], [HEADS + each.name for each in branches]
-        quietly = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
         with self._locked():
             # An agent's own git may be in the way, or have locked a ref once the commits are here.
             for is_last_try in (False, True):
                 if self._has(commits):
                     return
                 try:
-                    self._online(gives_up)("fetch", "-q", *quietly, "--", self.remote, *refs)
+                    self._online(gives_up)(*FETCH, "--", self.remote, *refs)
                     return
                 except GitError:
                     if gives_up() or (is_last_try and not self._has(commits)):
                         raise
+
+    def deepen(self, branch: Branch, gives_up: Callable[[], bool] = bool) -> None:
+        """Give a shallow clone the branch's history, to tell where others parted from it."""
+        with self._locked():
+            if self.remote and (self.folder / "shallow").exists():
+                self._online(gives_up)(
+                    *FETCH, "--unshallow", "--", self.remote, HEADS + branch.name
+                )
 
     def push(self, branch: Branch, gives_up: Callable[[], bool] = bool) -> bool:
         """Never by force: False if the remote's branch has commits that this one lacks."""
