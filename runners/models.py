@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 
 from django.db import models
@@ -72,7 +73,6 @@ class Runner(models.Model):
     @property
     def places(self) -> tuple[pool.Filter, ...]:
         """The inboxes from which it takes work."""
-        owners = {"me": [self.agent_id], "any_agent": [None]}.get(
-            self.assigned, [self.agent_id, None]
-        )
-        return tuple(pool.Filter(self.project_id, self.source, self.label, each) for each in owners)
+        shared = pool.Filter(self.project_id, self.source, self.label)
+        own = replace(shared, agent_id=self.agent_id)
+        return {"me": (own,), "any_agent": (shared,)}.get(self.assigned, (own, shared))
