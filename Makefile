@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Tests and benchmarks start hundreds of processes, and each would compile the sources again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-rest sqlite-pass postgresql-pass lint editors bench chaos lowest setup lock
+.PHONY: run test test-rest sqlite-pass postgresql-pass lint editors bench chaos night lowest setup lock
 
 run: .venv/.runtime
 	$(BIN)/dibs serve $(ARGS)
@@ -53,6 +53,10 @@ bench: .venv/.dev
 chaos: .venv/.dev
 	$(BIN)/python -m tests.chaos postgresql $(ARGS)
 	$(BIN)/python -m tests.chaos sqlite $(ARGS)
+
+# `dibs run` through a whole night's faults. docs/guarantees.md says what it does.
+night: .venv/.dev
+	$(BIN)/python -m tests.night $(ARGS)
 
 # Needs uv. The tests on the oldest version of each dependency that pyproject.toml allows.
 LOWEST := .venv/lowest
