@@ -24,6 +24,7 @@ from dibs.runner.job import Job
 from dibs.runner.presence import Presence
 from dibs.runner.screen import Screen, SharedScreen
 from dibs.runner.supply import Supply
+from dibs.runner.workplace import git_sees_work
 from dibs.runner.worktrees.lifetime import rescue_abandoned
 from dibs.runner.worktrees.repository import Repository
 
@@ -64,7 +65,8 @@ def run(
     COMMAND gets the task as JSON on standard input, and DIBS_TASK_ID, DIBS_GENERATION and
     DIBS_SESSION in its environment. Exit status 0 completes the task, unless it is an issue and
     the git checkout is unchanged. Otherwise the task is released as failed, and the edits are put
-    aside on a branch. A loop ends after three failures in a row.
+    aside on a branch. Exit status 75 releases it unharmed, and a loop backs off. A loop ends after
+    three failures in a row; with --worktree --loop it tells a person and slows down instead.
 
     With --with, a coding client takes the place of COMMAND, and what follows -- is passed to it.
     Defaults come from dibs.toml on the default branch.
@@ -78,7 +80,7 @@ def run(
         max_tasks=max_tasks,
         backoff=backoff,
     )
-    if (agents or 1) > 1 and not worktree and Checkout().git_folder:
+    if (agents or 1) > 1 and not worktree and git_sees_work(Checkout()):
         say("dibs: agents cannot share a checkout, so each attempt gets a worktree.", err=True)
         worktree = True
     choices = Choices(command, client, prompt, allow, setup, verify)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 import threading
 import time
@@ -21,6 +22,8 @@ from dibs.runner.workplace import Workplace
 
 POLL_SECONDS = 0.1
 TRY_LATER = 75  # EX_TEMPFAIL
+TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
+SHUTDOWN_SECONDS = 3
 SHELL = ("cmd", "/c") if sys.platform == "win32" else ("sh", "-c")
 HOLDERS_VARIABLES = ("DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION")
 DIBS_KEY = re.compile(r"\bdibs_[\w-]{43}(?![\w-])")
@@ -124,6 +127,9 @@ class Steps:
                 return STOPPED
             if time.monotonic() >= self._deadline:
                 return Outcome("failed", f"{what} ran over {self._job.timeout:g} s.")
+        # A shutdown signals every process at once, and the command may be the first to go.
+        if status in TERMINATED and self._interrupted.wait(SHUTDOWN_SECONDS):
+            return STOPPED
         return _outcome_of(what, status)
 
     def _ended_by_command(self) -> bool:

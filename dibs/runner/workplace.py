@@ -143,8 +143,7 @@ class GitWorkplace(Workplace):
 
 @contextmanager
 def workplace(checkout: Checkout) -> Iterator[Workplace]:
-    """In a folder that git ignores, as under a home that is a repository, git sees no work."""
-    if not checkout.git_folder or _is_ignored(checkout):
+    if not git_sees_work(checkout):
         yield Workplace()
         return
     mark = Path(checkout.folder, ATTEMPTS, os.urandom(6).hex())
@@ -155,9 +154,12 @@ def workplace(checkout: Checkout) -> Iterator[Workplace]:
         yield GitWorkplace(Path(checkout.root), Path(scratch), mark)
 
 
-def _is_ignored(checkout: Checkout) -> bool:
+def git_sees_work(checkout: Checkout) -> bool:
+    """It sees none in a folder that it ignores, as under a home that is a repository."""
+    if not checkout.git_folder:
+        return False
     here = os.path.relpath(os.path.realpath("."), checkout.root)
-    return here != "." and bool(Git(Path(checkout.root))("check-ignore", "--", here, check=False))
+    return here == "." or not Git(Path(checkout.root))("check-ignore", "--", here, check=False)
 
 
 def _has_neighbours(mark: Path) -> bool:

@@ -172,6 +172,30 @@ def test_ctrl_z_pauses_every_agent_and_a_second_ctrl_c_hurries(laptop, boss):
 
 
 @pytest.mark.slow
+def test_a_shutdown_that_reaches_the_command_first_fails_nothing(laptop, boss):
+    task = boss.pool_issue()
+    runner = crew(laptop, "--loop", f"{SIGN_IN}; exec sleep 600")
+    (command,) = pids(laptop, 1)
+    os.kill(command, signal.SIGTERM)
+    eventually(lambda: not Path(f"/proc/{command}").exists())
+    runner.terminate()
+    assert runner.wait(60) == 128 + signal.SIGTERM
+    assert endings(boss, [task]) == [("released", False)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", [".", "ignored"])
+def test_agents_in_one_checkout_get_worktrees_unless_git_ignores_the_folder(laptop, boss, folder):
+    boss.pool_issue(), boss.pool_issue()
+    (laptop.repo / ".git/info/exclude").write_text("ignored\n")
+    (laptop.repo / "ignored").mkdir()
+    done = laptop.dibs("run", "--agents=2", "sh", "-c", "pwd | tee work", cwd=laptop.repo / folder)
+    places = {line.partition(" ")[2] for line in done.stdout.splitlines()}
+    assert len(places) == (2 if folder == "." else 1)
+    assert (laptop.repo / folder / "work").exists() == (folder == "ignored")
+
+
+@pytest.mark.slow
 def test_a_killed_runner_leaves_no_command_running_and_is_gone(laptop, boss):
     boss.pool_issue(), boss.pool_issue()
     runner = crew(laptop, "--agents 2 --loop --ttl 5", f"{SIGN_IN}; exec sleep 600")
