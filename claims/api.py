@@ -6,6 +6,7 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from claims import activity, refusals, starting, states, transitions
+from claims.briefing import BriefingReply, briefing
 from claims.endings import OUTCOMES, Ending, EndRequest
 from claims.models import Claim
 from claims.targets import Target, find_claim, lock_claim, lock_target
@@ -46,6 +47,15 @@ class StartInput(NewHoldInput):
     resume_token = Name(
         required=False, help_text="From an earlier start: moves that claim to this session."
     )
+    reserve = serializers.BooleanField(
+        required=False,
+        help_text="With a project: keep its tasks for you until the claim ends.",
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("reserve") and "-" in attrs["target"]:
+            raise serializers.ValidationError({"reserve": "This goes with a project."})
+        return attrs
 
 
 class WorkUpdate(ClaimId, SessionInput):
@@ -93,7 +103,7 @@ class ClaimWithUpdatesReply(OneClaimReply):
     updates = UpdateReply(many=True, help_text="The newest 20, oldest first.")
 
 
-class StartReply(OneClaimReply):
+class StartReply(OneClaimReply, BriefingReply):
     already_yours = serializers.BooleanField()
     resumed = serializers.BooleanField()
     resume_token = serializers.CharField(help_text="Keep it: nobody else is ever shown it.")
@@ -130,6 +140,7 @@ def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     leases = Q(IS_LEASE, workspace=actor.workspace, target=Bugs().task_id(target.ref))
     return {
         **vars(start),
+        **briefing(target, now),
         "resume_token": start.claim.resume_token,
         "attempts": earlier_attempts(
             now, leases=leases if target.issue else None, claims=target.its_holds

@@ -15,7 +15,7 @@ from holds.replies import claimed_by_another, holder_of, leased_to_another
 from inbox.sources.bugs import Bugs
 from leases import endings as lease_endings
 from leases import transitions as lease_transitions
-from leases.granting import check_not_revoked
+from leases.granting import check_not_reserved, check_not_revoked
 from leases.models import Lease
 from operations.fields import stamp
 from operations.refusal import Refusal
@@ -29,6 +29,8 @@ class StartRequest:
     branch: str = ""
     take_over: bool = False
     resume_token: str = ""
+    reserve: bool | None = None
+    """None leaves a claim that carries on as it is."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,11 @@ class Start:
 def start(actor: Actor, target: Target, request: StartRequest, now: datetime) -> Start:
     _check_open(actor, target)
     holder, latest, lease = request.holder, target.latest_claim(), target.live_lease(now)
-    branch = {"branch": request.branch} if request.branch else {}
+    given: dict[str, Any] = {"branch": request.branch} if request.branch else {}
+    given |= {} if request.reserve is None else {"reserves": request.reserve}
     if latest and latest.is_in_force(now):
         if latest.is_held_by(holder) or _may_resume(latest, request):
-            return _carry_on(actor, latest, lease, holder, branch, now)
+            return _carry_on(actor, latest, lease, holder, given, now)
         if not request.take_over:
             raise claimed_by_another(actor, target.project, latest, now)
         _take_over(actor, target, latest, lease, now)
@@ -53,11 +56,13 @@ def start(actor: Actor, target: Target, request: StartRequest, now: datetime) ->
     if target.issue:
         check_not_revoked(holder, Bugs().task_id(target.ref), now)
     if not (lease and lease.is_held_by(holder)):  # Work that it already holds carries on.
+        if target.issue:
+            check_not_reserved(holder, target.project.pk, target.ref, now)
         budgets.spent_for(actor, now).check(target.project.pk)
     if latest:
         transitions.supersede(actor.workspace, latest, now)
     holder.lock_agent()
-    progress = _progress(target, latest) | branch
+    progress = _progress(target, latest) | given
     return Start(transitions.start(actor, target.project, target.issue, holder, now, **progress))
 
 
@@ -85,15 +90,15 @@ def _carry_on(
     claim: Claim,
     lease: Lease | None,
     holder: Holder,
-    branch: dict[str, str],
+    given: dict[str, Any],
     now: datetime,
 ) -> Start:
     if claim.release_requested_at:
         raise refusals.stop_requested(claim, now)
     if claim.is_held_by(holder):
-        transitions.touch(claim, now, **branch)
+        transitions.touch(claim, now, **given)
         return Start(claim, already_yours=True)
-    transitions.resume(actor, claim, holder, now, **branch)
+    transitions.resume(actor, claim, holder, now, **given)
     if lease:
         lease_transitions.move(lease, holder, now)
     return Start(claim, resumed=True)

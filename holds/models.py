@@ -72,6 +72,9 @@ class HoldManager(models.Manager[Held]):
     def in_force(self, now: datetime) -> HoldQuerySet[Held]:
         return self.get_queryset().in_force(now)
 
+    def reserving(self, now: datetime) -> HoldQuerySet[Held]:
+        return self.in_force(now).filter(reserves=True)
+
     def visible(self) -> HoldQuerySet[Held]:
         return self.get_queryset().filter(VISIBLE_CLAIM)
 
@@ -114,6 +117,7 @@ class RunnerColumns(models.Model):
 
 class ClaimColumns(models.Model):
     resume_token = models.CharField(max_length=64, blank=True)
+    reserves = models.BooleanField(default=False, help_text="Its project's tasks are for it alone.")
     phases = models.JSONField(default=list, blank=True)
     stage = models.CharField(max_length=200, blank=True)
     merging = models.BooleanField(default=False)
@@ -222,6 +226,9 @@ class Hold(LeaseColumns, RunnerColumns, ClaimColumns):
                 name="hold_open_claim",
             ),
             models.Index(fields=["workspace"], condition=VISIBLE_CLAIM, name="hold_visible_claim"),
+            models.Index(
+                fields=["project"], condition=Q(IS_OPEN, reserves=True), name="hold_reserving"
+            ),
         ]
 
     def __str__(self) -> str:

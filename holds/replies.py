@@ -53,6 +53,9 @@ class ClaimReply(HoldReply):
     target = serializers.CharField()
     state = serializers.SerializerMethodField()
     end_reason = serializers.SerializerMethodField()
+    reserve = serializers.BooleanField(
+        source="reserves", help_text="The project's tasks are for its holder while it is in force."
+    )
     stage = OrNull()
     phases = Strings()
     started_at = Time()
@@ -117,6 +120,7 @@ def holder_of(hold: Hold, now: datetime) -> dict[str, Any]:
         "claim_id": hold.pk,
         "target": hold.target,
         "state": str(states.state_of(hold, now)),
+        "reserve": hold.reserves,
         "last_activity_at": stamp(hold.last_activity_at),
     }
 

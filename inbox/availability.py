@@ -4,13 +4,16 @@ Lists, claim-next, claim_task, groups and counts all ask here. Every deadline is
 task never waits for a background job to become free.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import BooleanField
 from django.db.models.expressions import RawSQL
 
+from holds.holder import Holder
+from holds.models import STOP_GRACE
 from inbox.models import Absence, ProjectAbsence, Task
 from operations import sql
 
@@ -22,6 +25,21 @@ class Reason(NamedTuple):
     """SQL on the task's row: true when this reason does not apply."""
     until: str = ""
     """The column that says when it ends by itself."""
+
+
+class Taker(NamedTuple):
+    """Who asks. The default is nobody in particular, as for a count or a page."""
+
+    agent_id: int = 0
+    session_id: str | None = None
+    """None stands for any of the agent's sessions."""
+
+    @classmethod
+    def of(cls, holder: Holder) -> "Taker":
+        return cls(holder.agent.pk, holder.session_id)
+
+
+ANYONE = Taker()
 
 
 def _waits(cause: str, column: str) -> Reason:
@@ -38,7 +56,15 @@ MAX_EXPIRIES = """(
     SELECT max_expiries FROM workspaces_workspace w JOIN tracker_project p ON p.workspace_id = w.id
     WHERE p.id = project_id
 )"""
-HELD = "held"
+# `Hold.objects.reserving`. It names no task, so a statement reads it once.
+RESERVED_FOR_OTHERS = """(
+    SELECT project_id FROM holds_hold
+    WHERE reserves AND ended_at IS NULL AND project_id IS NOT NULL AND expires_at > %(now)s
+    AND (release_requested_at IS NULL OR release_requested_at > %(stopped_before)s)
+    AND NOT (agent_id = %(taker)s AND session_id = coalesce(%(taker_session)s, session_id))
+)"""
+HELD, RESERVED = "held", "reserved"
+PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 
 REASONS = (
     Reason("finished", "(leaves_at IS NULL OR leaves_at > %(now)s)"),
@@ -52,6 +78,12 @@ REASONS = (
     _waits("cooling", "cooling_until"),
     _once_expired("cooling", _waits("", "crash_wait_until").unless, "crash_wait_until"),
     _waits("snoozed", "snoozed_until"),
+    # Work in hand carries on, and the holder could not review or land its own.
+    Reason(
+        RESERVED,
+        f"""(project_id NOT IN {RESERVED_FOR_OTHERS} OR source IN ('review', 'merge')
+        OR held_until > %(now)s OR claimed_until > %(now)s)""",
+    ),
     _waits(HELD, "held_until"),
     _waits(HELD, "claimed_until"),
 )
@@ -71,6 +103,7 @@ IN_WORDS: dict[str, str] = {
     "parked": "it is parked until a person requeues it",
     "cooling": "it is cooling down after failed or expired attempts",
     "snoozed": "it is snoozed",
+    RESERVED: "its project is reserved for the agent that has claimed it",
 }
 CAUSES = {reason.cause for reason in REASONS}
 
@@ -84,14 +117,22 @@ def as_sql(causes: Collection[str] = CAUSES) -> str:
     return " AND ".join(reason.unless for reason in REASONS if reason.cause in causes)
 
 
-def is_free(now: datetime, of: Collection[str] = CAUSES) -> RawSQL:
+def values(now: datetime, taker: Taker) -> dict[str, Any]:
+    """For the placeholders of `as_sql`."""
+    who = {"taker": taker.agent_id, "taker_session": taker.session_id}
+    return {"now": now, "stopped_before": now - STOP_GRACE, **who}
+
+
+def is_free(now: datetime, of: Collection[str] = CAUSES, taker: Taker = ANYONE) -> RawSQL:
     """For `Task.objects.filter`: none of these causes withholds the task."""
-    text = as_sql(of)
-    moments = [sql.adapted(now)] * text.count("%(now)s")
-    return RawSQL(text.replace("%(now)s", "%s"), moments, output_field=BooleanField())
+    text, known = as_sql(of), values(now, taker)
+    in_order = [sql.adapted(known[name]) for name in PLACEHOLDER.findall(text)]
+    return RawSQL(PLACEHOLDER.sub("%s", text), in_order, output_field=BooleanField())
 
 
-def why_withheld(tasks: Sequence[Task], now: datetime) -> dict[int, Withheld]:
+def why_withheld(
+    tasks: Sequence[Task], now: datetime, taker: Taker = ANYONE
+) -> dict[int, Withheld]:
     """By id, what keeps each task out of the inbox, holds aside."""
     if not tasks:
         return {}
@@ -100,7 +141,7 @@ def why_withheld(tasks: Sequence[Task], now: datetime) -> dict[int, Withheld]:
     by_id = {task.pk: task for task in tasks}
     query = f"SELECT id, {columns} FROM inbox_task WHERE id IN ({', '.join(map(str, by_id))})"
     found = dict.fromkeys(by_id, Withheld())
-    for pk, *are_clear in sql.fetch(query, now=now):
+    for pk, *are_clear in sql.fetch(query, **values(now, taker)):
         applying = [reason for reason, clear in zip(reasons, are_clear, strict=True) if not clear]
         found[pk] = _foremost(by_id[pk], applying, now)
     return found

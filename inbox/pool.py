@@ -6,6 +6,7 @@ from datetime import datetime
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from inbox import availability
+from inbox.availability import ANYONE, HELD, RESERVED, Taker
 from inbox.models import GONE, RANK, ProjectAbsence, Task, TaskLabel
 from workspaces.models import Workspace
 
@@ -26,17 +27,22 @@ class Filter:
     """Work assigned to this agent, in place of the pool."""
 
 
-def free_at(now: datetime, *, include_held: bool = False) -> QuerySet[Task]:
+def free_at(now: datetime, *, include_held: bool = False, taker: Taker = ANYONE) -> QuerySet[Task]:
     """The tasks in any inbox."""
-    causes = availability.CAUSES - {availability.HELD} if include_held else availability.CAUSES
-    return Task.objects.filter(availability.is_free(now, causes))
+    causes = availability.CAUSES - {HELD, RESERVED} if include_held else availability.CAUSES
+    return Task.objects.filter(availability.is_free(now, causes, taker))
 
 
 def ranked(
-    workspace: Workspace, wanted: Filter, now: datetime, *, include_held: bool = False
+    workspace: Workspace,
+    wanted: Filter,
+    now: datetime,
+    *,
+    include_held: bool = False,
+    taker: Taker = ANYONE,
 ) -> QuerySet[Task]:
     """One inbox, best first."""
-    tasks = free_at(now, include_held=include_held).filter(agent=wanted.agent_id)
+    tasks = free_at(now, include_held=include_held, taker=taker).filter(agent=wanted.agent_id)
     if wanted.source:
         tasks = tasks.filter(source=wanted.source)
     if wanted.project_id:

@@ -3,11 +3,14 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.db.models import Case, Value, When
+
 from inbox.models import GONE, Source, Task
 from tracker.models.cases import TRIAGE_WINDOW
 
 DAY = timedelta(days=1)
 PRIORITY_POINTS = {"critical": 56, "high": 40, "medium": 24, "": 18, "low": 10}
+BY_PRIORITY = Case(*(When(priority=name, then=Value(n)) for name, n in PRIORITY_POINTS.items()))
 MAX_AGE_POINTS = 14
 REPRO_POINTS, TRACE_POINTS = 8, 6
 BLOCKING_POINTS, OVERDUE_POINTS = 8, 8

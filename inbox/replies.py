@@ -12,7 +12,7 @@ from holds.models import Hold
 from holds.replies import holder_of
 from holds.who_holds import holds_on
 from inbox import availability, ranking
-from inbox.availability import Withheld
+from inbox.availability import ANYONE, Taker, Withheld
 from inbox.models import Source, Task
 from inbox.sources import SOURCES
 from operations.fields import OrNull, Strings, Time, WithExtras
@@ -81,7 +81,7 @@ class TaskReply(RowReply):
     attempts = AttemptReply(many=True, help_text="What earlier holders left, oldest first.")
 
 
-def as_rows(tasks: Sequence[Task], now: datetime, session_id: str = "") -> list[Any]:
+def as_rows(tasks: Sequence[Task], now: datetime, taker: Taker = ANYONE) -> list[Any]:
     """Tasks of one workspace, as `RowReply` reads them."""
     if not tasks:
         return []
@@ -92,17 +92,19 @@ def as_rows(tasks: Sequence[Task], now: datetime, session_id: str = "") -> list[
         issues=[task.issue_id for task in tasks if task.issue_id and task.is_claimed(now)],
         projects={task.project_id for task in tasks},
     )
-    withheld = availability.why_withheld(tasks, now)
-    return [_row(task, holds, withheld[task.pk], now, session_id) for task in tasks]
+    withheld = availability.why_withheld(tasks, now, taker)
+    return [_row(task, holds, withheld[task.pk], now, taker.session_id or "") for task in tasks]
 
 
-def in_full(task: Task, now: datetime, just_granted: Hold | None = None) -> Any:
+def in_full(
+    task: Task, now: datetime, just_granted: Hold | None = None, taker: Taker = ANYONE
+) -> Any:
     """A task as `TaskReply` reads it: its row, and all that is needed to start on it."""
     if just_granted:
         on_project = holds_on(task.workspace_id, now, projects=[task.project_id])
         row = _row(task, [just_granted, *on_project], Withheld(), now)
     else:
-        (row,) = as_rows([task], now)
+        (row,) = as_rows([task], now, taker)
     source = SOURCES[task.source]
     leased_before = task.generation > task.is_leased(now)
     # The mark is kept up only while an issue is in the pool.

@@ -11,8 +11,9 @@ from claims.models import Claim
 from holds.costs import budgets
 from holds.holder import Holder
 from holds.models import WITH_HOLDER, Outcome
-from holds.replies import claimed_by_another, leased_to_another
+from holds.replies import claimed_by_another, holder_of, leased_to_another
 from inbox import availability
+from inbox.availability import RESERVED, Taker
 from inbox.models import Absence, Task
 from inbox.pool import Filter
 from leases import endings, late_calls, picking, refusals, setbacks, transitions
@@ -70,7 +71,9 @@ def lease_task(actor: Actor, task: Task, holder: Holder, ttl_seconds: int) -> Gr
         if lease.is_held_by(holder) and lease.target == task.task_id:
             return Grant(lease, task, now, already_yours=True)
         raise leased_to_another(lease, now)
-    cause, until = availability.why_withheld([task], now)[task.pk]
+    cause, until = availability.why_withheld([task], now, Taker.of(holder))[task.pk]
+    if cause == RESERVED:
+        check_not_reserved(holder, task.project_id, task.task_id, now)
     if cause == "grouped":
         raise _grouped(task, now)
     if cause or task.agent_id not in (None, holder.agent.pk):
@@ -115,6 +118,13 @@ def check_not_revoked(holder: Holder, task_id: str, now: datetime) -> None:
             available_at=stamp(until),
             next=refusals.OTHER_WORK,
         )
+
+
+def check_not_reserved(holder: Holder, project_id: int, task_id: str, now: datetime) -> None:
+    """For any new hold on work, a claim included."""
+    for claim in Claim.objects.reserving(now).filter(project=project_id):
+        if not claim.is_held_by(holder):
+            raise not_in_pool(task_id, RESERVED, claim.ends_at, holder=holder_of(claim, now))
 
 
 def _grant(

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from holds.holder import Holder
 from holds.models import Cause, Outcome
 from inbox import availability
+from inbox.availability import Taker
 from inbox.locking import TASK, locked
 from inbox.models import ASKS_FOR, Task, asks_for
 from inbox.pool import Filter, ranked
@@ -64,8 +65,8 @@ def lock_best(
         label=wanted.label,
         agent=holder.agent.pk,
         session=holder.session_id,
-        now=now,
         since=now - PASSED_OVER_FOR,
+        **availability.values(now, Taker.of(holder)),
     )
     if task and task.is_spec_work:
         # Its twins come out of order, so waiting could deadlock. On a clash the whole
@@ -80,7 +81,8 @@ def project_with_work(
     """The project of the task that the holder would be given, budgets aside. Nothing is locked."""
     not_offered = passed_over(holder, now)
     for wanted in places:
-        offered = ranked(workspace, wanted, now).exclude(task_id__in=not_offered)
+        offered = ranked(workspace, wanted, now, taker=Taker.of(holder))
+        offered = offered.exclude(task_id__in=not_offered)
         if project_id := offered.values_list("project", flat=True).first():
             return project_id
     return None

@@ -20,8 +20,11 @@ from django.utils import timezone
 
 from holds.costs import budgets
 from holds.holder import Holder
+from holds.models import Hold
 from inbox import pool
 from inbox.api.inbox import pool_filter
+from inbox.availability import ANYONE, CAUSES, RESERVED, Taker, is_free
+from inbox.models import Task
 from leases import picking
 from leases.api.leases import claim_next_task
 from operations.operation import Arguments, Operation
@@ -44,6 +47,7 @@ class Waiter:
     filters: list[pool.Filter]
     passed_over: dict[str, datetime]
     """The tasks that it will not be given, and until when."""
+    session_id: str = ""
     woken: asyncio.Event = field(default_factory=asyncio.Event)
     has_tried: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -155,22 +159,24 @@ def _share_out(waiters: list[Waiter]) -> dict[tuple[int, str], Waiter]:
     enough = len(waiters) + max((len(waiter.passed_over) for waiter in waiters), default=0)
     with_own_work = _agents_with_work(waiters, now)
     overruns = list(budgets.overruns_in({waiter.agent.workspace for waiter in waiters}, now))
-    offers: dict[tuple[int, pool.Filter], list[str]] = {}
+    reservers = set(Hold.objects.reserving(now).values_list("agent", "session_id"))
+    offers: dict[tuple[int, pool.Filter, Taker], list[str]] = {}
     chosen: dict[tuple[int, str], Waiter] = {}
     for waiter in waiters:
         workspace, spent = waiter.agent.workspace, budgets.binding(overruns, waiter.agent)
+        taker = Taker(waiter.agent.pk, waiter.session_id)
+        taker = taker if taker in reservers else ANYONE  # The others share one list.
         for wanted in waiter.filters:
             has_none = wanted.agent_id and wanted.agent_id not in with_own_work
             if has_none or spent.stops(wanted.project_id):
                 continue
-            if (workspace.pk, wanted) not in offers:
-                tasks = pool.ranked(workspace, wanted, now).exclude(project__in=spent.projects)
-                offers[workspace.pk, wanted] = list(
-                    tasks.values_list("task_id", flat=True)[:enough]
-                )
+            if (place := (workspace.pk, wanted, taker)) not in offers:
+                tasks = pool.ranked(workspace, wanted, now, taker=taker)
+                tasks = tasks.exclude(project__in=spent.projects)
+                offers[place] = list(tasks.values_list("task_id", flat=True)[:enough])
             free = (
                 task_id
-                for task_id in offers[workspace.pk, wanted]
+                for task_id in offers[place]
                 if (workspace.pk, task_id) not in chosen
                 and waiter.passed_over.get(task_id, now) <= now
             )
@@ -183,7 +189,7 @@ def _share_out(waiters: list[Waiter]) -> dict[tuple[int, str], Waiter]:
 def _agents_with_work(waiters: list[Waiter], now: datetime) -> set[int | None]:
     """One query in place of one for each waiting agent, few of which have work of their own."""
     agents = {wanted.agent_id for waiter in waiters for wanted in waiter.filters} - {None}
-    own = pool.free_at(now).filter(agent__in=agents)
+    own = Task.objects.filter(is_free(now, CAUSES - {RESERVED}), agent__in=agents)
     return set(own.values_list("agent", flat=True).distinct())
 
 
@@ -197,4 +203,4 @@ def _as_waiter(find_actor: Callable[[], Actor], given: Any) -> tuple[float, Wait
         pool_filter(actor, arguments), holder, arguments.get("assigned", "")
     )
     passed_over = picking.passed_over(holder, timezone.now())
-    return arguments["wait_seconds"], Waiter(holder.agent, places, passed_over)
+    return arguments["wait_seconds"], Waiter(holder.agent, places, passed_over, holder.session_id)

@@ -9,7 +9,7 @@ from django.urls import path
 from django.utils import timezone
 
 from holds.replies import with_visible_claim
-from inbox.ranking import PRIORITY_POINTS
+from inbox.ranking import BY_PRIORITY
 from leases.models import Lease
 from operations.refusal import invalid
 from pages.frame.access import PageRequest, page
@@ -30,7 +30,7 @@ SORTS = {
     "created": "pk",
     "title": "title",
     "updated": "updated_at",
-    "priority": Case(*(When(priority=name, then=Value(n)) for name, n in PRIORITY_POINTS.items())),
+    "priority": BY_PRIORITY,
     "status": Case(*(When(status=name, then=Value(n)) for n, name in enumerate(Issue.Status))),
 }
 

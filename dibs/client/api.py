@@ -128,6 +128,7 @@ class Client(BaseClient):
         branch: str | None = None,
         take_over: bool | None = None,
         resume_token: str | None = None,
+        reserve: bool | None = None,
     ) -> types.Start:
         return self._take(
             "start_work",
@@ -135,6 +136,7 @@ class Client(BaseClient):
             branch=branch,
             take_over=take_over,
             resume_token=resume_token,
+            reserve=reserve,
         )
 
     def update_work(

@@ -148,6 +148,7 @@ class Claim(TypedDict):
     state: str
     end_reason: str | None
     release_reason: str | None
+    reserve: bool
     agent: str
     person: str
     client: str | None
@@ -163,6 +164,10 @@ class Start(TypedDict):
     resumed: bool
     resume_token: str
     attempts: list[Record]
+    title: str
+    brief: str
+    issues: list[Record]
+    issue_count: int
 
 
 class ClaimReply(TypedDict):

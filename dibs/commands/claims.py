@@ -9,7 +9,7 @@ from dibs.client import DibsError, Refused
 from dibs.commands.base import Invocation, client_command, exit_status
 from dibs.commands.output import explain_problem, holder_name, relative, say, table
 from dibs.commands.revision import git
-from dibs.commands.task_text import describe_attempt
+from dibs.commands.task_text import describe_attempt, describe_briefing
 from dibs.plugin import claim_index
 from dibs.plugin.hook import latest_claim
 
@@ -21,6 +21,9 @@ note_option = click.option("--note", help="What was done, or where you got to.")
 @click.argument("target")
 @click.option("--take-over", is_flag=True, default=None, help="Take it from a quiet holder.")
 @click.option("--branch", help="The branch of the work; this checkout's unless given.")
+@click.option(
+    "--reserve/--no-reserve", default=None, help="Keep a project's tasks for this session."
+)
 def start(this: Invocation, **arguments: Any) -> None:
     """Claim a project or an issue, such as WEB or WEB-12."""
 
@@ -29,7 +32,10 @@ def start(this: Invocation, **arguments: Any) -> None:
         verb = "You already hold" if reply["already_yours"] else "Started"
         branch = f" on the branch {claim['branch']}" if claim["branch"] else ""
         heading = f"{verb} {claim['target']}{branch}. End it with `dibs merged` or `dibs stop`."
-        return "\n\n".join([heading, *map(describe_attempt, reply["attempts"])])
+        if claim["reserve"]:
+            heading += " Until then its tasks are reserved for this session."
+        attempts = map(describe_attempt, reply["attempts"])
+        return "\n\n".join([heading, *describe_briefing(reply), *attempts])
 
     this.show(this.call("start_work", **arguments), for_people)
 
@@ -98,7 +104,7 @@ def status(this: Invocation, project: str | None, mine: bool) -> None:
 
 
 def _claim_state(claim: Any) -> str:
-    parts = [claim["state"].replace("_", " "), claim["stage"]]
+    parts = [claim["state"].replace("_", " "), claim["stage"], claim["reserve"] and "reserved"]
     return ", ".join(filter(None, [*parts, f"active {relative(claim['last_activity_at'])}"]))
 
 

@@ -3,7 +3,7 @@
 from textwrap import indent
 from typing import Any
 
-from dibs.commands.output import holder_name, relative
+from dibs.commands.output import holder_name, relative, table
 
 FACTS = {
     "priority": "Priority",
@@ -59,6 +59,29 @@ def describe_task(task: Any) -> str:
     attempts = map(describe_attempt, task["attempts"])
     parts = ["\n".join(head), *texts, *_describe_comments(task), *failures, *attempts]
     return "\n\n".join(filter(None, parts))
+
+
+def describe_briefing(start: Any) -> list[str]:
+    """The paragraphs of what `start_work` says of its target."""
+    caution = start.get("caution", "").partition(". ")[0]  # The rest is advice for a model.
+    in_the_way = "\n".join([caution and f"{caution}.", *_labelled(start, FACTS)])
+    rows = [
+        (each["ref"], each["status"].replace("_", " "), _what_delays(each), each["title"])
+        for each in start["issues"]
+    ]
+    unfinished = [table(("UNFINISHED", "STATUS", "NOTE", "TITLE"), rows)] if rows else []
+    if more := start["issue_count"] - len(rows):
+        unfinished.append(f"… and {more:,} more.")
+    parts = [in_the_way, start["title"], start["brief"], "\n".join(unfinished)]
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _what_delays(issue: Any) -> str:
+    if "held_by" in issue:
+        return f"held by {issue['held_by']}"
+    if "blocked_by" in issue:
+        return f"after {', '.join(issue['blocked_by'][:3])}"
+    return "on hold" if "on_hold" in issue else ""
 
 
 def describe_attempt(attempt: Any) -> str:

@@ -5,6 +5,7 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from inbox import advice, replies
+from inbox.api.inbox import taker_of
 from inbox.models import Source, Task
 from inbox.ranking import PRIORITY_POINTS
 from operations.fields import Name, OrNull
@@ -66,7 +67,7 @@ def what_should_i_test_next(actor: Actor, arguments: Arguments) -> dict[str, Any
         absence="",
         agent=None,
     )
-    pooled = replies.as_rows(list(runs), now, arguments.get("session_id", ""))
+    pooled = replies.as_rows(list(runs), now, taker_of(actor, arguments))
     by_case = {row.case_id: row for row in pooled}
     items = []
     for item in found:

@@ -39,6 +39,7 @@ CAUSES = {
     "on_hold": "On hold",
     "has_children": "Waits for sub-issues",
     "paused": "Project paused",
+    "reserved": "Project reserved",
     "grouped": "In a group",
 }
 

@@ -16,3 +16,15 @@ def test_a_task_is_split_held_and_marked_as_a_duplicate(laptop, boss, alpha):
     assert boss.inbox() == ["bug:WEB-4"]
     assert laptop.dibs("duplicate", "web-4", "WEB-2").stdout == "WEB-4 is a duplicate of WEB-2.\n"
     assert laptop.dibs("duplicate", "WEB-4", "--undo").stdout == "WEB-4 is open.\n"
+
+
+def test_start_shows_the_brief_and_reserves_the_project(laptop, boss, alpha):
+    boss.update_project(project="WEB", description="A shop")
+    boss.pool_issue(), boss.pool_issue(title="The page", blocked_by=["WEB-1"])
+    shown = laptop.dibs("start", "WEB", "--reserve").stdout
+    assert all(text in shown for text in ("are reserved", "A shop", "after WEB-1", "The page"))
+    assert alpha.claim_next_task()["lease"] is None
+    assert laptop.json("next")["lease"]["task_id"] == "bug:WEB-1"
+    assert "not ready: it waits for other issues.\nWaits for: WEB-1" in (
+        laptop.dibs("start", "WEB-2").stdout
+    )

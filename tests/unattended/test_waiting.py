@@ -123,14 +123,26 @@ def test_a_task_that_arrives_during_a_look_goes_to_the_longest_waiter(monkeypatc
     )
     ranked = pool.ranked
 
-    def arrives_between_their_queries(workspace, wanted, now):
+    def arrives_between_their_queries(workspace, wanted, now, **options):
         if not wanted.label:
             monkeypatch.undo()
             boss.pool_issue(labels=["ui"])
-        return ranked(workspace, wanted, now)
+        return ranked(workspace, wanted, now, **options)
 
     monkeypatch.setattr(pool, "ranked", arrives_between_their_queries)
     assert waiting.worth_waking([labelled, anything]) == [labelled]
+
+
+def test_a_reserved_task_wakes_its_holder_and_the_rest_when_the_claim_lapses(
+    clock, wait, boss, alpha, beta
+):
+    alpha.start_work(target="WEB", reserve=True)
+    other, holder = wait(beta), wait(alpha, session_id=alpha.session_id)
+    assert boss.pool_issue() == holder.task()
+    boss.pool_issue()
+    assert not other.is_answered()
+    clock.advance(hours=48)
+    assert other.task()
 
 
 def test_a_session_waits_past_what_it_released_for_ten_minutes(clock, wait, alpha, task):
