@@ -91,18 +91,20 @@ class Holder:
 
     def _known(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         known: dict[str, Any] = {}
-        if operation in SESSION_CALLS:
+        if operation in (*SESSION_CALLS, *ledger.LEASE_REPORTS, *ledger.CLAIM_REPORTS):
             known["session_id"] = self.session.id
         if operation in TAKING_CALLS:
             known["client"] = self.client.client
         if operation == "start_work" and not arguments.get("take_over"):
             known |= given(branch=self.session.checkout.branch())
-        elif operation == "update_work":
+        elif operation in ("update_work", *ledger.CLAIM_REPORTS):
             if hold := ledger.hold_addressed(self.session.read(), operation, arguments):
                 known["session_id"] = hold["session_id"]
         elif operation == "update_task_lease":
             # A session that never held the task quotes any generation, and is told `lease_lost`.
             known |= self._lease_quoted(operation, arguments) or {"generation": 1}
+        elif operation in ledger.LEASE_REPORTS:
+            known |= self._lease_quoted(operation, arguments)
         elif operation in ledger.FINISHING_CALLS:
             if arguments.get("generation") is not None:
                 known["session_id"] = self.session.id

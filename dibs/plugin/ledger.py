@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from dibs.plugin.records import Hold, HoldKind, SessionRecord
 
 FINISHING_CALLS = ("record_test_result", "attach_spec", "triage_failure")
+LEASE_REPORTS = ("report_usage", "append_log")
+CLAIM_REPORTS = ("report_claim_usage", "append_claim_log")
 LOSSES = ("lease_expired", "lease_lost", "lease_withdrawn", "claim_lost", "claim_ended")
 CLAIM_OVER = ("ended", "abandoned", "execution_expired")
 
@@ -87,9 +89,9 @@ def claim_with_id(record: SessionRecord, claim_id: object) -> Hold | None:
 
 def hold_addressed(record: SessionRecord, operation: str, arguments: dict[str, Any]) -> Hold | None:
     """The session's hold that a call is about, unless the call names another holder or grant."""
-    if operation == "update_work":
+    if operation in ("update_work", *CLAIM_REPORTS):
         candidates = [claim_with_id(record, arguments.get("claim_id"))]
-    elif operation == "update_task_lease":
+    elif operation in ("update_task_lease", *LEASE_REPORTS):
         wanted = str(arguments.get("task_id")).casefold()
         candidates = [hold for name, hold in record["leases"].items() if name.casefold() == wanted]
     else:

@@ -30,12 +30,9 @@ class Supply:
     def next_for(self, session: Session, *, wait: bool) -> types.Grant | None:
         """Other tasks come before a deferred one, in case it is the one that cannot be run."""
         holder = Holder(self._client, session)
-        # A call that waits would learn of a spent budget only at the end of its wait.
-        self._is_waiting = False
-        grant = holder.call("claim_next_task", {**self._filters})
-        if wait and not grant["lease"] and not self._deferred:
-            self._is_waiting = True
-            grant = holder.call("claim_next_task", {**self._filters, "wait_seconds": LONGEST_WAIT})
+        self._is_waiting = wait and not self._deferred
+        waiting = {"wait_seconds": LONGEST_WAIT} if self._is_waiting else {}
+        grant = holder.call("claim_next_task", {**self._filters, **waiting})
         while not grant["lease"] and self._deferred:
             grant = self._take_again(holder, next(iter(self._deferred))) or grant
         if not grant["lease"]:

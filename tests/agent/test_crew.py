@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.agent.machine import DIBS
 from tests.agent.test_run import attempts, is_gone
 from tests.support.services import eventually
 
@@ -137,16 +138,16 @@ def test_an_agent_at_its_cap_waits_and_says_why(laptop, boss, alpha):
 
 
 @pytest.mark.slow
-def test_a_runner_waits_out_a_spent_budget_and_says_why(laptop, boss, alpha):
+def test_a_runner_waits_out_a_spent_budget_and_says_why(laptop, boss):
     boss.update_settings(daily_budget_usd=1)
     _, second = boss.pool_issue(), boss.pool_issue()
-    lease = alpha.claim_next_task()["lease"]
-    alpha.report_usage(task_id=lease["task_id"], generation=1, cost_usd=2)
-    runner = crew(laptop, "--loop --max-tasks 1", "true")
-    assert "budget" in runner.stderr.readline()
+    spend = f"{' '.join(DIBS)} call report_usage task_id=$DIBS_TASK_ID cost_usd=1.5"
+    runner = crew(laptop, "--loop --max-tasks 2", spend)
+    assert any("over its daily budget" in line for line in runner.stderr)
     eventually(lambda: "budget" in (runner_once(boss, state="waiting")["reason"] or ""))
+    assert boss.inbox() == [second]
     boss.update_settings(daily_budget_usd=10)
-    assert runner.wait(120) == 0 and endings(boss, [second]) == [("completed", False)]
+    assert runner.wait(120) == 0 and boss.get_costs()["totals"]["cost_usd"] == 3
 
 
 @pytest.mark.slow

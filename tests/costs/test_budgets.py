@@ -1,15 +1,12 @@
-import sys
 from functools import partial
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.agent.conftest import laptop, machine  # noqa: F401
 from tests.costs.conftest import report
 from tests.support.factories import make_api
 from tests.support.races import staged, together
-from tests.support.services import eventually
 from tests.unattended.test_waiting import wait  # noqa: F401
 
 MIDNIGHT = "2030-03-05T00:00:00Z"
@@ -153,25 +150,6 @@ def test_a_waiter_wakes_when_the_budget_is_raised(wait, boss, alpha, scope):  # 
     assert not call.is_answered()
     set_budget(boss, scope, daily_budget_usd=1)
     assert call.task() == task_id
-
-
-@pytest.mark.only_on("sqlite")
-@pytest.mark.slow
-def test_a_runner_says_why_it_waits_and_goes_on_when_the_budget_is_raised(laptop, boss):  # noqa: F811
-    boss.pool_issue(), boss.pool_issue()
-    boss.update_settings(daily_budget_usd=1)
-    script = f"{sys.executable} -P -m dibs call report_usage task_id=$DIBS_TASK_ID cost_usd=1.5"
-    runner = laptop.spawn("run", "--loop", "--", "sh", "-c", f"{script} && date +%N > work")
-
-    def says_why():
-        return any("budget" in (each["reason"] or "") for each in boss.list_runners()["items"])
-
-    eventually(says_why, 40, "the runner's reason")
-    assert len(boss.inbox()) == 1
-    boss.update_settings(daily_budget_usd=2)
-    eventually(lambda: boss.get_costs()["totals"]["cost_usd"] == 3, 60, "the second task")
-    runner.terminate()
-    assert "over its daily budget" in runner.communicate(timeout=60)[1]
 
 
 def test_a_waiter_over_its_budget_keeps_no_task_from_the_next(wait, boss, alpha, beta):  # noqa: F811

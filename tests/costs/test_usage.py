@@ -5,6 +5,7 @@ from decimal import Decimal
 import pytest
 
 from holds.costs.models import Spending, Usage
+from tests.agent.conftest import laptop, machine  # noqa: F401
 from tests.costs.conftest import quoted, report
 
 UNKNOWN = dict.fromkeys(["cost_usd", "input_tokens", "cached_tokens", "output_tokens", "model"])
@@ -78,3 +79,16 @@ def test_bad_numbers_are_refused(alpha, lease):
             reply = alpha.raw("POST", "/api/v1/leases/bug:WEB-1/usage", body)
             assert reply.status_code == 400, (name, number)
     assert not Usage.objects.exists()
+
+
+def test_the_command_fills_in_the_holder_also_after_the_end(laptop, boss):  # noqa: F811
+    task_id, _ = boss.pool_issue(), boss.pool_issue()
+    laptop.dibs("next"), laptop.dibs("release", task_id), laptop.dibs("claim", task_id)
+    laptop.dibs("call", "append_log", f"task_id={task_id}", "offset=0", "text=Hello")
+    laptop.dibs("complete", task_id)
+    laptop.dibs("call", "report_usage", f"task_id={task_id}", "cost_usd=0.5")
+    claim_id = laptop.json("start", "WEB-2")["claim"]["claim_id"]
+    laptop.dibs("call", "report_claim_usage", f"claim_id={claim_id}", "cost_usd=0.25")
+    costs = [(each["generation"], each["cost_usd"]) for each in boss.get_costs()["attempts"]]
+    assert costs == [(2, 0.5), (None, 0.25), (1, None)]
+    assert boss.get_task_log(task_id=task_id, generation=2)["text"] == "Hello"
