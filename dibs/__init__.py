@@ -2,6 +2,8 @@
 
 __version__ = "0.1.0"
 __all__ = ["Client", "DibsError", "HeldLease", "Refused", "Unreachable"]
+RUNNER = "dibs-run"
+"""The `client` of the leases that `dibs run` takes."""
 
 # The editor hook runs after every tool call and cannot afford `typing`, let alone the client.
 TYPE_CHECKING = False

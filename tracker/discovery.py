@@ -4,11 +4,12 @@ Otherwise an agent that files a follow-up for each task would never run out of w
 """
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
+from dibs import RUNNER
 from holds.models import Hold
 from operations.refusal import Refusal
 from tracker.editing import Columns
@@ -23,6 +24,8 @@ CHAIN_STOPPED = (
     f"Agents filed {LONGEST_CHAIN + 1} issues in a row, each during the work on the last. "
     "A person must decide whether this one is wanted."
 )
+LONGEST_AFTERWORD = timedelta(hours=2)
+"""How long a runner's command is taken to go on after it has ended its own lease."""
 
 
 class Origin(NamedTuple):
@@ -85,14 +88,18 @@ def _origin_columns(columns: Columns, held: list[Origin], named: dict[str, int])
 
 def _held(actor: Actor, session_id: str, now: datetime) -> list[Origin]:
     """The furthest along a chain first, so that leaving out the session gains an agent nothing."""
-    holds = Hold.objects.in_force(now).filter(
-        workspace=actor.workspace, agent=actor.agent, project=None
-    )
+    holds = Hold.objects.filter(workspace=actor.workspace, agent=actor.agent, project=None)
     if session_id:
         holds = holds.filter(session_id=session_id)
     if actor.project_key:
         holds = holds.filter(project_key=actor.project_key)
-    rows = holds.values_list("pk", "target", "issue", "issue__place_in_chain", "started_at")
+    fields = ("pk", "target", "issue", "issue__place_in_chain", "started_at")
+    rows = holds.in_force(now).values_list(*fields)
+    if session_id and not rows:
+        # All that a runner's session does is part of a task, also after its `dibs complete`.
+        recent = holds.filter(Q(ended_at=None) | Q(ended_at__gt=now - LONGEST_AFTERWORD))
+        runners = recent.filter(kind=Hold.Kind.LEASE, client=RUNNER)
+        rows = runners.order_by("-pk").values_list(*fields)[:1]
     origins = [
         Origin(target.rpartition(":")[2], issue, max(place or 0, _earlier_split(issue, started_at)))
         for _, target, issue, place, started_at in sorted(rows, reverse=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from dibs import RUNNER
 from dibs.client.base import given
 from dibs.commands.base import (
     Invocation,
@@ -96,7 +97,7 @@ def _run_crew(
     this: Invocation, plan: Plan, job: Job, agents: int | None, filters: dict[str, Any]
 ) -> int:
     client, count = this.client, agents or 1
-    client.client = "dibs-run"
+    client.client = RUNNER
     with (
         living_sessions(client.login.identity, this.session_name, count) as sessions,
         closing(_screen(agents, as_json=this.as_json)) as screen,

@@ -89,3 +89,13 @@ def test_a_bug_that_a_triage_files_comes_from_its_case(boss, alpha, task):
     generation = alpha.claim_task(task_id="failure_triage:WEB-T1")["lease"]["generation"]
     alpha.triage_failure(ref="WEB-T1", failure_kind="product_bug", generation=generation)
     assert boss.get_issue(ref="WEB-2")["discovered_from"] == "WEB-T1"
+
+
+def test_a_runners_command_cannot_leave_the_chain_by_completing_first(boss, alpha, task):
+    for _ in range(4):
+        alpha.update(alpha.claim_next_task(client="dibs-run")["lease"], "complete")
+        alpha.pool_issue()
+    assert boss.get_issue(ref="WEB-5")["discovered_from"] == "WEB-4" and boss.inbox() == []
+    person = alpha.session("by-hand")
+    person.update(person.claim_task(task_id=boss.pool_issue())["lease"], "complete")
+    assert person.create_issue(project="WEB", title="x")["discovered_from"] is None
