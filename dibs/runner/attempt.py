@@ -129,6 +129,18 @@ class Attempt:
             self._place.begin(was_set_up=bool(self.job.setup))
         return None if is_ready else outcome
 
+    def _set_up_again(self) -> Outcome:
+        """For the check. One that fails on the default branch too is no fault of the work."""
+        outcome = self._run_setup()
+        if outcome.result != "failed":
+            return outcome
+        output = self._steps.last_output
+        with self._place.on_default_branch() as is_elsewhere:
+            if not (is_elsewhere and self._run_setup().result == "completed"):
+                outcome, self._output_to_show = outcome._replace(result="deferred"), output
+        self._steps.last_output = output
+        return outcome
+
     def _run_setup(self) -> Outcome:
         if not self.job.setup:
             return Outcome("completed")
@@ -182,7 +194,7 @@ class Attempt:
             self._clear_as(finished=True)
         with self._place.checking() as commit:
             self._work = self._work._replace(commit=commit)
-            outcome = self._run_setup() if self._place.is_own else Outcome("completed")
+            outcome = self._set_up_again() if self._place.is_own else Outcome("completed")
             if outcome.result == "completed":
                 outcome = self._steps.run_in_shell("The check", self._check_command, self._place)
         if outcome.result in ("completed", "failed"):

@@ -129,6 +129,18 @@ def test_a_failing_set_up_is_the_runners_fault_unless_the_branch_broke_it(site, 
 
 
 @slow
+def test_a_set_up_that_breaks_down_before_the_check_fails_no_task(site, boss, tmp_path):
+    away = tmp_path / "registry-is-away"
+    options = {"setup": f"test ! -e {away} || ! echo No network", "verify": "test -e c"}
+    assert site.run(f"touch c {away}", **options).result == "deferred"
+    (attempt,) = attempts(boss)
+    assert (attempt["failed"], attempt["check"]) == (False, None)
+    assert attempt["note"].endswith("No network") and not site.worktrees()
+    away.unlink()
+    assert site.run("true", **options).result == "completed"
+
+
+@slow
 def test_a_refused_push_costs_neither_the_task_nor_the_work(site, boss):
     hook = site.refuse_pushes()
     outcome = site.run("echo fixed > a")

@@ -64,7 +64,7 @@ class Worktree(Workplace):
     @contextmanager
     def on_default_branch(self) -> Iterator[bool]:
         record = self._record
-        if record.start == record.default_commit:
+        if (record.commit or record.start) == record.default_commit:
             yield False
             return
         self._check_out(record.default_commit)
