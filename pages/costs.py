@@ -14,7 +14,7 @@ from holds.costs.models import day_of
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Line, OperationForm
 from pages.work import cost_chart
-from pages.work.budgets import todays_budgets
+from pages.work.budgets import todays_budgets, unlimited_spending
 
 PERIODS = {"1": "Today", "7": "7 days", "30": "30 days", "90": "90 days"}
 USUAL_PERIOD = "30"
@@ -51,6 +51,7 @@ def costs(request: PageRequest) -> HttpResponse:
         "periods": PERIODS,
         "project_keys": form.keys,
         "budgets": todays_budgets(request.workspace, now),
+        "unlimited": unlimited_spending(request.workspace, now),
     }
     if reply := form.submit(get_costs, limit=ROWS_SHOWN, **period):
         context |= {"costs": reply, "chart": cost_chart.draw(reply, request.GET.get("chart"))}

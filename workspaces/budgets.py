@@ -23,7 +23,8 @@ class BudgetFields(Input):
         allow_null=True,
         min_value=0,
         max_value=MAX_BUDGET_USD,
-        help_text="Grant no new work once a day, in UTC, has cost this much; null for no limit.",
+        help_text="Grant no new work once a day, in UTC, has cost this much; null for no limit. "
+        "It does not limit Codex or Gemini CLI, which report only tokens.",
     )
     daily_budget_tokens = serializers.IntegerField(
         required=False,

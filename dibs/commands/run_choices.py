@@ -11,6 +11,7 @@ from dibs.plugin.checkout import Checkout
 from dibs.runner.defaults import FILE, read_defaults
 from dibs.runner.programs import PlainCommand, Program
 from dibs.runner.programs.clients import CLIENTS
+from dibs.runner.programs.coding_client import CodingClient
 
 client_options = options(
     click.option("--with", "client", type=click.Choice(list(CLIENTS)), help="Run this client."),
@@ -53,6 +54,8 @@ def choose(flags: Choices, *, worktree: bool) -> Chosen:
             "default branch."
         )
     program.require_installed()
+    if isinstance(program, CodingClient) and not program.reports_cost:
+        say(f"dibs: {program.name} reports no cost: only daily_budget_tokens limits it.", err=True)
     setup, verify = _either(flags.setup, defaults.setup), _either(flags.verify, defaults.verify)
     return Chosen(program, setup, verify)
 

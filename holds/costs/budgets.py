@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Max, QuerySet, Sum
+from django.db.models import Max, Q, QuerySet, Sum
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 from django.utils import timezone
@@ -81,6 +81,25 @@ def spent_today(owner: Budgeted, now: datetime) -> Spending:
     else:
         today = today.filter(workspace=owner.pk)
     return Spending(**today.aggregate(**{name: Sum(name) for name in AMOUNTS}))
+
+
+def unlimited_today(workspace: Workspace, now: datetime) -> QuerySet[Spending]:
+    """What seems to be limited and is not: tokens of no known cost, under dollar budgets alone.
+
+    An attempt that is still running may yet report its cost.
+    """
+
+    def under(budget: str) -> Q:
+        if getattr(workspace, budget) is not None:
+            return Q(workspace=workspace)
+        has_one = {f"{budget}__isnull": False}
+        projects = workspace.projects.filter(**has_one).values("key")
+        agents = workspace.agents.filter(**has_one)
+        return Q(hold__project_key__in=projects) | Q(hold__agent__in=agents)
+
+    today = Spending.objects.filter(workspace=workspace, day=day_of(now))
+    unpriced = today.filter(hold__usage__cost_usd=None, hold__ended_at__isnull=False)
+    return unpriced.filter(under("daily_budget_usd") & ~under("daily_budget_tokens"))
 
 
 def judge(actor: Actor, owner: Budgeted, now: datetime) -> None:

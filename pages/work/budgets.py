@@ -6,7 +6,8 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Count, Q
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from dibs.amounts import dollars, in_short
@@ -29,13 +30,14 @@ class BudgetForm(OperationForm):
         required=False,
         min_value=0,
         help_text="Once a day, in UTC, has cost this much, no new work is granted. "
-        "Held work carries on. Empty for no limit.",
+        "Held work carries on. Empty for no limit. Codex and Gemini CLI report no cost, so this "
+        "does not limit them.",
     )
     daily_budget_tokens = forms.IntegerField(
         label="Daily budget in tokens",
         required=False,
         min_value=0,
-        help_text="Input, cached and output together. For clients that report no cost.",
+        help_text="Input, cached and output together. This also limits Codex and Gemini CLI.",
     )
 
 
@@ -84,6 +86,18 @@ def spent_budgets(actor: Actor, now: datetime) -> list[Any]:
         if not (overrun.project and overrun.project.is_closed)
         and not (overrun.agent and overrun.agent.disabled_at)
     ]
+
+
+def unlimited_spending(workspace: Workspace, now: datetime) -> str:
+    """In words, if there is any today."""
+    by_agent = budgets.unlimited_today(workspace, now).values_list("hold__agent__name")
+    counts = dict(by_agent.annotate(Count("pk")).order_by("hold__agent__name"))
+    if not (attempts := sum(counts.values())):
+        return ""
+    return (
+        f"Today {attempts:,} attempt{pluralize(attempts)} by {', '.join(counts)} reported tokens "
+        "but no cost, as those of Codex and Gemini CLI always do. Set a daily budget in tokens too."
+    )
 
 
 def _meters(owner: Budgeted, today: Tally) -> Iterator[Meter]:

@@ -15,7 +15,7 @@ from inbox.models import Task
 from leases.models import Lease
 from operations.fields import WithExtras
 from pages.frame.listing import count_up_to
-from pages.work.budgets import spent_budgets
+from pages.work.budgets import spent_budgets, unlimited_spending
 from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
 from pages.work.runners import Crew, crew
 from tracker import discovery
@@ -40,6 +40,7 @@ class NeedsYou:
     review_count: int
     crew: Crew
     overruns: list[Any]
+    unlimited: str
 
     @property
     def count(self) -> int:
@@ -50,6 +51,7 @@ class NeedsYou:
             + len(self.crew.stuck)
             + bool(self.crew.missed)
             + len(self.overruns)
+            + bool(self.unlimited)
         )
 
 
@@ -76,6 +78,7 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
         review_count=count_up_to(in_review),
         crew=crew(actor, now),
         overruns=spent_budgets(actor, now),
+        unlimited=unlimited_spending(actor.workspace, now),
     )
 
 

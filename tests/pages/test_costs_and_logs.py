@@ -77,6 +77,28 @@ def test_a_budget_is_set_on_its_page_and_needs_a_person_while_it_is_spent(
     assert "daily budget" not in text_of(ana.get("/board"))
 
 
+def test_a_person_is_told_of_spending_that_a_budget_in_dollars_misses(ana, boss, alpha, lease):
+    def is_told():
+        told = "1 attempt by alpha reported tokens but no cost"
+        (answer,) = {told in text_of(ana.get(page)) for page in ("/board", "/costs")}
+        return answer
+
+    alpha.report_usage(**FIRST, output_tokens=900)
+    boss.update_agent(name="alpha", daily_budget_usd=5)
+    assert not is_told()  # Claude Code gives its cost only at its end.
+    alpha.update(lease, "complete")
+    assert is_told()
+    boss.update_agent(name="alpha", daily_budget_usd=None)
+    assert not is_told()
+    boss.update_settings(daily_budget_usd=5)
+    assert is_told()
+    boss.update_project(project="WEB", daily_budget_tokens=1000)
+    assert not is_told()
+    boss.update_project(project="WEB", daily_budget_tokens=None)
+    alpha.report_usage(**FIRST, cost_usd=1)
+    assert not is_told()
+
+
 def test_a_long_log_shows_its_end_until_asked_for_all(clock, ana, alpha, lease):
     alpha.append_log(**FIRST, offset=0, text="The start" + "." * CHARACTERS_FOLLOWED)
     alpha.append_log(**FIRST, offset=CHARACTERS_FOLLOWED + 16, text="The end")

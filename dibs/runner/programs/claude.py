@@ -26,6 +26,7 @@ NO_ANSWER = HTTPStatus.SERVICE_UNAVAILABLE
 class ClaudeCode(CodingClient):
     name = "claude"
     package = "@anthropic-ai/claude-code"
+    reports_cost = True
 
     def prepare(self, assignment: Assignment, commands: Sequence[str], scratch: Path) -> Start:
         servers = {"mcpServers": {SERVER: server_entry(assignment.environment)}}

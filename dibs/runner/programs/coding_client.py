@@ -36,6 +36,7 @@ class CodingClient(ABC):
     name: ClassVar[str]
     package: ClassVar[str]
     """Its name in npm."""
+    reports_cost: ClassVar[bool] = False
 
     arguments: Sequence[str] = ()
     """The user's own, which come last."""

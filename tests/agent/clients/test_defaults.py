@@ -87,3 +87,9 @@ def test_what_cannot_be_run_is_refused(programs):
     (programs / "gemini").unlink()
     with pytest.raises(DibsError, match="npm install -g @google/gemini-cli"):
         chosen(client="gemini")
+
+
+def test_a_client_that_no_budget_in_dollars_limits_says_so(capsys):
+    for client in ("claude", "codex", "gemini"):
+        chosen(client=client)
+        assert ("only daily_budget_tokens" in capsys.readouterr().err) == (client != "claude")
