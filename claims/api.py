@@ -39,17 +39,17 @@ class ClaimId(Input):
 
 
 class StartInput(NewHoldInput):
-    target = Ref(help_text="A project's key (WEB) or an issue's ref (WEB-12).")
+    target = Ref(help_text="A project (WEB) or an issue (WEB-12).")
     branch = branch_field()
     take_over = serializers.BooleanField(
-        required=False, help_text="Take it from a holder that has been quiet for 15 minutes."
+        required=False, help_text="From a holder quiet for 15 minutes."
     )
     resume_token = Name(
         required=False, help_text="From an earlier start: moves that claim to this session."
     )
     reserve = serializers.BooleanField(
         required=False,
-        help_text="With a project: keep its tasks for you until the claim ends.",
+        help_text="Keep the project's tasks for you.",
     )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -62,9 +62,7 @@ class WorkUpdate(ClaimId, SessionInput):
     action = serializers.ChoiceField([*activity.ACTIONS, *OUTCOMES])
     phases = Items(Name(), help_text="With plan: the phases, in order.")
     phase = Name(required=False, help_text="The phase to move to; the following one unless given.")
-    note = MachineText(
-        help_text="Shown to people and to the next holder. With failure, the reason."
-    )
+    note = MachineText(help_text="For people and the next holder.")
     branch = branch_field()
     commit = commit_field(required=False)
     close = serializers.BooleanField(required=False, help_text="With merged: close the project.")
@@ -126,11 +124,7 @@ class WorkUpdateReply(OneClaimReply):
     idempotent=True,
 )
 def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Claim a project or a named issue before you build it, so that nobody else does.
-
-    A claim needs no heartbeat. End it with update_work. For a row of the inbox take a lease
-    instead. On `held`, do not work on the target.
-    """
+    """Claim a project or a named issue before you build it, and get its brief."""
     pass_gate(SETTINGS_GATE, actor.workspace.pk)  # a change of the idle time must see this claim
     target = lock_target(actor, arguments["target"])
     now = timezone.now()
@@ -156,12 +150,7 @@ def start_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     tool=True,
 )
 def update_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Report on your claim, or end it.
-
-    Progress: edit, plan, next_phase, update, integrating, failure, recovered. Endings: merged
-    (with the commit; an issue becomes done), complete (closes the target) and release (gives it
-    up). On `claim_lost` or `stop_requested`, stop working at once.
-    """
+    """Report on your claim, or end it: merged (with the commit), complete or release."""
     action, holder = arguments["action"], Holder.of(actor, arguments)
     closing = action == "complete" or arguments.get("close", False)
     claim, target = lock_claim(actor, arguments["claim_id"], closing=closing)

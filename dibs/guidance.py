@@ -1,5 +1,7 @@
 """What a model is told about Dibs. Fixed text only: what users write never goes in here."""
 
+from dibs import tool_sets
+
 # Some clients show only the first 512 characters, and none more than 2,048.
 INSTRUCTIONS = """\
 Dibs keeps coding agents off each other's work. Hold work before you edit for it.
@@ -14,13 +16,14 @@ Finishing a leased task, by its source:
 - assignment: record_test_result (to run) or attach_spec (to write_spec).
 - spec_gap: attach_spec. failure_triage: triage_failure.
 Read the task's attempts first. If you cannot do it, release with failed=true; if only a person \
-can unblock it, release with a question. If it is too big, split_issue and release.
+can unblock it, release with a question.
+If it is too big, split_issue and release.
 
 Refusals:
 - held, not_in_pool, target_closed, takeover_too_early: pick other work. Pass take_over only \
 if your user asks.
-- too_many_leases: finish or release one first.
-- lease_expired: claim the task again before you go on.
+- too_many_leases: finish or release one first. over_budget: stop, and tell your user.
+- lease_expired: claim_task again before you go on.
 - lease_lost, lease_withdrawn, claim_lost: stop, and tell your user.
 - claim_ended: start_work again if the work is still wanted.
 - stop_requested: stop now, and update_work action=release with a note.
@@ -36,7 +39,7 @@ and finishing calls, and send action=heartbeat before expires_at.
 """
 
 OVER_STDIO = """\
-Leave out session_id and generation, and send no heartbeats: all three are done for you. Act on \
+Leave out session_id and generation, which are filled in. Your leases are renewed for you. Act on \
 any `notices` in a reply. Your session is {session_id}.
 """
 
@@ -51,3 +54,11 @@ SESSION_START = (
     "issue, call the Dibs tool start_work. For a task from the inbox, take a lease with "
     "claim_next_task or claim_task. If you are refused, leave that work to its holder."
 )
+
+
+def instructions(tool_set: str) -> str:
+    """`INSTRUCTIONS`, without the lines about tools that only the other sets have."""
+    in_sets = {name for names in tool_sets.SETS.values() for name in names}
+    absent = [name for name in in_sets if not tool_sets.includes(tool_set, name)]
+    lines = INSTRUCTIONS.splitlines(keepends=True)
+    return "".join(line for line in lines if not any(name in line for name in absent))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from dibs import files
+from dibs import files, tool_sets
 from dibs.client import DibsError
 from dibs.client.logins import find_login, setting
 from dibs.commands.base import ERROR, Invocation, client_command
@@ -83,7 +83,13 @@ def doctor(this: Invocation) -> None:
 
 @client_command()
 @click.option("--folder", metavar="PATH", help="The checkout, if it is not the current folder.")
-def mcp(this: Invocation, folder: str | None) -> None:
+@click.option(
+    "--tools",
+    type=click.Choice(tool_sets.NAMES),
+    default=tool_sets.ALL,
+    help="Only the tools for one kind of work, which leaves the model more room.",
+)
+def mcp(this: Invocation, folder: str | None, tools: str) -> None:
     """Serve Dibs's tools over MCP on stdio. Editors start this; `dibs connect` tells them to."""
     # Editors stop a server with SIGINT, and Python would first wait for its threads.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -102,7 +108,7 @@ def mcp(this: Invocation, folder: str | None) -> None:
     client.session_id, client.client = session.id, "dibs-mcp"
 
     with session.living():
-        StdioServer(client, session).serve()
+        StdioServer(client, session, tools).serve()
 
 
 @click.command()

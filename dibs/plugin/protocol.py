@@ -149,7 +149,7 @@ class Connection:
         return {"capabilities": capabilities, "instructions": self._tools.instructions()}
 
     def _send(self, request_id: object, **outcome: Message) -> None:
-        line = json.dumps({"jsonrpc": "2.0", "id": request_id, **outcome})
+        line = json.dumps({"jsonrpc": "2.0", "id": request_id, **outcome}, separators=(",", ":"))
         with self._writing, suppress(BrokenPipeError):
             print(line, flush=True)
 

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from dibs import guidance
+from dibs import guidance, tool_sets
 from dibs.client import Client, DibsError
 from dibs.client.base import new_request_id, waiting_time
 from dibs.client.routes import READ_BY_POST
@@ -29,11 +29,12 @@ NOT_FOR_ONE_TASK = {*TAKING_CALLS, *LISTING_CALLS, "update_work", "whats_changed
 
 
 class StdioServer:
-    def __init__(self, client: Client, session: Session) -> None:
+    def __init__(self, client: Client, session: Session, tool_set: str = tool_sets.ALL) -> None:
         self.client = client
         self.session = session
         self.keeper = Keeper(Holder(client.with_limits(timeout=5, retries=0), session))
-        self.tools: dict[str, upstream.Tool] = {}
+        self.tools: dict[str, tool_sets.Tool] = {}
+        self._tool_set = tool_set
         self._is_for_one_task = bool(os.environ.get(ONE_TASK))
         self._withheld = NOT_FOR_ONE_TASK if self._is_for_one_task else set()
         self._editor = ""
@@ -53,14 +54,15 @@ class StdioServer:
         if self._is_for_one_task:
             return guidance.FOR_ONE_TASK
         self._resumed.wait(RESUME_SECONDS)
-        return guidance.INSTRUCTIONS + guidance.OVER_STDIO.format(session_id=self.session.id)
+        ending = guidance.OVER_STDIO.format(session_id=self.session.id)
+        return guidance.instructions(self._tool_set) + ending
 
     def meet(self, client_name: str) -> None:
         name = "".join(filter(str.isprintable, client_name))[:60].strip()
         self._editor = _editor_called(name)
         self.client.client = CLIENT_NAMES.get(self._editor) or name or self.client.client
 
-    def list_tools(self) -> list[upstream.Tool]:
+    def list_tools(self) -> list[tool_sets.Tool]:
         """The server's list. If that is slow to come, the one that it gave last time."""
         if remembered := upstream.remembered_tools(self.client):
             self.tools = {tool["name"]: tool for tool in remembered}
@@ -73,12 +75,13 @@ class StdioServer:
                     self._load_tools(client)
             except DibsError as error:
                 raise protocol.RpcError(protocol.INTERNAL_ERROR, str(error)) from None
-        return [tool for name, tool in self.tools.items() if name not in self._withheld]
+        offered = (tool for name, tool in self.tools.items() if name not in self._withheld)
+        return tool_sets.chosen(map(upstream.without_chores, offered), self._tool_set)
 
     def call_tool(
         self, name: str, arguments: dict[str, Any], request: protocol.Request
     ) -> dict[str, Any]:
-        if name in self._withheld:
+        if name in self._withheld or not tool_sets.includes(self._tool_set, name):
             raise protocol.RpcError(protocol.INVALID_PARAMS, f"This run has no tool {name}.")
         self.keeper.active_at = time.time()
         self._resumed.wait()
@@ -88,6 +91,7 @@ class StdioServer:
             # call runs to its end, so that what it took is recorded.
             if waiting_time(arguments):
                 request.when_unwanted(client.transport.abort)
+            arguments = tool_sets.with_defaults(self._tool_set, name, arguments)
             return self._call(client, name, arguments)
 
     def _call(self, client: Client, name: str, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -10,11 +10,14 @@ from typing import Any
 from dibs import files
 from dibs.client import Client, DibsError, Refused
 from dibs.client.base import waiting_time
-
-Tool = dict[str, Any]
+from dibs.tool_sets import Tool, without
 
 HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
-SUPPLIED = ("session_id", "generation")
+# The plugin fills these in, or has no need of them as it renews and resumes holds itself.
+SUPPLIED = (
+    *("session_id", "generation", "request_id", "client"),
+    *("ttl_seconds", "resume_generation", "resume_token"),
+)
 
 
 class Rejected(DibsError):
@@ -34,16 +37,28 @@ def fetch_tools(client: Client) -> list[Tool]:
 
 
 def remembered_tools(client: Client) -> list[Tool]:
-    return [_without_chores(tool) for tool in files.read_json(_tools_path(client)).get("tools", [])]
+    return files.read_json(_tools_path(client)).get("tools", [])
 
 
 def tools_for_stdio(client: Client) -> list[Tool]:
     try:
-        return [_without_chores(tool) for tool in fetch_tools(client)]
+        return fetch_tools(client)
     except DibsError:
         if tools := remembered_tools(client):
             return tools
         raise
+
+
+def without_chores(tool: Tool) -> Tool:
+    """As the model is shown it. A call that does a chore anyway is still taken."""
+    if tool["name"] == "list_holds":  # Its session_id is a filter.
+        return tool
+    tool = without(tool, SUPPLIED)
+    properties = tool["inputSchema"].get("properties", {})
+    if actions := properties.get("action", {}).get("enum"):
+        left = [action for action in actions if action != "heartbeat"]
+        properties["action"] = properties["action"] | {"enum": left}
+    return tool
 
 
 def call_tool(client: Client, name: str, arguments: dict[str, Any]) -> Any:
@@ -57,15 +72,6 @@ def call_tool(client: Client, name: str, arguments: dict[str, Any]) -> Any:
 def _tools_path(client: Client) -> str:
     name = hashlib.sha256(client.login.url.encode()).hexdigest()[:16]
     return files.user_folder("tools", f"{name}.json")
-
-
-def _without_chores(tool: Tool) -> Tool:
-    schema = tool["inputSchema"]
-    for name in SUPPLIED:
-        if name in schema.get("required", []):
-            schema["required"].remove(name)
-            schema["properties"][name]["description"] = "Leave it out: it is filled in for you."
-    return tool
 
 
 def _request(client: Client, method: str, parameters: dict[str, Any], extra_time: float = 0) -> Any:

@@ -44,7 +44,7 @@ def ttl_field(**options: Any) -> serializers.IntegerField:
     return serializers.IntegerField(
         min_value=MIN_TTL_SECONDS,
         max_value=MAX_TTL_SECONDS,
-        help_text="How long the lease lasts without a heartbeat.",
+        help_text="The lease expires unless update_task_lease sends a heartbeat this often.",
         **options,
     )
 
@@ -126,10 +126,7 @@ class LeaseUpdateReply(OneLeaseReply):
     idempotent=True,
 )
 def claim_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Take an exclusive, expiring lease on one task of the inbox.
-
-    Heartbeat with update_task_lease before it expires. On `held` or `not_in_pool`, pick another.
-    """
+    """Take an exclusive lease on one task of the inbox."""
     task_id, ttl_seconds = arguments["task_id"], arguments["ttl_seconds"]
     holder = Holder.of(actor, arguments)
     if "resume_generation" in arguments:
@@ -154,11 +151,7 @@ def claim_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     had_effect=lambda reply: reply["lease"] is not None,
 )
 def claim_next_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Pick the best free task and lease it, in one step. `lease` is null when there is no work.
-
-    Work assigned to you comes first. Read the task's `attempts`, do the work, heartbeat with
-    update_task_lease, and finish with the operation that `finished_by` names.
-    """
+    """Lease the best free task; `lease` is null if there is none. Finish with its `finished_by`."""
     holder, wanted = Holder.of(actor, arguments), pool_filter(actor, arguments)
     places = picking.places_to_look(wanted, holder, arguments.get("assigned", ""))
     try:
@@ -177,11 +170,7 @@ def claim_next_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     tool=True,
 )
 def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Extend your lease (heartbeat), give the task back (release), or finish an issue (complete).
-
-    Leave a note, branch and links for whoever comes next. On `lease_expired`, call claim_task
-    with resume_generation; on `lease_lost` or `lease_withdrawn`, stop working on it at once.
-    """
+    """Report on your lease: finish an issue (complete), or give the task back (release)."""
     action, task_id = Action(arguments["action"]), arguments["task_id"]
     source, _, ref = task_id.partition(":")
     # Completing writes the issue, whose lock comes before its task's.

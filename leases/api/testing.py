@@ -106,7 +106,7 @@ class TriageReply(SpecReply):
 def record_test_result(actor: Actor, arguments: Arguments) -> WithExtras:
     """Record a run of a test case.
 
-    With your session_id and generation it finishes the assignment that you hold. Without, it
+    With your lease it finishes the assignment that you hold. Without, it
     finishes run assignments that nobody holds: yours, and the pool's if the test passed or failed
     on the default branch. Only such a run clears needs_reverify. A pass there at a later commit
     marks earlier failures as fixed.
@@ -155,10 +155,7 @@ def record_test_result(actor: Actor, arguments: Arguments) -> WithExtras:
     idempotent=True,
 )
 def attach_spec(actor: Actor, arguments: Arguments) -> WithExtras:
-    """Say where a case's executable test is. This finishes its spec gap or write_spec assignment.
-
-    If you hold that task, pass your session_id and generation.
-    """
+    """Say where a case's executable test is. This finishes the task that asks for it."""
     with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
         case = lock_case(find(actor, Case, arguments["ref"]))
     now = timezone.now()
@@ -183,9 +180,8 @@ def attach_spec(actor: Actor, arguments: Arguments) -> WithExtras:
 def triage_failure(actor: Actor, arguments: Arguments) -> WithExtras:
     """Say why a case, or a group of cases, failed: give a failure_kind, or the bug behind it.
 
-    product_bug with no bug files one for Any agent, with your note. If you hold the triage task,
-    pass your session_id and generation. That settles the failures it had when you took it; later
-    ones bring the task back.
+    product_bug with no bug files one for Any agent, with your note. Under a lease it
+    settles the failures that the task had when you took it; later ones bring the task back.
     """
     ref = arguments["ref"]
     with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):

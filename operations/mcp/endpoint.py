@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import anyio
@@ -15,7 +16,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
-from dibs import guidance
+from dibs import guidance, tool_sets
 from dibs.tool_results import tool_result
 from operations import trace
 from operations.bodies import parse_object
@@ -23,7 +24,7 @@ from operations.mcp import calls
 from operations.mcp.cancelling import Waits
 from operations.mcp.tools import as_tool
 from operations.operation import Arguments, Caller, Operation
-from operations.refusal import Refusal
+from operations.refusal import Refusal, invalid
 from operations.rest import unknown_host
 from operations.threads import in_thread
 
@@ -39,22 +40,34 @@ class McpEndpoint:
         wait_for_work: Callable[..., Awaitable[Any]],
     ) -> None:
         self._operations = {op.name: op for op in operations if op.tool}
-        self._tools = [as_tool(op) for op in self._operations.values()]
         self._authenticate = authenticate
         self._count_call = count_call
         self._wait_for_work = wait_for_work
         self._waits = Waits()
-        self._server: Server = Server(
+        self._servers = {name: self._server_of(name) for name in tool_sets.NAMES}
+
+    def _server_of(self, tool_set: str) -> Server:
+        every = (as_tool(op) for op in self._operations.values())
+        dumped = (tool.model_dump(by_alias=True, exclude_none=True) for tool in every)
+        tools = [types.Tool.model_validate(tool) for tool in tool_sets.chosen(dumped, tool_set)]
+
+        async def list_tools(context: ServerRequestContext, _: object) -> types.ListToolsResult:
+            return types.ListToolsResult(tools=tools)
+
+        return Server(
             "dibs",
             version=settings.DIBS_VERSION,
-            instructions=guidance.INSTRUCTIONS + guidance.OVER_HTTP,
-            on_list_tools=self._list_tools,
-            on_call_tool=self._call_tool,
+            instructions=guidance.instructions(tool_set) + guidance.OVER_HTTP,
+            on_list_tools=list_tools,
+            on_call_tool=partial(self._call_tool, tool_set),
         )
 
     async def __call__(self, request: Request, body: bytes, send: Send) -> None:
         """Raises a `Refusal` for what is turned away ahead of the SDK."""
         _check_addressing(request)
+        server = self._servers.get(request.query_params.get("tools", tool_sets.ALL))
+        if server is None:
+            raise invalid("tools", f"The sets are: {', '.join(self._servers)}.")
         authorization = request.headers.get("Authorization", "")
         actor: Caller | Refusal
         try:
@@ -66,9 +79,11 @@ class McpEndpoint:
             actor = refusal
         if b"cancelled" in body:
             self._hear_cancellation(_message_in(body), authorization)
-        await self._serve({**request.scope, "actor": actor}, body, request.receive, send)
+        await self._serve(server, {**request.scope, "actor": actor}, body, request.receive, send)
 
-    async def _serve(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
+    async def _serve(
+        self, server: Server, scope: Scope, body: bytes, receive: Receive, send: Send
+    ) -> None:
         """Nothing outlives a request, so a caller that hangs up while it waits gets no lease."""
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
@@ -81,7 +96,7 @@ class McpEndpoint:
             await receive()
             tasks.cancel_scope.cancel()
 
-        manager = StreamableHTTPSessionManager(self._server, json_response=True, stateless=True)
+        manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
         async with anyio.create_task_group() as tasks, manager.run():
             tasks.start_soon(cancel_on_disconnect)
             await manager.handle_request(scope, replay, send)
@@ -92,21 +107,23 @@ class McpEndpoint:
         if message.get("method") == "notifications/cancelled" and isinstance(parameters, dict):
             self._waits.cancel(authorization, parameters.get("requestId"))
 
-    async def _list_tools(self, context: ServerRequestContext, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=self._tools)
-
     async def _call_tool(
-        self, context: ServerRequestContext[Any, Request], call: types.CallToolRequestParams
+        self,
+        tool_set: str,
+        context: ServerRequestContext[Any, Request],
+        call: types.CallToolRequestParams,
     ) -> types.CallToolResult:
         request = context.request
         assert request is not None
         if isinstance(actor := request.scope["actor"], Refusal):
             return _refused(actor)
-        if call.name not in self._operations:
-            known = ", ".join(self._operations)
+        offered = [name for name in self._operations if tool_sets.includes(tool_set, name)]
+        if call.name not in offered:
+            known = ", ".join(offered)
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. The tools are: {known}.")
         trace.note(operation=call.name)
-        op, arguments = self._operations[call.name], call.arguments or {}
+        op = self._operations[call.name]
+        arguments = tool_sets.with_defaults(tool_set, op.name, call.arguments or {})
         authorization = request.headers["Authorization"]
         cancellable = self._waits.cancellable(authorization, context.request_id)
         try:

@@ -10,16 +10,22 @@ from mcp_types import Tool, ToolAnnotations
 from rest_framework import serializers
 from rest_framework.fields import empty
 
+from operations.fields import MAX_SERIAL
 from operations.operation import Arguments, Operation
 
 Schema = dict[str, Any]
 
 FULL = "full"
-FULL_SCHEMA = {"type": "boolean", "description": "Do not shorten a reply that is over 8 KB."}
+FULL_SCHEMA = {"type": "boolean", "description": "Do not shorten."}
 # Stands for null among a field's choices.
 NO_CHOICE = "none"
 # Gemini CLI adds this to every tool for its own use, and passes it on.
 CLIENTS_OWN = ("wait_for_previous",)
+# Their names say enough to a model, so only the API's reference describes them.
+SELF_EVIDENT = (
+    *("branch", "commit", "cursor", "limit", "project", "label", "description", "kind"),
+    *("priority", "generation", "request_id", "client"),
+)
 TYPES: list[tuple[type, str]] = [
     (serializers.BooleanField, "boolean"),
     (serializers.IntegerField, "integer"),
@@ -63,10 +69,11 @@ def is_repeatable(op: Operation) -> bool:
 
 
 def _object(fields: Any) -> Schema:
+    required = [name for name, field in fields.items() if field.required]
     return {
         "type": "object",
         "properties": {name: _schema(field) for name, field in fields.items()},
-        "required": [name for name, field in fields.items() if field.required],
+        **({"required": required} if required else {}),
         "additionalProperties": False,
     }
 
@@ -84,17 +91,16 @@ def _schema(field: serializers.Field) -> Schema:
         schema["items"] = _schema(field.child)
     if isinstance(field, serializers.IntegerField | serializers.FloatField):
         bounds = {"minimum": field.min_value, "maximum": field.max_value}
-        schema |= {name: bound for name, bound in bounds.items() if bound is not None}
+        schema |= {name: bound for name, bound in bounds.items() if bound not in (None, MAX_SERIAL)}
     notes = [str(field.help_text or "")]
     if field.allow_null and "enum" in schema:
         schema["enum"].append(NO_CHOICE)
-        notes.append(f"{NO_CHOICE} leaves it unset.")
     elif field.allow_null:
         schema["type"] = [schema["type"], "null"]
     if field.default is not empty and isinstance(field.default, str | int) and field.default != "":
         schema["default"] = field.default
     if isinstance(field, serializers.DateTimeField):
         notes.append("An RFC 3339 time.")
-    if description := " ".join(notes).strip():
+    if (description := " ".join(notes).strip()) and field.field_name not in SELF_EVIDENT:
         schema["description"] = description
     return schema

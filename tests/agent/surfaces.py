@@ -58,13 +58,15 @@ class Mcp:
 
 
 @contextmanager
-def mcp_over_http(url, key, mode="auto"):
+def mcp_over_http(url, key, mode="auto", query=""):
     @asynccontextmanager
     async def connect():
         headers = {"Authorization": f"Bearer {key}"}
         async with (
             httpx2.AsyncClient(headers=headers, timeout=60, trust_env=False) as http,
-            Client(streamable_http_client(f"{url}/mcp", http_client=http), mode=mode) as client,
+            Client(
+                streamable_http_client(f"{url}/mcp{query}", http_client=http), mode=mode
+            ) as client,
         ):
             yield client
 

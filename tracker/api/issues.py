@@ -258,10 +258,7 @@ def get_issue(actor: Actor, arguments: Arguments) -> Issue:
     tool=True,
 )
 def update_issue(actor: Actor, arguments: Arguments) -> Issue:
-    """Change the given fields of an issue.
-
-    Closing or reassigning it ends its lease, so while another agent holds it that needs a manager.
-    """
+    """Change the given fields of an issue. Closing or reassigning it ends its lease."""
     issue = find(actor, Issue, arguments.pop("ref"))
     blocked_by = _blockers(actor, arguments, Issue.objects.filter(blocking__issue=issue))
     relinks = blocked_by is not None or arguments.keys() & LINKS
@@ -281,10 +278,7 @@ def update_issue(actor: Actor, arguments: Arguments) -> Issue:
     status=201,
 )
 def split_issue(actor: Actor, arguments: Arguments) -> Issue:
-    """Give an issue that is too big some children, which others can take. Then release it.
-
-    It returns to the inbox when they are finished.
-    """
+    """Give an issue that is too big some children, which others can take. Then release it."""
     issue = lock_issue(find(actor, Issue, arguments["ref"]), [])
     after = [[at - 1 for at in part.pop("after", ())] for part in arguments["children"]]
     parts = each_to_columns(actor, issue.project, arguments["children"])

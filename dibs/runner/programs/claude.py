@@ -29,7 +29,7 @@ class ClaudeCode(CodingClient):
     reports_cost = True
 
     def prepare(self, assignment: Assignment, commands: Sequence[str], scratch: Path) -> Start:
-        servers = {"mcpServers": {SERVER: server_entry(assignment.environment)}}
+        servers = {"mcpServers": {SERVER: server_entry(assignment)}}
         arguments = [
             *("--mcp-config", json.dumps(servers)),
             *("--allowedTools", f"mcp__{SERVER}", *(f"Bash({each}:*)" for each in commands)),

@@ -11,10 +11,10 @@ from dibs.client.types import Usage
 from dibs.runner.programs.base import Assignment
 from dibs.runner.programs.coding_client import (
     SERVER,
-    SERVER_COMMAND,
     SPARE_SERVER,
     CodingClient,
     Start,
+    server_command,
     server_variables,
 )
 from dibs.runner.programs.events import EventTranscript, text_of, tool_call, tool_output
@@ -45,9 +45,10 @@ class Codex(CodingClient):
 
 def _servers(assignment: Assignment, home: Path) -> dict[str, dict[str, object]]:
     """Flags are merged into the settings, where an entry with a URL can take no command."""
+    command, *arguments = server_command(assignment)
     entry: dict[str, object] = {
-        "command": SERVER_COMMAND[0],
-        "args": SERVER_COMMAND[1:],
+        "command": command,
+        "args": arguments,
         "env_vars": server_variables(assignment.environment),
         "enabled": True,
         "required": True,  # Or it gives the server a second, and goes on without the tools.

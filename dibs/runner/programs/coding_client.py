@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from dibs import tool_sets
 from dibs.client import DibsError
 from dibs.connect.editors import FORWARDED
 from dibs.plugin import ONE_TASK
@@ -83,8 +84,12 @@ def server_variables(environment: Mapping[str, str]) -> list[str]:
     return [name for name in environment if name in FORWARDED or name.startswith("DIBS_")]
 
 
-def server_entry(environment: Mapping[str, str]) -> dict[str, object]:
+def server_command(assignment: Assignment) -> list[str]:
+    return [*SERVER_COMMAND, "--tools", tool_sets.for_source(assignment.task["source"])]
+
+
+def server_entry(assignment: Assignment) -> dict[str, object]:
     """In the form that Claude Code and Gemini CLI share."""
-    command, *arguments = SERVER_COMMAND
-    variables = {name: f"${{{name}}}" for name in server_variables(environment)}
+    command, *arguments = server_command(assignment)
+    variables = {name: f"${{{name}}}" for name in server_variables(assignment.environment)}
     return {"command": command, "args": arguments, "env": variables}

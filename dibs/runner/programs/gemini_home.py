@@ -37,7 +37,7 @@ def furnish(home: Path, assignment: Assignment, commands: Sequence[str]) -> None
     policy.write_text(tomlkit.dumps({"rule": _rules(server, commands)}), "utf-8")
 
     settings = _document(users / SETTINGS)
-    settings.set(["mcpServers", server], server_entry(assignment.environment))
+    settings.set(["mcpServers", server], server_entry(assignment))
     if is_taken:
         _append(settings, ["mcp", "excluded"], SERVER)
     if settings.get(["mcp", "allowed"]):

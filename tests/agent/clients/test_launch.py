@@ -43,6 +43,15 @@ def test_the_task_is_data_on_standard_input_and_the_key_is_in_no_flag_or_file(la
     assert not home or not Path(home).exists()
 
 
+@pytest.mark.parametrize("client", CLIENTS)
+@pytest.mark.parametrize(("source", "tools"), [("bug", "build"), ("spec_gap", "test")])
+def test_the_task_picks_the_set_of_tools(launch, client, source, tools):
+    with launch(client, source=source) as started:
+        home = started.environment.get("GEMINI_CLI_HOME")
+        settings = Path(home, ".gemini/settings.json").read_text() if home else str(started.argv)
+    assert f'"mcp", "--tools", "{tools}"' in settings
+
+
 def test_the_prompt_keeps_every_answer_and_both_ends_of_long_texts_within_its_limit(launch):
     note = "It began." + "x" * 60_000 + "1 test failed."
     attempts = [{"generation": n, "note": note, "answer": None} for n in range(100)]
