@@ -89,6 +89,17 @@ def test_no_secret_is_pushed_even_in_the_history(site, script):
 
 
 @slow
+def test_a_secret_of_the_environment_is_not_pushed_whatever_its_shape(site, monkeypatch):
+    monkeypatch.setenv("BILLING_TOKEN", "f3a9c1e07b5d42688aa1c0de")
+    monkeypatch.setenv("SIGNING_KEY_FILE", "/home/ana/keys/release-2030")
+    saved = work(
+        site, "env > 'debug [1].txt'; echo $BILLING_TOKEN >> a; echo $SIGNING_KEY_FILE > b"
+    )
+    assert site.remote("diff", "--name-only", "main", saved.branch) == "b"
+    assert "a, debug [1].txt" in saved.remark
+
+
+@slow
 def test_secrets_that_the_repository_has_may_be_moved_edited_and_removed(site):
     site.sh(f"echo {TOKEN} > b; echo 1 > x.pem; echo A=1 > .env; git add .; git commit -qm Old")
     site.sh("git push -q origin main")

@@ -4,6 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from dibs.client.redaction import known_secrets
 from dibs.runner.git import Git
 
 NAMES = (
@@ -30,6 +31,9 @@ CONTENT = "|".join(
         r"(aws_secret_access_key|AWS_SECRET_ACCESS_KEY)[ =:\"']+[A-Za-z0-9/+]{40}",
     )
 )
+# Of the environment's secrets, those that are surely no word, path or address.
+RANDOM_VALUE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w+/=.-]{19,}", re.ASCII)
+MOST_PATHS_NAMED = 500
 
 
 def new_secrets(git: Git, tree: str, *known: str) -> set[str]:
@@ -47,15 +51,28 @@ def is_named_like_a_secret(path: str) -> bool:
 
 
 def _gained(git: Git, old: str, new: str) -> set[str]:
+    values = list(filter(RANDOM_VALUE.fullmatch, known_secrets()))
+
     def paths(*options: str) -> list[str]:
         listed = git("diff-tree", "-r", "-z", "--name-only", "-M100%", *options, old, new)
         return listed.split("\0")[:-1]
 
     def secrets(tree: str, path: str) -> set[str]:
         text = git("cat-file", "blob", f"{tree}:{path}", check=False)
-        return {match[0] for match in re.finditer(CONTENT, text, re.MULTILINE)}
+        shaped = {match[0] for match in re.finditer(CONTENT, text, re.MULTILINE)}
+        return shaped | {value for value in values if value in text}
 
     by_name = filter(is_named_like_a_secret, paths("--diff-filter=A"))
     # Git also finds a file from which a secret was removed.
-    by_content = (p for p in paths(f"-G{CONTENT}") if secrets(new, p) - secrets(old, p))
-    return {*by_name, *by_content}
+    suspects = set(paths(f"-G{CONTENT}"))
+    if values and (changed := paths("--diff-filter=AM")):
+        suspects |= _containing(git, new, changed, values)
+    return {*by_name, *(path for path in suspects if secrets(new, path) - secrets(old, path))}
+
+
+def _containing(git: Git, tree: str, paths: list[str], values: list[str]) -> set[str]:
+    """The values go on standard input, since anyone on the machine can read arguments."""
+    where = paths if len(paths) <= MOST_PATHS_NAMED else ()
+    search = ("grep", "--no-color", "--null", "-lF", "-f", "-", tree, "--", *where)
+    listed = git("--literal-pathspecs", *search, lines=values, check=False)
+    return {each.removeprefix(f"{tree}:") for each in listed.split("\0")} & set(paths)
