@@ -29,6 +29,10 @@ HISTORY = (
     "Read `attempts` first. A `note` says what an earlier attempt did or why it failed, such as a "
     "check's output. An `answer` is a person's reply, or what a reviewer wants changed: do that."
 )
+PARENT = (
+    "Its `children` are finished. If they have left nothing to do, call the Dibs tool "
+    "update_task_lease with action=complete and a `note` that says so, and stop."
+)
 IN_WORKTREE = (
     "This folder is a git worktree for this task alone, with any earlier attempt's work on its "
     "branch. What you leave here is committed and pushed for you, so leave no scratch files. Do "
@@ -73,6 +77,7 @@ def prompt_for(assignment: Assignment, instructions: str, script: str | None) ->
     steps = [
         GOALS.get(task["finished_by"], GOALS["update_task_lease"]),
         HISTORY if task["attempts"] else "",
+        PARENT if task["source"] == "bug" and task.get("children") else "",
         IN_WORKTREE if assignment.in_worktree else IN_CHECKOUT,
         CHECKED.format(verify=assignment.verify) if assignment.verify else UNCHECKED,
         script and AS_SCRIPT.format(script=script),

@@ -64,6 +64,12 @@ def test_the_prompt_keeps_every_answer_and_both_ends_of_long_texts_within_its_li
     assert shown[-1]["note"].startswith("It began.") and shown[-1]["note"].endswith("failed.")
 
 
+@pytest.mark.parametrize("children", [[], [{"ref": "WEB-2"}]])
+def test_only_a_parent_is_told_how_to_end_with_no_change(launch, children):
+    with launch("claude", children=children) as started:
+        assert ("action=complete" in started.stdin) == bool(children)
+
+
 def test_a_task_that_a_call_finishes_names_that_call(launch):
     with launch("codex", source="failure_triage", finished_by="triage_failure") as started:
         assert "Dibs tool triage_failure" in started.stdin and "split_issue" not in started.stdin
