@@ -86,7 +86,7 @@ def _projects(lead: Agent) -> None:
     for key, name in samples.PROJECTS.items():
         about = "**Sample data.** The agents at work here are simulated."
         lead("create_project", key=key, name=name, description=about, lead=samples.OWNER)
-    lead("update_settings", daily_budget_usd=samples.DAILY_BUDGET_USD)
+    lead("update_settings", **samples.BUDGETS)
     lead("create_initiative", name="Sample launch", projects=list(samples.PROJECTS))
 
 

@@ -4,7 +4,7 @@ import zlib
 
 WORKSPACE = "Sample data"
 OWNER = "demo"
-DAILY_BUDGET_USD = 10_000
+BUDGETS = {"daily_budget_usd": 10_000, "daily_budget_tokens": 10_000_000_000}
 """More than the simulated agents can spend in a day."""
 PEOPLE = {OWNER: "owner", "sample-dev": "developer", "sample-qa": "qa"}
 
