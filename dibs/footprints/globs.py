@@ -1,0 +1,66 @@
+"""The globs with which paths are reserved. No pattern can make matching slow.
+
+`fnmatch` never backtracks, but its `*` crosses folders. So it is given one name at a time.
+"""
+
+import re
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from itertools import product
+from math import prod
+
+from dibs.footprints.shape import UNSAFE_IN_A_PATH
+
+MOST_GLOB_CHARACTERS = 200
+MOST_ALTERNATIVES = 16
+BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
+ANY_FOLDERS = "**"
+
+
+def check_glob(glob: str) -> None:
+    """Raises ValueError, with words for the user, unless `matches` can take it."""
+    _alternatives(glob)
+
+
+def matches(glob: str, path: str) -> bool:
+    """Whether the glob names this path, or a folder that it is in."""
+    names = path.split("/")
+    return any(_leads_to(parts, names) for parts in _alternatives(glob))
+
+
+@lru_cache(maxsize=4096)
+def _alternatives(glob: str) -> list[list[str]]:
+    if not 0 < len(glob.strip()) <= len(glob) <= MOST_GLOB_CHARACTERS:
+        raise ValueError(f"A glob has 1 to {MOST_GLOB_CHARACTERS} characters.")
+    if UNSAFE_IN_A_PATH.search(glob):
+        raise ValueError("A glob has no control characters, and / rather than \\ between folders.")
+    if ".." in glob.split("/"):
+        raise ValueError("A glob starts at the top of the repository, and cannot contain `..`.")
+    pieces = BRACES.split(glob)
+    choices = [piece.split(",") if place % 2 else [piece] for place, piece in enumerate(pieces)]
+    if prod(map(len, choices)) > MOST_ALTERNATIVES:
+        raise ValueError(f"A glob's braces may stand for at most {MOST_ALTERNATIVES} patterns.")
+    return [_parts("".join(chosen)) for chosen in product(*choices)]
+
+
+def _parts(glob: str) -> list[str]:
+    parts = [part for part in glob.split("/") if part not in ("", ".")]
+    is_at_any_depth = "*" in glob and "/" not in glob
+    return [ANY_FOLDERS, *parts] if is_at_any_depth else parts
+
+
+def _leads_to(parts: list[str], names: list[str]) -> bool:
+    """Keeps each depth that the parts so far can reach, so that no name is tried twice."""
+    depths: range | list[int] = [0]
+    for part in parts:
+        if part == ANY_FOLDERS:
+            depths = range(depths[0], len(names) + 1)
+        else:
+            depths = [at + 1 for at in depths if at < len(names) and _fits(part, names[at])]
+        if not depths:
+            return False
+    return True
+
+
+def _fits(part: str, name: str) -> bool:
+    return name == part or fnmatchcase(name, part)  # Web frameworks have folders named `[id]`.
