@@ -10,6 +10,7 @@ from claims.briefing import BriefingReply, briefing
 from claims.endings import OUTCOMES, Ending, EndRequest
 from claims.models import Claim
 from claims.targets import Target, find_claim, lock_claim, lock_target
+from holds import messages
 from holds.attempts import AttemptReply, earlier_attempts
 from holds.holder import Holder, NewHoldInput, SessionInput
 from holds.models import IS_LEASE, Outcome
@@ -69,6 +70,7 @@ class WorkUpdate(ClaimId, SessionInput):
     keep_open = serializers.BooleanField(
         required=False, help_text="With merged: keep the issue open."
     )
+    heard = messages.heard_field()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         action = attrs["action"]
@@ -108,7 +110,7 @@ class StartReply(OneClaimReply, BriefingReply):
     attempts = AttemptReply(many=True, help_text="What earlier holders left.")
 
 
-class WorkUpdateReply(OneClaimReply):
+class WorkUpdateReply(OneClaimReply, messages.MessagesReply):
     already_done = serializers.BooleanField()
     close_refusal = serializers.DictField(
         allow_null=True, help_text="Why a merged project was not closed. Retry with complete."
@@ -165,7 +167,8 @@ def update_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     else:
         activity.report(actor, claim, target, typed(activity.Activity, arguments), now)
         target.reconcile(actor, now)
-    return {"claim": claim, "already_done": late, "close_refusal": ending.close_refusal}
+    news = messages.exchange([claim], arguments.get("heard", ()))
+    return {"claim": claim, "already_done": late, "close_refusal": ending.close_refusal, **news}
 
 
 @operation(

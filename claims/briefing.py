@@ -13,6 +13,8 @@ from inbox.models import Task
 from inbox.ranking import BY_PRIORITY
 from inbox.sources.bugs import Bugs
 from operations.fields import Strings, Time
+from tracker import comments
+from tracker.api.comments import CommentReply
 from tracker.models import Issue
 from tracker.obstacles import LINE_COLUMNS, Obstacles, waits_for
 
@@ -35,6 +37,8 @@ class UnfinishedReply(serializers.Serializer):
 class BriefingReply(serializers.Serializer):
     title = serializers.CharField()
     brief = serializers.CharField(help_text="The target's description.")
+    comments = CommentReply(many=True, help_text="The newest, oldest first.")
+    comment_count = serializers.IntegerField(help_text="list_comments has them all.")
     issues = UnfinishedReply(
         many=True,
         help_text="A project's unfinished issues, or an issue's unfinished children: "
@@ -58,6 +62,7 @@ def briefing(target: Target, now: datetime) -> dict[str, Any]:
     return {
         "title": issue.title if issue else project.name,
         "brief": (issue or project).description,
+        **comments.for_holder(issue or project),
         "issues": rows,
         "issue_count": beneath.count() if len(rows) == ISSUES_SHOWN else len(rows),
         **(_in_the_way(issue, now) if issue else {}),

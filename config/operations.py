@@ -21,6 +21,7 @@ MODULES = (
     "runners.api",
     "tracker.api.projects",
     "tracker.api.issues",
+    "tracker.api.comments",
     "tracker.api.search",
     "tracker.api.cases",
     "tracker.api.assignments",

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from holds.models import Hold, Update
+from holds.models import Hold, Message, Update
 from operations.admin.reading import ReadOnlyAdmin, shortened
 
 
@@ -19,3 +19,11 @@ class UpdateAdmin(ReadOnlyAdmin):
     list_select_related = ("hold",)
     list_filter = ("hold__workspace", "at")
     search_fields = ("hold__target", "note")
+
+
+@admin.register(Message)
+class MessageAdmin(ReadOnlyAdmin):
+    list_display = ("id", "hold", "kind", "author", shortened("text"), "times_sent")
+    list_select_related = ("hold",)
+    list_filter = ("hold__workspace", "kind")
+    search_fields = ("hold__target", "author", "text")

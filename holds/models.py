@@ -13,6 +13,8 @@ Held = TypeVar("Held", bound="Hold")
 
 STOP_GRACE = timedelta(seconds=60)
 """How long a claim stays in force once its holder has been asked to stop."""
+MESSAGES_KEPT = timedelta(days=7)
+"""After their hold has ended, since an expired lease may be resumed."""
 WITH_HOLDER = "agent__member__user"
 
 IS_LEASE, IS_CLAIM, IS_OPEN = Q(kind="lease"), Q(kind="claim"), Q(ended_at=None)
@@ -167,6 +169,9 @@ class Hold(LeaseColumns, RunnerColumns, ClaimColumns):
     ended_at = models.DateTimeField(null=True, blank=True)
     outcome = models.CharField(max_length=16, choices=Outcome, blank=True)
     reason = models.TextField(blank=True, help_text="What whoever revoked or stopped it said.")
+    unheard = models.IntegerField(
+        default=0, help_text="Its messages. Counted here, so that a heartbeat need not look."
+    )
 
     objects: ClassVar[HoldManager[Self]] = HoldManager()
 
@@ -276,3 +281,26 @@ class Update(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} on {self.hold}"
+
+
+class Message(models.Model):
+    """News that a holder has yet to acknowledge. Only `holds.messages` writes these."""
+
+    class Kind(models.TextChoices):
+        COMMENT = "comment"
+        QUESTION = "question"
+        EDIT = "edit"
+
+    id = models.BigAutoField(primary_key=True)
+    hold = models.ForeignKey(Hold, models.CASCADE, related_name="messages")
+    kind = models.CharField(max_length=24)
+    target = models.CharField(max_length=64)
+    author = models.CharField(max_length=200)
+    text = models.TextField()
+    comment_id = models.BigIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField()
+    size = models.PositiveIntegerField(help_text="The bytes that it takes in a reply.")
+    times_sent = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Message {self.pk} for {self.hold}"

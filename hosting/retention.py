@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, Q, Subquery
 
+from holds.models import MESSAGES_KEPT, Message
 from holds.output.models import Chunk
 from inbox.advice import RESULTS_LOOKED_AT
 from inbox.api.changes import FIRST_READ_GOES_BACK
@@ -34,6 +35,7 @@ def prune(now: datetime) -> None:
         _prune_deliveries(now - timedelta(days))
     delete_in_batches(Runner.objects.gone(now - GONE_RUNNERS_KEPT))
     _prune_logs(now)
+    delete_in_batches(Message.objects.filter(hold__ended_at__lt=now - MESSAGES_KEPT))
     delete_in_batches(Session.objects.filter(expire_date__lt=now))
 
 

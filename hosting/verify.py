@@ -9,12 +9,13 @@ from datetime import datetime
 from functools import partial
 from itertools import groupby, pairwise
 
-from django.db.models import Exists, OuterRef, Q, Sum, Value
+from django.db.models import Count, Exists, F, OuterRef, Q, Sum, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
 from claims.models import Claim
 from holds.costs.models import AMOUNTS, Usage
+from holds.models import Hold
 from inbox import ranking, sources
 from inbox.locking import locked
 from inbox.models import GONE, Task, TaskLabel
@@ -32,7 +33,7 @@ BATCH = 300
 def faults() -> Iterator[str]:
     for workspace in Workspace.objects.order_by("pk"):
         checks = [_lease_history(workspace), _claim_history(workspace), _unlogged(workspace)]
-        checks += [_spending(workspace)]
+        checks += [_spending(workspace), _miscounted_messages(workspace)]
         checks += [_inbox(project) for project in workspace.projects.order_by("pk")]
         yield from (f"{workspace}: {fault}" for check in checks for fault in check)
 
@@ -89,6 +90,12 @@ def _spending(workspace: Workspace) -> Iterator[str]:
     for usage in totals.iterator():
         if any(getattr(usage, name) != getattr(usage, f"{name}_by_day") for name in AMOUNTS):
             yield f"{usage.hold}: its spending by day does not add up to its usage"
+
+
+def _miscounted_messages(workspace: Workspace) -> Iterator[str]:
+    holds = Hold.objects.filter(workspace=workspace, ended_at=None).alias(kept=Count("messages"))
+    for hold in holds.exclude(unheard=F("kept")):
+        yield f"{hold}: its count of unheard messages is wrong"
 
 
 def _inbox(project: Project) -> Iterator[str]:

@@ -65,7 +65,7 @@ class TaskReply(RowReply):
     repro_links = Strings(required=False)
     source_url = serializers.CharField(required=False)
     comments = CommentReply(many=True, required=False, help_text="The newest, oldest first.")
-    comment_count = serializers.IntegerField(required=False, help_text="get_issue gives them all.")
+    comment_count = serializers.IntegerField(required=False, help_text="All are in list_comments.")
     parent = serializers.CharField(required=False)  # type: ignore[assignment]
     ancestors = AncestorReply(many=True, required=False, help_text="Its parent first.")
     children = RelativeReply(many=True, required=False)

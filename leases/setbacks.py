@@ -7,6 +7,7 @@ from typing import Any
 from holds.models import Outcome
 from inbox.models import Parked, Task
 from leases.models import Lease
+from tracker import comments
 from workspaces import log
 from workspaces.actors import Actor
 from workspaces.models import Workspace
@@ -21,6 +22,8 @@ EXPIRIES_LOOKED_AT = 10
 
 def after_release(actor: Actor, task: Task, lease: Lease, now: datetime) -> None:
     """A spec's work may be listed under other ids than the one that was leased."""
+    if lease.question and (work := task.issue or task.case):
+        comments.add(actor, work, lease.question, now, session_id=lease.session_id, question=True)
     listed = task.same_work().filter(absence="") if task.is_spec_work else ()
     for each in listed or [task]:
         _set_back(actor, each, lease, now)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from holds import logs
+from holds import logs, messages
 from holds.attempts import MAX_NOTE_BYTES
 from holds.holder import Holder
 from holds.models import Asked, Outcome, RunnerColumns
@@ -85,6 +85,8 @@ def grant(
     task.generation, task.held_until = lease.generation, lease.expires_at
     share_with_twins(task)
     sql.insert(lease)
+    if resuming:
+        messages.carry_over(resuming, lease)
     logs.record(actor, lease, "granted", now, expires_at=lease.expires_at)
     return lease
 

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from django.db.models import QuerySet
 
+from inbox import news
 from operations.refusal import Refusal
 from tracker import feed
 from tracker.editing import Columns, insert_numbered, save_changes, save_edits
@@ -39,6 +40,7 @@ def update_many(
     }
     changed = save_edits({**edits, **flagged}, now)
     reconcile(actor, now, cases=[case.pk for case in edits])
+    news.tell_of_edits(actor, changed, now)
     entries = [
         feed.Entry(Change.Kind.CASE_EDITED, case.ref, f"Edited {names}: {case.title}")
         for case, old in changed.items()

@@ -1,11 +1,14 @@
 """Threads: adding to one, and the part that goes with a task, to fit in a model's context."""
 
 from datetime import datetime
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
+from inbox import news
 from tracker.models import Case, Comment, Issue, Project
 from workspaces.actors import Actor
+from workspaces.models import Workspace
 
 MOST_COMMENTS = 20
 MOST_CHARACTERS = 16_000
@@ -13,13 +16,49 @@ MOST_CHARACTERS = 16_000
 LONGEST_COMMENT = 4_000
 
 
-def add(actor: Actor, target: Issue | Case | Project, text: str, now: datetime) -> Comment:
-    """The caller holds the target's locks."""
-    if isinstance(target, Project):
-        where = {"project_id": target.pk}
-    else:
-        where = {"project_id": target.project_id, f"{target._meta.model_name}_id": target.pk}
-    return Comment.objects.create(**where, author=actor.name, text=text, created_at=now)
+def add(
+    actor: Actor,
+    target: Issue | Case | Project,
+    text: str,
+    now: datetime,
+    *,
+    session_id: str = "",
+    question: bool = False,
+    awaits_answer: bool = False,
+) -> Comment:
+    """Write a comment, and tell the target's other holders. The caller holds the target's locks."""
+    comment = Comment.objects.create(
+        **_place(target),
+        author=actor.name,
+        text=text,
+        created_at=now,
+        question=question,
+        awaits_answer=awaits_answer,
+    )
+    session = Q(session_id=session_id) if session_id else Q()
+    news.tell_of_comments({target: [comment]}, now, actor.agent and Q(session, agent=actor.agent))
+    return comment
+
+
+def thread_of(target: Issue | Case | Project) -> QuerySet[Comment]:
+    return Comment.objects.filter(**_place(target))
+
+
+def open_questions(workspace: Workspace) -> QuerySet[Comment]:
+    """Those that still matter: nobody needs to answer for work that is closed."""
+    return Comment.objects.filter(
+        Q(issue=None) | Q(issue__status__in=Issue.UNFINISHED),
+        ~Q(case__status=Case.Status.RETIRED),
+        awaits_answer=True,
+        project__workspace=workspace,
+        project__status=Project.Status.ACTIVE,
+    )
+
+
+def for_holder(target: Issue | Case | Project) -> dict[str, Any]:
+    """`comments` and `comment_count`, as a task or a claim's start has them."""
+    count = thread_of(target).count()
+    return {"comments": newest(thread_of(target)) if count else [], "comment_count": count}
 
 
 def newest(thread: QuerySet[Comment]) -> list[Comment]:
@@ -33,3 +72,9 @@ def newest(thread: QuerySet[Comment]) -> list[Comment]:
             break
         kept.append(comment)
     return kept[::-1]
+
+
+def _place(target: Issue | Case | Project) -> dict[str, int | None]:
+    if isinstance(target, Project):
+        return {"project_id": target.pk, "issue_id": None, "case_id": None}
+    return {"project_id": target.project_id, f"{target._meta.model_name}_id": target.pk}

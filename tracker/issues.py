@@ -8,6 +8,7 @@ on the issue that it names. `tracker.links.Links` tells beforehand whether it wo
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+from inbox import news
 from operations import sql
 from operations.bulk import update_rows
 from operations.refusal import Refusal
@@ -90,6 +91,7 @@ def update_many(
         Case.objects.filter(pk__in=failed_by_them).update(reverify_cause=Case.Reverify.BUG_FIXED)
     if touched := {issue.pk for issue in changed} | relinked:
         reconcile(actor, now, issues=touched)
+    news.tell_of_edits(actor, changed, now)
 
 
 def create(

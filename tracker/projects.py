@@ -7,6 +7,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from inbox import news
 from operations.refusal import Refusal
 from tracker import discovery, linking
 from tracker.editing import save_changes
@@ -64,6 +65,7 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
             issues=_ids(project.issues.exclude(blocks=None)) if "review_unblocks" in old else (),
             cases=_failing_cases(project) if "default_branch" in old else (),
         )
+    news.tell_of_edits(actor, {project: old}, now)
     budgets.change(actor, project, new_budgets, "project.budget_changed", project.key)
 
 

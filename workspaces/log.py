@@ -15,6 +15,7 @@ SUBJECTS = {
     "task": "Tasks",
     "issue": "Issues",
     "case": "Test cases",
+    "comment": "Comments",
     "project": "Projects",
     "agent": "Agents",
     "runner": "Runners",

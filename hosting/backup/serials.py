@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
-from holds.models import Hold
+from holds.models import Hold, Message
 from hosting.backup import schema
 from workspaces.models import Workspace
 
@@ -13,4 +13,5 @@ def skip_lost_numbers() -> None:
     """Call it once the restored database is migrated."""
     Workspace.objects.update(restored_at=timezone.now())
     floors = [workspace.serial_floor for workspace in Workspace.objects.all()]
-    schema.set_last_id(Hold, max(schema.last_id(Hold), 1, *floors))
+    for table in (Hold, Message):
+        schema.set_last_id(table, max(schema.last_id(table), 1, *floors))

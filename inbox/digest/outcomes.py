@@ -15,7 +15,7 @@ from holds.models import IS_CLAIM, IS_LEASE, Hold, Outcome, Update
 from inbox import pool
 from inbox.models import Parked
 from inbox.sources.bugs import Bugs
-from tracker import discovery
+from tracker import comments, discovery
 from tracker.models import Issue, Project
 from workspaces.models import LogEntry, Workspace
 
@@ -129,6 +129,15 @@ def _waiting(period: Period) -> list[QuerySet]:
         remark=F("on_hold"),
         in_project=F("project__key"),
     )
+    asked = comments.open_questions(workspace).annotate(
+        how=Value("question"),
+        target_id=Coalesce("issue__ref", "case__ref", "project__key"),
+        heading=Coalesce("issue__title", "case__title", "project__name"),
+        agent_name=Replace("author", Value("agent:")),
+        moment=F("created_at"),
+        remark=F("text"),
+        in_project=F("project__key"),
+    )
     broken = Hold.objects.in_force(period.now).filter(
         IS_CLAIM, ~Q(failure=""), workspace=workspace, release_requested_at=None
     )
@@ -136,6 +145,7 @@ def _waiting(period: Period) -> list[QuerySet]:
     return [
         parked.filter(parked=Parked.QUESTION).annotate(how=Value("question")),
         parked.exclude(parked=Parked.QUESTION).annotate(how=Value("parked")),
+        asked,
         crashing,
         in_review,
         on_hold,

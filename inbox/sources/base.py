@@ -9,6 +9,7 @@ from django.db.models import Count, Q, QuerySet
 
 from inbox.models import ProjectAbsence, Task
 from operations.bulk import unsaved
+from tracker import comments
 from tracker.lookups import find
 from tracker.models import Case, Issue, Project, Result
 from workspaces.actors import Actor
@@ -58,7 +59,7 @@ class TaskSource(ABC, Generic[Work]):
         if case is None:
             return {}
         facts = {"case_ref": case.ref, "steps": case.steps, "spec": case.spec}
-        return {**facts, "feature_name": case.feature}
+        return {**facts, "feature_name": case.feature, **comments.for_holder(case)}
 
     def failures(self, task: Task, now: datetime) -> QuerySet[Result]:
         return Result.objects.none()

@@ -7,9 +7,11 @@ from typing import Any
 
 from django.utils import timezone
 
+from inbox import news
 from intake.imports.plans import Plan
 from intake.readers.records import CommentRecord
 from operations.bulk import insert_rows, unsaved, update_rows
+from tracker.comments import MOST_COMMENTS
 from tracker.editing import set_changed
 from tracker.models import Comment
 
@@ -29,6 +31,7 @@ def store_comments(plans: list[Plan], about: str, dry_run: bool) -> None:
     for old in Comment.objects.filter(**{f"{about}__in": old_rows}):
         stored[getattr(old, f"{about}_id")].append(old)
     new: list[Comment] = []
+    for_holders: dict[Any, list[Comment]] = defaultdict(list)
     edited, now = [], timezone.now()
     for plan in (plan for plan in plans if plan.row):
         for record, comment in _paired(plan, stored[plan.row.pk]):
@@ -40,9 +43,11 @@ def store_comments(plans: list[Plan], about: str, dry_run: bool) -> None:
                 continue
             if plan.action != "created":
                 plan.action, plan.changes["comments"] = "updated", True
+                for_holders[plan.row].extend([] if comment else new[-1:])
     if not dry_run:
         insert_rows(new)
         update_rows(edited, ["author", "text"])
+        news.tell_of_comments({row: s[-MOST_COMMENTS:] for row, s in for_holders.items()}, now)
 
 
 def _paired(plan: Plan, stored: list[Comment]) -> Iterator[tuple[CommentRecord, Comment | None]]:

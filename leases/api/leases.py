@@ -3,6 +3,7 @@ from typing import Any
 from django.utils import timezone
 from rest_framework import serializers
 
+from holds import messages
 from holds.holder import Holder, NewHoldInput, SessionInput
 from holds.models import Asked, Cause
 from holds.replies import LeaseReply, holder_of
@@ -88,6 +89,7 @@ class LeaseUpdate(TaskId, SessionInput):
         required=False, help_text="With release: you tried and could not. The task cools down."
     )
     question = MachineText(help_text="With release: parks the task until a person answers.")
+    heard = messages.heard_field()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         attrs["question"] = attrs.get("question", "").strip()
@@ -112,7 +114,7 @@ class OneLeaseReply(serializers.Serializer):
     lease = LeaseReply()
 
 
-class LeaseUpdateReply(OneLeaseReply):
+class LeaseUpdateReply(OneLeaseReply, messages.MessagesReply):
     already_done = serializers.BooleanField()
     next = serializers.CharField(required=False, help_text="Why a runner's lease is still held.")
 
@@ -178,8 +180,11 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     issue = lock_issue_by_ref(actor.workspace.pk, ref) if completes_issue else None
     task, lease = lock_lease(actor, task_id, arguments["generation"])
     now, handoff = timezone.now(), typed(Handoff, arguments)
-    if late_calls.is_already_done(task, lease, Holder.of(actor, arguments), action, now):
-        return {"lease": lease, "already_done": True}
+    is_done = late_calls.is_already_done(task, lease, Holder.of(actor, arguments), action, now)
+    news = messages.exchange([lease], arguments.get("heard", ()))
+    reply = {"lease": lease, "already_done": is_done, **news}
+    if is_done:
+        return reply
     assert task is not None  # deleting a source ends its lease
     failed, question = arguments.get("failed", False), arguments["question"]
     if lease.awaits_runner and (issue or action == Action.RELEASE):
@@ -187,7 +192,7 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
             require_no_obstacle(issue)
         asked = Asked.FAIL if failed else Asked(action)
         advice = supervision.put_off(lease, asked, handoff, now, question)
-        return {"lease": lease, "already_done": False, "next": advice}
+        return reply | {"next": advice}
     if action == Action.HEARTBEAT:
         ttl_seconds = arguments.get("ttl_seconds", lease.ttl_seconds)
         transitions.heartbeat(task, lease, ttl_seconds, handoff, now)
@@ -204,7 +209,7 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
             operation=finished_by,
             next=f"Call {finished_by} with your session_id and generation, or release.",
         )
-    return {"lease": lease, "already_done": False}
+    return reply
 
 
 @operation(

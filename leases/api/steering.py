@@ -15,7 +15,7 @@ from leases.refusals import not_in_pool
 from operations.fields import MAX_NOTE, Input, Items, Prose, Strings, Text, Time
 from operations.operation import Arguments, operation
 from operations.refusal import Refusal, invalid
-from tracker import issues
+from tracker import comments, issues
 from tracker.api.issues import IssueRef, IssueReply
 from tracker.locks import lock_issue
 from tracker.lookups import find
@@ -104,12 +104,10 @@ def send_back_issue(actor: Actor, arguments: Arguments) -> Issue:
     now, note = timezone.now(), arguments["note"]
     if issue.status != Issue.Status.IN_REVIEW:
         raise Refusal("conflict", f"{issue.ref} is {issue.status}, not in review.")
-    columns: dict[str, Any] = {"status": Issue.Status.OPEN}
     if lease := Lease.objects.filter(issue=issue).order_by("generation").last():
         transitions.leave_answer(lease, note)
-    else:
-        columns["description"] = f"{issue.description}\n\nSent back: {note}".lstrip()
-    issues.update(actor, issue, columns, now)
+    issues.update(actor, issue, {"status": Issue.Status.OPEN}, now)
+    comments.add(actor, issue, note, now)
     log.record(actor, "issue.sent_back", issue.ref, now, note=note)
     IssueReply.preload([issue])
     return issue
@@ -142,6 +140,8 @@ def _requeue(actor: Actor, task: Task, answer: str, now: datetime) -> None:
     ended = Lease.objects.filter(task.its_leases)
     if answer and (lease := ended.exclude(ended_at=None).order_by("generation").last()):
         transitions.leave_answer(lease, answer)
+    if answer and (work := task.issue or task.case):
+        comments.add(actor, work, answer, now)
     log.record(actor, "task.requeued", task.task_id, now, was=task.parked, answer=answer)
     task.change(**FRESH_START)
     if not answer:  # the answer is for this row's next holder, and regrouping could remove the row

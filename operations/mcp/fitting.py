@@ -13,9 +13,10 @@ BUDGET = 7_200
 CUTS = [(4000, 50), (2000, 20), (1000, 10), (400, 5), (200, 3), (100, 1)]
 ROWS_CUT = (300, 10)
 # Of these lists, which run from oldest to newest, the end matters most.
-HISTORIES = ("attempts", "updates")
-# A shortened cursor, token or set of arguments would be a wrong one.
-KEPT_WHOLE = ("claim_args", "next_cursor", "resume_token", "session_id", "task_id")
+HISTORIES = ("attempts", "updates", "comments")
+# A shortened cursor, token or set of arguments would be a wrong one. Messages are bounded,
+# and one that is acknowledged never comes again.
+KEPT_WHOLE = ("claim_args", "messages", "next_cursor", "resume_token", "session_id", "task_id")
 
 
 def fits(body: Body) -> bool:

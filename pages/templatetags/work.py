@@ -12,10 +12,14 @@ from claims.models import Claim
 from claims.states import State
 from inbox.availability import IN_WORDS
 from inbox.models import Source
+from inbox.news import Subject
 from inbox.ranking import Part
 from pages.work.holds import project_of, title_of
+from tracker.comments import thread_of
 from tracker.models import Project
 from tracker.permissions import manages, may_steer
+
+COMMENTS_SHOWN = 100
 
 register = template.Library()
 register.filter("claim_title", title_of)
@@ -77,10 +81,12 @@ def claim_buttons(context: template.Context, claim: Claim, project: Project) -> 
 
 @register.filter
 def address(name: str) -> str:
-    """The page for a task id, an issue's ref or a project's key."""
+    """The page for a task id, an issue's or a case's ref, or a project's key."""
     source, _, ref = name.rpartition(":")
     if source and source != Source.BUG:
         return f"/tasks/{name}"
+    if "-T" in ref:
+        return f"/cases/{ref}"
     return f"/issues/{ref}" if "-" in ref else f"/projects/{ref}"
 
 
@@ -130,3 +136,12 @@ def status(value: str) -> SafeString:
     tones = {"in_review": "violet", "done": "green", "completed": "green", "active": "blue"}
     label = value.replace("_", " ").capitalize()
     return format_html('<span class="badge {}">{}</span>', tones.get(value, "gray"), label)
+
+
+@register.inclusion_tag("parts/comments.html", takes_context=True)
+def thread(context: Any, subject: Subject) -> dict[str, Any]:
+    """The latest comments, unless the address has `comments=all`, and a box for one more."""
+    most = None if context["request"].GET.get("comments") == "all" else COMMENTS_SHOWN
+    latest = list(thread_of(subject).reverse()[: most and most + 1])
+    shown = latest[:most][::-1]
+    return {"target": subject.ref, "comments": shown, "has_earlier": len(latest) > len(shown)}

@@ -18,8 +18,8 @@ from pages.frame.listing import count_up_to
 from pages.work.budgets import spent_budgets, unlimited_spending
 from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
 from pages.work.runners import Crew, crew
-from tracker import discovery
-from tracker.models import Issue, Project
+from tracker import comments, discovery
+from tracker.models import Comment, Issue, Project
 from tracker.permissions import manages
 from workspaces.actors import Actor
 from workspaces.models import Workspace
@@ -29,6 +29,8 @@ SHOWN_OF_A_KIND = 4
 
 @dataclass(frozen=True)
 class NeedsYou:
+    questions: list[Comment]
+    question_count: int
     parked: list[Any]
     crashing: list[Any]
     recoveries: FirstOf
@@ -47,6 +49,7 @@ class NeedsYou:
         work = self.parked_count + self.crashing_count + self.recoveries.total + self.review_count
         return (
             work
+            + self.question_count
             + self.stopped_count
             + len(self.crew.stuck)
             + bool(self.crew.missed)
@@ -66,7 +69,10 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
     claims = claims_in_force(actor.workspace, now)
     failing = claims.filter(release_requested_at=None).exclude(failure="")
     stopped = discovery.stopped(actor.workspace).defer("description")
+    questions = comments.open_questions(actor.workspace)
     return NeedsYou(
+        questions=list(questions.select_related("project", "issue", "case")[:SHOWN_OF_A_KIND]),
+        question_count=count_up_to(questions),
         parked=with_last_attempt(actor, list(parked[:SHOWN_OF_A_KIND])),
         crashing=with_last_attempt(actor, list(crashing[:SHOWN_OF_A_KIND])),
         recoveries=visible_claims(actor.workspace, now, pk__in=failing.values("pk")),

@@ -36,10 +36,10 @@ class BlockAdmin(ReadOnlyAdmin):
 
 @admin.register(Comment)
 class CommentAdmin(ReadOnlyAdmin):
-    list_display = ("id", "project", "issue", "author", shortened("text"), "created_at")
-    list_select_related = ("project", "issue")
-    list_filter = ("project__workspace", "created_at")
-    search_fields = ("issue__ref", "author", "text")
+    list_display = ("id", "target", "author", shortened("text"), "awaits_answer", "created_at")
+    list_select_related = ("project", "issue", "case")
+    list_filter = ("project__workspace", "awaits_answer", "created_at")
+    search_fields = ("issue__ref", "case__ref", "project__key", "author", "text")
 
 
 @admin.register(IssueTerms)

@@ -20,6 +20,8 @@ class Comment(models.Model):
     )
     author = models.CharField(max_length=200, help_text="If imported, as its source names them.")
     text = models.TextField()
+    question = models.BooleanField(default=False)
+    awaits_answer = models.BooleanField(default=False, help_text="It shows under Needs you.")
     created_at = models.DateTimeField(default=timezone.now)
     source_id = models.CharField(
         max_length=300, blank=True, help_text="Its id and time at its source, if it was imported."
@@ -35,7 +37,26 @@ class Comment(models.Model):
         indexes = [
             only_where_set("comment", "issue", "created_at"),
             only_where_set("comment", "case", "created_at"),
+            models.Index(
+                fields=["project", "created_at"],
+                condition=Q(issue=None, case=None),
+                name="comment_on_project",
+            ),
+            models.Index(
+                fields=["created_at"], condition=Q(awaits_answer=True), name="comment_unanswered"
+            ),
         ]
 
     def __str__(self) -> str:
         return f"{self.author}, {self.created_at:%Y-%m-%d %H:%M} UTC"
+
+    @property
+    def target(self) -> str:
+        work = self.issue or self.case
+        return work.ref if work else self.project.key
+
+    @property
+    def title(self) -> str:
+        """Its target's."""
+        work = self.issue or self.case
+        return work.title if work else self.project.name

@@ -35,6 +35,10 @@ class Project(Budgeted):
         return self.key
 
     @property
+    def ref(self) -> str:
+        return self.key
+
+    @property
     def is_closed(self) -> bool:
         return self.status != self.Status.ACTIVE
 

@@ -5,6 +5,7 @@ from workspaces.models import LogEntry
 NEEDS_A_PERSON = {
     "task.parked": "is parked",
     "task.question": "has a question",
+    "comment.question": "has a question in its thread",
     "task.cooling": "is cooling down: its leases keep expiring",
     "issue.in_review": "is ready for review",
     "issue.chain_stopped": "is on hold for a person",
@@ -27,7 +28,8 @@ HOLDS = {
     "claim.taken_over": "was taken over",
     "claim.abandoned": "is free: its claim was abandoned",
 }
-EVENTS = NEEDS_A_PERSON | HOLDS
+THREADS = {"comment.added": "has a new comment"}
+EVENTS = NEEDS_A_PERSON | THREADS | HOLDS
 PING = "ping"
 
 

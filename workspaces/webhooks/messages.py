@@ -45,6 +45,7 @@ def _for_slack(event: str, entry: LogEntry) -> dict[str, Any]:
     who = details.get("agent") or entry.actor.rpartition(":")[2]
     what = "A test from Dibs" if event == PING else f"{entry.target} {EVENTS[event]}"
     why = details.get("question") or details.get("reason") or WHY_PARKED.get(details.get("cause"))
+    why = why or details.get("text")
     lines = [f"{what} ({who})", details.get("title") or details.get("machine"), why, _link(entry)]
     text = "\n".join(line[:SLACK_LINE_LENGTH] for line in lines if line)
     # Escaped and unformatted, a title can neither ping a channel nor disguise a link.
@@ -57,7 +58,7 @@ def _link(entry: LogEntry) -> str | None:
     if not settings.DIBS_PUBLIC_URL:
         return None
     ref = entry.target.rpartition(":")[2]
-    if entry.action.startswith(("lease.", "claim.", "issue.")):
+    if entry.action.startswith(("lease.", "claim.", "issue.", "comment.")):
         for pattern, page in PAGES.items():
             if re.fullmatch(pattern, ref):
                 return f"{settings.DIBS_PUBLIC_URL}/{page}/{ref}"
