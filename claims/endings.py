@@ -15,7 +15,7 @@ from holds.replies import holder_of
 from leases import endings as lease_endings
 from leases.transitions import Handoff
 from operations.refusal import Refusal
-from tracker import commit_order, feed, issues, projects
+from tracker import commit_order, feed, issues, projects, review_guard, submissions
 from tracker.models import Issue, Project
 from tracker.obstacles import check_may_finish
 from tracker.permissions import manages, may_build
@@ -117,10 +117,23 @@ class Ending:
         if issue and not issue.is_closed:
             check_may_finish(issue)
             self._complete_lease()
-            issues.update(self.actor, issue, {"status": Issue.Status.DONE}, self.now)
+            columns = {"status": Issue.Status.DONE, **self._work(issue)}
+            issues.update(self.actor, issue, columns, self.now)
+            # Where it is left in review, a repeat must not hand it in again after a verdict.
+            transitions.note_target_closed(self.claim)
         elif issue is None and not project.is_closed:
             self._check_may_close(project)
             projects.update(self.actor, project, {"status": Project.Status.COMPLETED}, self.now)
+
+    def _work(self, issue: Issue) -> dict[str, Any]:
+        """What the claim hands in. One that names no commit leaves one under review alone."""
+        branch, commit = self.claim.branch, self.claim.commit
+        if not commit and (issue.status == Issue.Status.IN_REVIEW or not branch):
+            return {"branch": issue.branch or branch} if branch else {}
+        work = submissions.offered(issue, branch, commit)
+        if self.request.action == "merged" and not review_guard.binds(self.actor, issue.project):
+            work |= {"merged_commit": commit, "merged_at": self.now}
+        return work
 
     def _complete_lease(self) -> None:
         lease = self.target.live_lease(self.now)

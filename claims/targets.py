@@ -14,6 +14,7 @@ from tracker.locks import lock_issue, lock_project
 from tracker.lookups import find, find_project
 from tracker.models import Issue, Project
 from tracker.reconciling import reconcile
+from tracker.submissions import BUILDING
 from workspaces.actors import Actor
 
 
@@ -39,9 +40,8 @@ class Target:
     def live_lease(self, now: datetime) -> Lease | None:
         if self.issue is None:
             return None
-        return (
-            Lease.objects.in_force(now).filter(issue=self.issue).select_related(WITH_HOLDER).first()
-        )
+        building = Lease.objects.in_force(now).filter(BUILDING, issue=self.issue)
+        return building.select_related(WITH_HOLDER).first()
 
     def task_of(self, lease: Lease) -> Task:
         return Task.objects.get(issue=self.issue, task_id=lease.target)

@@ -10,6 +10,7 @@ MODULES = (
     "leases.api.leases",
     "leases.api.supervision",
     "leases.api.testing",
+    "leases.api.reviews",
     "claims.api",
     "leases.api.usage",
     "leases.api.logs",

@@ -11,6 +11,8 @@ from holds.costs.replies import UsageReply
 from holds.models import IS_CLAIM, Hold, Update
 from operations.fields import OrNull, Strings, Time
 from operations.text import head_and_tail
+from tracker.models import Issue
+from tracker.submissions import BUILDING
 
 NEWEST_SHOWN = 100
 OLDER_SHOWN = 10
@@ -69,6 +71,23 @@ def earlier_attempts(now: datetime, *, leases: Q | None, claims: Q | None) -> li
     answered_last = sorted(older, key=lambda old: bool(old["answer"]))
     older = sorted(answered_last[-2 * OLDER_SHOWN :], key=STARTED)
     return [_with_check(attempt) for attempt in _fitted(older + attempts[-NEWEST_SHOWN:])]
+
+
+def handed_in(issue: Issue) -> dict[str, Any]:
+    """What the holder who made the issue's commit said of it, and what its runner found."""
+    built = issue.holds.filter(BUILDING).select_related("agent").order_by("pk")
+    # Another commit's check says nothing of this one.
+    hold = built.filter(commit=issue.commit).last()
+    if hold is None:
+        return {"summary": "", "diffstat": "", "last_check": None}
+    last_word = hold.updates.exclude(note="").values_list("note", flat=True)
+    return {
+        "author": hold.agent.name,
+        "links": hold.links,
+        "summary": hold.note if hold.is_lease else last_word.last() or "",
+        "diffstat": hold.diffstat,
+        "last_check": None if hold.check_passed is None else hold,
+    }
 
 
 def _leases(which: Q) -> list[Hold]:

@@ -40,6 +40,7 @@ class LeaseReply(HoldReply):
     expires_at = Time()
     ended_at = Time(allow_null=True)
     cause = OrNull(help_text="Why it was withdrawn.")
+    reason = OrNull(help_text="Given with a withdrawal, or how a review or a landing came out.")
     note = OrNull()
     links = Strings()
 

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from claims.models import Claim, Sweep
 from inbox import pool
-from inbox.models import Task
+from inbox.models import ON_REQUEST, Task
 from leases.models import Lease
 from workspaces.models import Workspace
 
@@ -35,8 +35,9 @@ SECONDS = Histogram(
 class Work(Collector):
     def collect(self) -> Iterator[Metric]:
         now = timezone.now()
+        free = pool.free_at(now).exclude(source__in=ON_REQUEST)
         parked = Task.objects.filter(parked_at__isnull=False, absence="").exclude(parked="")
-        yield _by_workspace("dibs_tasks_free", "Tasks that can be leased.", pool.free_at(now))
+        yield _by_workspace("dibs_tasks_free", "Tasks that can be leased.", free)
         yield _by_workspace("dibs_tasks_parked", "Tasks that wait for a person.", parked)
         yield _by_workspace("dibs_leases_live", "Leases in force.", Lease.objects.in_force(now))
         yield _by_workspace("dibs_claims_live", "Claims in force.", Claim.objects.in_force(now))

@@ -25,6 +25,7 @@ from operations.transactions import in_transaction
 from tracker.locks import enter_project, lock_cases, lock_issues
 from tracker.models import Case, Issue, Project
 from tracker.search import indexing
+from tracker.submissions import BUILDING
 from workspaces.models import LogEntry, Workspace
 
 BATCH = 300
@@ -62,7 +63,7 @@ def _claim_history(workspace: Workspace) -> Iterator[str]:
         for earlier, later in pairwise(history):
             if later.started_at < earlier.ends_at:
                 yield f"{target}: claims {earlier.pk} and {later.pk} overlap"
-        leases = Lease.objects.filter(issue=history[0].issue_id) if history[0].issue_id else []
+        leases = Lease.objects.filter(BUILDING, issue=history[0].issue_id or 0)
         for lease in leases:
             for claim in history:
                 end = min(lease.ended_at or lease.expires_at, claim.ends_at)

@@ -20,6 +20,12 @@ class Source(models.TextChoices):
     ASSIGNMENT = "assignment"
     SPEC_GAP = "spec_gap", "Spec gap"
     FAILURE_TRIAGE = "failure_triage", "Failure triage"
+    REVIEW = "review"
+    MERGE = "merge"
+
+
+ON_REQUEST = (Source.REVIEW, Source.MERGE)
+"""Offered only to callers that name the source, since a builder's loop could not finish them."""
 
 
 class Absence(models.TextChoices):
@@ -47,6 +53,9 @@ class Parked(models.TextChoices):
     FAILURES = "failures", "It failed three times"
     QUESTION = "question", "An agent asked a question"
     EXPIRIES = "expiries", "Its leases keep expiring"
+    ROUNDS = "rounds", "Changes were requested three times"
+    LANDINGS = "landings", "It keeps failing to land"
+    NOT_PUSHED = "not_pushed", "Its approved commit was never pushed"
 
 
 FRESH_START: dict[str, Any] = {

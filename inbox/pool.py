@@ -5,9 +5,9 @@ from datetime import datetime
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from inbox import availability
+from inbox import authors, availability
 from inbox.availability import ANYONE, HELD, RESERVED, Taker
-from inbox.models import GONE, RANK, ProjectAbsence, Task, TaskLabel
+from inbox.models import GONE, ON_REQUEST, RANK, ProjectAbsence, Source, Task, TaskLabel
 from workspaces.models import Workspace
 
 LABEL_RANK = (
@@ -45,6 +45,10 @@ def ranked(
     tasks = free_at(now, include_held=include_held, taker=taker).filter(agent=wanted.agent_id)
     if wanted.source:
         tasks = tasks.filter(source=wanted.source)
+    else:
+        tasks = tasks.exclude(source__in=ON_REQUEST)
+    if wanted.source == Source.REVIEW and taker.agent_id:
+        tasks = tasks.filter(authors.by_others(workspace.pk, taker.agent_id))
     if wanted.project_id:
         tasks = tasks.filter(project=wanted.project_id)
     elif not (wanted.label or wanted.agent_id):

@@ -7,13 +7,13 @@ from typing import Any
 from django.db.models import Q
 from rest_framework import serializers
 
-from holds.attempts import AttemptReply, earlier_attempts
+from holds.attempts import AttemptReply, CheckReply, earlier_attempts
 from holds.models import Hold
 from holds.replies import holder_of
 from holds.who_holds import holds_on
 from inbox import availability, ranking
 from inbox.availability import ANYONE, Taker, Withheld
-from inbox.models import Source, Task
+from inbox.models import ON_REQUEST, Source, Task
 from inbox.sources import SOURCES
 from operations.fields import OrNull, Strings, Time, WithExtras
 from tracker.api.cases import ResultReply
@@ -22,6 +22,15 @@ from tracker.api.family import AncestorReply, RelativeReply
 from tracker.models import Result
 
 FAILURES_SHOWN = 5
+OF_HANDED_IN_WORK = (
+    "branch",
+    "commit",
+    "summary",
+    "diffstat",
+    "check",
+    "diff_url",
+    "default_branch",
+)
 
 
 class PartReply(serializers.Serializer):
@@ -72,6 +81,16 @@ class TaskReply(RowReply):
     on_hold = serializers.CharField(required=False)
     waits_for = Strings(required=False, help_text="Blockers, children, and ancestors on hold.")
     discovered_from = OrNull(required=False)
+    branch = OrNull(required=False, help_text="Of work that was handed in.")
+    commit = OrNull(required=False)
+    summary = OrNull(required=False, help_text="What its author said of the work.")
+    diffstat = OrNull(required=False)
+    check = CheckReply(required=False, allow_null=True, source="last_check")
+    diff_url = OrNull(required=False)
+    default_branch = OrNull(required=False)
+    merge_default_branch = serializers.BooleanField(
+        required=False, help_text="It failed to land: merge the default branch into its branch."
+    )
     case = serializers.CharField(required=False, source="case_ref", help_text="The case's ref.")
     purpose = serializers.CharField(required=False)
     steps = serializers.CharField(required=False)
@@ -79,6 +98,14 @@ class TaskReply(RowReply):
     cases = Strings(required=False, help_text="A group's cases.")
     failures = ResultReply(many=True, help_text=f"The newest {FAILURES_SHOWN}.")
     attempts = AttemptReply(many=True, help_text="What earlier holders left, oldest first.")
+
+    def to_representation(self, task: Any) -> dict[str, Any]:
+        shown = super().to_representation(task)
+        if task.source not in ON_REQUEST:
+            for name in OF_HANDED_IN_WORK:
+                if shown[name] is None:
+                    del shown[name]
+        return shown
 
 
 def as_rows(tasks: Sequence[Task], now: datetime, taker: Taker = ANYONE) -> list[Any]:

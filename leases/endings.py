@@ -6,7 +6,7 @@ from datetime import datetime
 from holds.models import Cause, Outcome
 from holds.permissions import check_may_end_hold
 from inbox import groups, memory
-from inbox.models import GONE, NEW_WORK, Absence, ProjectAbsence, Source, Task
+from inbox.models import GONE, NEW_WORK, ON_REQUEST, Absence, ProjectAbsence, Source, Task
 from leases import setbacks, supervision, transitions
 from leases.lookups import open_leases
 from leases.models import Lease
@@ -30,10 +30,12 @@ def release(
     regroup(actor, task, now)
 
 
-def complete(actor: Actor, task: Task, lease: Lease, handoff: Handoff, now: datetime) -> None:
+def complete(
+    actor: Actor, task: Task, lease: Lease, handoff: Handoff, now: datetime, **details: str
+) -> None:
     """The caller goes on to finish the work, in the same transaction."""
     supervision.require_passed_check(lease)
-    transitions.end(actor, task, lease, Outcome.COMPLETED, now, handoff)
+    transitions.end(actor, task, lease, Outcome.COMPLETED, now, handoff, **details)
     if memory.remembers(task):
         task.change(**NEW_WORK)
 
@@ -98,4 +100,4 @@ def _needs_no_permission(actor: Actor, task: Task, now: datetime) -> bool:
     if actor.agent or task.absence == Absence.DELETED:
         return False
     has_spec = task.is_spec_work and task.case is not None and bool(task.case.spec)
-    return has_spec or task.source == Source.FAILURE_TRIAGE
+    return has_spec or task.source in (Source.FAILURE_TRIAGE, *ON_REQUEST)

@@ -13,8 +13,9 @@ from holds.holder import Holder
 from holds.models import WITH_HOLDER, Outcome
 from holds.replies import claimed_by_another, holder_of, leased_to_another
 from inbox import availability
+from inbox.authors import is_own_review
 from inbox.availability import RESERVED, Taker
-from inbox.models import Absence, Task
+from inbox.models import Absence, Source, Task
 from inbox.pool import Filter
 from leases import endings, late_calls, picking, refusals, setbacks, transitions
 from leases.lookups import open_lease, present_holder
@@ -44,7 +45,7 @@ class Grant:
 def lease_next(
     actor: Actor, holder: Holder, places: Sequence[Filter], ttl_seconds: int
 ) -> Grant | None:
-    spent = budgets.spent_for(actor, timezone.now())
+    spent = _spent(actor, places[0].source, timezone.now())
     spent.check(places[0].project_id)
     # Skipping locked rows spreads concurrent callers over the top tasks. A skipped row may turn
     # out to be free, so before answering "nothing" look again, waiting for each.
@@ -78,10 +79,12 @@ def lease_task(actor: Actor, task: Task, holder: Holder, ttl_seconds: int) -> Gr
         raise _grouped(task, now)
     if cause or task.agent_id not in (None, holder.agent.pk):
         raise not_in_pool(task.task_id, cause or "assigned", until)
+    if is_own_review(task, holder.agent.pk):
+        raise not_in_pool(task.task_id, "own_work")
     if task.generation or task.assignment_id:
         check_not_revoked(holder, task.task_id, now)
     if not task.is_claimed(now):  # Otherwise it is the caller's own work, or is refused as held.
-        budgets.spent_for(actor, now).check(task.project_id)
+        _spent(actor, task.source, now).check(task.project_id)
     return _grant(actor, task, holder, ttl_seconds, now)
 
 
@@ -125,6 +128,11 @@ def check_not_reserved(holder: Holder, project_id: int, task_id: str, now: datet
     for claim in Claim.objects.reserving(now).filter(project=project_id):
         if not claim.is_held_by(holder):
             raise not_in_pool(task_id, RESERVED, claim.ends_at, holder=holder_of(claim, now))
+
+
+def _spent(actor: Actor, source: str, now: datetime) -> budgets.Spent:
+    """Landing costs nothing, so no budget stops it."""
+    return budgets.Spent() if source == Source.MERGE else budgets.spent_for(actor, now)
 
 
 def _grant(

@@ -9,10 +9,10 @@ from django.db.models import QuerySet
 
 from holds.holder import Holder
 from holds.models import Cause, Outcome
-from inbox import availability
+from inbox import authors, availability
 from inbox.availability import Taker
 from inbox.locking import TASK, locked
-from inbox.models import ASKS_FOR, Task, asks_for
+from inbox.models import ASKS_FOR, ON_REQUEST, Source, Task, asks_for
 from inbox.pool import Filter, ranked
 from leases.models import Lease
 from operations import sql
@@ -35,6 +35,7 @@ BEST_TASK = """
     ORDER BY {rank}.pinned DESC, {rank}.score DESC, {rank}.source_updated_at, {last}
     LIMIT 1 {lock}
 """
+UNASKED = " AND ".join(f"source <> '{source}'" for source in ON_REQUEST)
 WITH_LABEL = """
     JOIN inbox_tasklabel label ON label.task_id = inbox_task.id
     AND label.workspace_id = %(workspace)s AND label.name = %(label)s
@@ -58,7 +59,14 @@ def lock_best(
 ) -> Task | None:
     """The top of `pool.ranked`, locked."""
     task = TASK.first(
-        _statement(*map(bool, vars(wanted).values()), skip_locked, not_in_projects),
+        _statement(
+            bool(wanted.project_id),
+            wanted.source,
+            bool(wanted.label),
+            bool(wanted.agent_id),
+            skip_locked,
+            not_in_projects,
+        ),
         workspace=workspace.pk,
         project=wanted.project_id,
         source=wanted.source,
@@ -116,15 +124,16 @@ def _just_ended(holder: Holder, now: datetime, **how: str) -> QuerySet[Lease]:
 @lru_cache(maxsize=256)
 def _statement(
     project: bool,
-    source: bool,
+    source: str,
     label: bool,
     own: bool,
     skip_locked: bool,
     not_in_projects: tuple[int, ...],
 ) -> str:
     wanted = ["inbox_task.agent_id = %(agent)s" if own else "inbox_task.agent_id IS NULL"]
-    if source:
-        wanted.append("source = %(source)s")
+    wanted.append("source = %(source)s" if source else UNASKED)
+    if source == Source.REVIEW:
+        wanted.append(authors.BY_OTHERS)
     if project:
         wanted.append("project_id = %(project)s")
     elif not (label or own):  # As in `pool.ranked`, which says why.

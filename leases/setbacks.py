@@ -33,7 +33,7 @@ def after_expiry(workspace: Workspace, task: Task, lease: Lease) -> None:
     server = Actor.server(workspace)
     task.change(expiries=task.expiries + 1, cooling_until=task.crash_wait_until)
     if workspace.max_expiries and task.expiries >= workspace.max_expiries:
-        _park(server, task, Parked.EXPIRIES, lease.expires_at)
+        park(server, task, Parked.EXPIRIES, lease.expires_at)
     elif until := task.crash_wait_until:
         log.record(
             server, "task.cooling", task.task_id, lease.expires_at, title=task.title, until=until
@@ -62,9 +62,9 @@ def _set_back(actor: Actor, task: Task, lease: Lease, now: datetime) -> None:
         cooled_at = now + _cool_down(min(task.failed_releases, FAILURES_THAT_PARK))
         task.change(failed_releases=task.failed_releases + 1, cooling_until=cooled_at)
     if lease.question:
-        _park(actor, task, Parked.QUESTION, now, question=lease.question)
+        park(actor, task, Parked.QUESTION, now, question=lease.question)
     elif lease.failed and task.failed_releases >= FAILURES_THAT_PARK:
-        _park(actor, task, Parked.FAILURES, now)
+        park(actor, task, Parked.FAILURES, now)
 
 
 def _expiries_before(lease: Lease) -> int:
@@ -83,6 +83,6 @@ def _cool_down(doublings: int) -> timedelta:
     return min(FIRST_COOL_DOWN * 2**doublings, LONGEST_COOL_DOWN)
 
 
-def _park(actor: Actor, task: Task, cause: str, now: datetime, **details: Any) -> None:
+def park(actor: Actor, task: Task, cause: str, now: datetime, **details: Any) -> None:
     task.change(parked=cause, parked_at=now)
     log.record(actor, "task.parked", task.task_id, now, cause=cause, title=task.title, **details)

@@ -4,7 +4,7 @@ The agent shares the runner's key and session, so a token that only the runner h
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from hmac import compare_digest
 
@@ -12,7 +12,7 @@ from django.db.models import Q
 
 from holds.holder import Holder
 from holds.models import Asked, Outcome
-from inbox.models import Task
+from inbox.models import Source, Task
 from leases import refusals, transitions
 from leases.lookups import find_lease
 from leases.models import Lease
@@ -48,7 +48,7 @@ def begin(actor: Actor, lease: Lease, token: str, check_command: str, branch: st
         lease,
         runner_token=token,
         awaits_runner=True,
-        check_command=check_command if lease.issue_id else "",
+        check_command=check_command if lease.target.startswith(f"{Source.BUG}:") else "",
         branch=branch or lease.branch,
     )
 
@@ -67,6 +67,13 @@ def record(lease: Lease, found: Record, *, finished: bool) -> None:
     if columns.get("commit", lease.commit) != lease.commit:
         columns = {"check_passed": None, "check_output": ""} | columns
     transitions.record(lease, awaits_runner=lease.awaits_runner and not finished, **columns)
+
+
+def unless_recorded(lease: Lease, handoff: Handoff) -> Handoff:
+    """The agent cannot replace the commit that its runner saved and checked."""
+    return (
+        replace(handoff, branch="", commit="") if lease.runner_token and lease.commit else handoff
+    )
 
 
 def put_off(lease: Lease, asked: Asked, handoff: Handoff, now: datetime, question: str = "") -> str:

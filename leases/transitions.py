@@ -45,6 +45,7 @@ class Handoff:
     note: str = ""
     branch: str = ""
     links: Sequence[str] = ()
+    commit: str = ""
 
 
 def grant(
@@ -160,19 +161,23 @@ def _hold(task: Task, until: datetime | None) -> None:
 
 def _change(lease: Lease, now: datetime, **columns: Any) -> None:
     """Change a lease that is in force."""
-    change = CHANGE_LEASE.format(assignments=", ".join(f"{name} = %({name})s" for name in columns))
+    change = CHANGE_LEASE.format(
+        assignments=", ".join(f'"{name}" = %({name})s' for name in columns)
+    )
     if not sql.execute(change, id=lease.pk, held_by=lease.session_id, now=now, **columns):
         raise refusals.lost(lease.target)
     vars(lease).update(columns)
 
 
 def _added(lease: Lease, handoff: Handoff) -> dict[str, Any]:
-    """Notes and links add up over a lease's updates; the branch is the last one named."""
+    """Notes and links add up over a lease's updates; branch and commit are the last named."""
     columns: dict[str, Any] = {}
     if handoff.note:
         columns["note"] = _appended(lease.note, handoff.note)
     if handoff.branch:
         columns["branch"] = handoff.branch
+    if handoff.commit:
+        columns["commit"] = handoff.commit
     if handoff.links:
         columns["links"] = list(dict.fromkeys([*lease.links, *handoff.links]))[-MAX_LINKS:]
     return columns

@@ -24,7 +24,7 @@ from holds.models import Hold
 from inbox import pool
 from inbox.api.inbox import pool_filter
 from inbox.availability import ANYONE, CAUSES, RESERVED, Taker, is_free
-from inbox.models import Task
+from inbox.models import Source, Task
 from leases import picking
 from leases.api.leases import claim_next_task
 from operations.operation import Arguments, Operation
@@ -165,7 +165,10 @@ def _share_out(waiters: list[Waiter]) -> dict[tuple[int, str], Waiter]:
     for waiter in waiters:
         workspace, spent = waiter.agent.workspace, budgets.binding(overruns, waiter.agent)
         taker = Taker(waiter.agent.pk, waiter.session_id)
-        taker = taker if taker in reservers else ANYONE  # The others share one list.
+        source = waiter.filters[0].source
+        spent = budgets.Spent() if source == Source.MERGE else spent
+        if taker not in reservers and source != Source.REVIEW:
+            taker = ANYONE  # These share one list.
         for wanted in waiter.filters:
             has_none = wanted.agent_id and wanted.agent_id not in with_own_work
             if has_none or spent.stops(wanted.project_id):

@@ -25,6 +25,12 @@ class ProjectForm(BudgetForm):
         help_text="Only failures on it make tasks. If empty, main or master, until dibs report "
         "learns it from the repository.",
     )
+    repository_url = forms.Line(
+        required=False, label="Repository", help_text="Its web address, for links to diffs."
+    )
+    agent_review = BooleanField(
+        required=False, label="Agents review each other’s work, and none finishes its own"
+    )
     review_unblocks = BooleanField(
         required=False, label="A blocker that is in review no longer blocks"
     )

@@ -12,7 +12,7 @@ from inbox import news
 from operations import sql
 from operations.bulk import update_rows
 from operations.refusal import Refusal
-from tracker import discovery, feed, linking
+from tracker import discovery, feed, linking, review_guard, submissions
 from tracker.editing import Columns, insert_numbered, save_edits
 from tracker.hold_terms import with_terms
 from tracker.locks import IssueLock
@@ -20,7 +20,12 @@ from tracker.models import Case, Change, Counter, Issue, Project, Result
 from tracker.models.issues import LONGEST_CHAIN
 from tracker.obstacles import check_may_finish
 from tracker.permissions import speaks_for_a_person
-from tracker.reconciling import prepare_new_statuses, prepare_to_delete, reconcile
+from tracker.reconciling import (
+    prepare_new_commits,
+    prepare_new_statuses,
+    prepare_to_delete,
+    reconcile,
+)
 from tracker.search import indexing
 from workspaces import log
 from workspaces.actors import Actor
@@ -28,7 +33,8 @@ from workspaces.actors import Actor
 INHERITED = ("kind", "priority", "labels", "feature_id")
 """By the parts of a split, so that they reach the agents who would have taken the whole."""
 SEND_TO_REVIEW = """
-    UPDATE tracker_issue SET status = 'in_review', updated_at = %(now)s WHERE id = %(issue)s
+    UPDATE tracker_issue SET status = 'in_review', updated_at = %(now)s, branch = %(branch)s,
+    "commit" = %(commit)s, merge_default_branch = FALSE WHERE id = %(issue)s
 """
 
 
@@ -60,7 +66,11 @@ def create_many(
             details = {"title": issue.title, "reason": issue.on_hold}
             log.record(actor, "issue.chain_stopped", issue.ref, now, **details)
     # Any other has no task, and bears on none.
-    reconcile(actor, now, issues=[row.pk for row in issues if row.is_for_agents or row in linked])
+    to_review = {
+        row for row in issues if row.status == Issue.Status.IN_REVIEW and project.agent_review
+    }
+    bearing = [row.pk for row in issues if row.is_for_agents or row in linked or row in to_review]
+    reconcile(actor, now, issues=bearing)
     bugs = [issue for issue in issues if issue.kind == Issue.Kind.BUG and not issue.is_closed]
     entries = [feed.Entry(Change.Kind.NEW_BUG, bug.ref, bug.title) for bug in bugs]
     feed.publish(actor, project, entries, now)
@@ -74,9 +84,11 @@ def update_many(
     blocked_by: Mapping[Issue, Sequence[int]] | None = None,
 ) -> None:
     """`blocked_by` replaces the blockers of those among the edited issues that it has."""
+    edits = review_guard.kept_unfinished(actor, edits)
     edits = {row: discovery.after_lifting(actor, row, edits[row]) for row in edits}
     edits = {row: with_terms(row, columns) for row, columns in edits.items()}
     edits, relinked = linking.relink(actor, edits, blocked_by or {})
+    edits = {row: submissions.with_review_state(row, edits[row]) for row in edits}
     dated = {
         row: {"updated_at": now} | edits[row] for row in blocked_by or () if row.pk in relinked
     }
@@ -84,6 +96,9 @@ def update_many(
     indexing.refresh([issue for issue, old in changed.items() if old.keys() & indexing.SEARCHED])
     moved = [issue for issue, old in changed.items() if "status" in old]
     prepare_new_statuses(actor, moved, now)
+    if recommitted := submissions.with_new_commit(changed):
+        prepare_new_commits(actor, recommitted, now)
+    submissions.note_submitter(actor, [*moved, *recommitted])
     for issue in moved:
         _log_status(actor, issue, changed[issue]["status"], issue.status, now)
     if fixed := [issue for issue in moved if issue.status == Issue.Status.DONE]:
@@ -102,12 +117,15 @@ def create(
     now: datetime,
     session_id: str = "",
 ) -> Issue:
+    if columns.get("status") == Issue.Status.DONE and review_guard.binds(actor, project):
+        columns = columns | {"status": Issue.Status.IN_REVIEW}
     is_unfinished = columns.get("status", Issue.Status.OPEN) in Issue.UNFINISHED
     if columns.get("parent_id") and is_unfinished:
         columns = {"any_agent": _open_parent(columns["parent_id"]).any_agent} | columns
     ids = linking.past_duplicates(actor, [blocker.pk for blocker in blocked_by])
     (issue,) = create_many(actor, project, [columns], now, blocked_by=ids, session_id=session_id)
     issue.project = project
+    submissions.note_submitter(actor, [issue])
     return issue
 
 
@@ -142,6 +160,7 @@ def update(
 ) -> None:
     """An edit by hand. Unlike news from another tracker, it must keep a family's work in order."""
     old_status, old_parent, old_hold = issue.status, issue.parent_id, issue.on_hold
+    review_guard.check_may_cancel(actor, issue, columns)
     links = {}
     if blocked_by is not None:
         links[issue] = linking.past_duplicates(actor, [blocker.pk for blocker in blocked_by])
@@ -161,13 +180,16 @@ def save_source_ids(issues: Sequence[Issue]) -> None:
     indexing.refresh(issues)
 
 
-def send_to_review(actor: Actor, issue: IssueLock, now: datetime) -> None:
+def send_to_review(actor: Actor, issue: IssueLock, branch: str, commit: str, now: datetime) -> None:
     """For an open issue whose lease has just been completed. The caller reconciles."""
-    sql.execute(SEND_TO_REVIEW, issue=issue.pk, now=now)
+    sql.execute(
+        SEND_TO_REVIEW, issue=issue.pk, now=now, **submissions.offered(issue, branch, commit)
+    )
     _log_status(actor, issue, Issue.Status.OPEN, Issue.Status.IN_REVIEW, now)
 
 
 def delete(actor: Actor, issue: Issue, now: datetime) -> None:
+    review_guard.check_may_delete(actor, issue)
     neighbours = set(linking.neighbours_of([issue.pk]).values_list("pk", flat=True))
     linking.check_may_unlink(actor, issue.blocking.values("issue"))
     linking.check_may_unlink(actor, [issue.parent_id, *issue.children.values_list("pk", flat=True)])

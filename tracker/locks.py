@@ -21,7 +21,10 @@ ENTER_PROJECT_OF_ISSUE = f"""
     SELECT id, {gate("project", "project_id")} FROM tracker_issue
     WHERE workspace_id = %(workspace)s AND ref = %(ref)s
 """
-LOCK_ISSUE = f"SELECT title FROM tracker_issue WHERE id = %(issue)s {sql.row_lock()}"
+LOCK_ISSUE = f"""
+    SELECT title, branch, "commit", (SELECT agent_review FROM tracker_project WHERE id = project_id)
+    FROM tracker_issue WHERE id = %(issue)s {sql.row_lock()}
+"""
 LOCK_LINKS_IF_ANY = f"""
     SELECT {gate("links", "%(workspace)s", alone=True)}
     WHERE EXISTS (SELECT 1 FROM tracker_block WHERE issue_id = %(issue)s OR blocker_id = %(issue)s)
@@ -34,6 +37,9 @@ class IssueLock(NamedTuple):
     pk: int
     ref: str
     title: str
+    branch: str
+    commit: str
+    agent_review: bool
     is_linked: bool
 
 
@@ -96,9 +102,9 @@ def lock_issue(issue: Issue, others: Collection[Issue] | None = None) -> Issue:
 def lock_issue_by_ref(workspace_id: int, ref: str) -> IssueLock | None:
     """`lock_issue` in plain SQL, for completing a lease. The caller locks the task next."""
     for pk, _ in sql.fetch(ENTER_PROJECT_OF_ISSUE, workspace=workspace_id, ref=ref):
-        for (title,) in sql.fetch(LOCK_ISSUE, issue=pk):
+        for title, branch, commit, agent_review in sql.fetch(LOCK_ISSUE, issue=pk):
             is_linked = bool(sql.fetch(LOCK_LINKS_IF_ANY, workspace=workspace_id, issue=pk))
-            return IssueLock(pk, ref, title, is_linked)
+            return IssueLock(pk, ref, title, branch, commit, bool(agent_review), is_linked)
     return None
 
 

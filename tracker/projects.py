@@ -1,5 +1,6 @@
 """Creating, changing and deleting projects."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
@@ -12,13 +13,13 @@ from operations.refusal import Refusal
 from tracker import discovery, linking
 from tracker.editing import save_changes
 from tracker.locks import lock_project
-from tracker.models import Counter, Project, Result
+from tracker.models import Counter, Issue, Project, Result
 from tracker.models.cases import UNTRIAGED
 from tracker.reconciling import reconcile
 from workspaces import budgets, log
 from workspaces.actors import Actor
 
-STEER_THE_INBOX = {"status", "paused", "default_branch", "review_unblocks"}
+STEER_THE_INBOX = {"status", "paused", "default_branch", "review_unblocks", "agent_review"}
 """Changing one of these needs `lock_project(alone=True)`."""
 
 
@@ -54,6 +55,10 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
     if "default_branch" in old:
         branches = {"old": old["default_branch"], "new": project.default_branch}
         log.record(actor, "project.default_branch_changed", project.key, now, **branches)
+    if "agent_review" in old:
+        log.record(
+            actor, "project.agent_review_changed", project.key, now, new=project.agent_review
+        )
     if "paused" in old:
         action = "project.paused" if project.paused else "project.resumed"
         log.record(actor, action, project.key, now)
@@ -62,7 +67,7 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
             actor,
             now,
             projects=[project.pk],
-            issues=_ids(project.issues.exclude(blocks=None)) if "review_unblocks" in old else (),
+            issues=_affected_issues(project, old.keys()),
             cases=_failing_cases(project) if "default_branch" in old else (),
         )
     news.tell_of_edits(actor, {project: old}, now)
@@ -90,6 +95,12 @@ def delete(actor: Actor, project: Project, now: datetime) -> None:
     discovery.forget(project.workspace_id, discovered_from__startswith=f"{project.key}-")
     project.delete()
     reconcile(actor, now, issues=neighbours | bugs, cases=cases)
+
+
+def _affected_issues(project: Project, settings: Collection[str]) -> set[int]:
+    waiting = _ids(project.issues.exclude(blocks=None)) if "review_unblocks" in settings else set()
+    in_review = project.issues.filter(status=Issue.Status.IN_REVIEW)
+    return waiting | _ids(in_review) if "agent_review" in settings else waiting
 
 
 def _failing_cases(project: Project) -> set[int]:

@@ -13,6 +13,7 @@ from claims import closing
 from holds.permissions import check_may_delete
 from inbox.sync import Sync, chunks
 from leases import endings, supervision
+from leases.review import new_commits
 from tracker.models import Block, Case, Issue
 from workspaces.actors import Actor
 
@@ -46,6 +47,10 @@ def reconcile(
 
 def prepare_new_statuses(actor: Actor, moved: Collection[Issue], now: datetime) -> None:
     supervision.require_no_check_awaited(actor, moved, now)
+
+
+def prepare_new_commits(actor: Actor, in_review: Collection[Issue], now: datetime) -> None:
+    new_commits.start_afresh(actor, in_review, now)
 
 
 def prepare_to_delete(actor: Actor, work: Issue | Case, now: datetime) -> None:

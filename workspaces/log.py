@@ -14,6 +14,7 @@ SUBJECTS = {
     "claim": "Claims",
     "task": "Tasks",
     "issue": "Issues",
+    "landing": "The merge queue",
     "case": "Test cases",
     "comment": "Comments",
     "project": "Projects",

@@ -18,7 +18,7 @@ from dibs.plugin.ledger import FINISHING_CALLS
 from dibs.plugin.session import Session
 
 ERROR, REFUSED, NO_WORK = 1, 3, 4
-SOURCES = ("bug", "assignment", "spec_gap", "failure_triage")
+SOURCES = ("bug", "assignment", "spec_gap", "failure_triage", "review", "merge")
 
 Command = Callable[..., None]
 

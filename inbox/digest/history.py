@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from inbox import availability
 from inbox.digest.outcomes import Period
-from inbox.models import WAITING, PoolSample, ProjectAbsence, Task
+from inbox.models import ON_REQUEST, WAITING, PoolSample, ProjectAbsence, Task
 from workspaces.models import Workspace
 
 PARTS = ("ready", "held", "deferred", "parked")
@@ -38,7 +38,7 @@ def count(workspace: Workspace, now: datetime) -> Counts:
         absence__in=("", *WAITING),
         project_absence__in=("", ProjectAbsence.PAUSED),
         group=None,
-    )
+    ).filter(~Q(source__in=ON_REQUEST) | ~Q(parked=""))
     part = Case(
         When(Q(held_until__gt=now) | Q(claimed_until__gt=now), Value("held")),
         When(~Q(parked=""), Value("parked")),

@@ -9,11 +9,13 @@ from inbox.sources.assignments import Assignments
 from inbox.sources.base import TaskSource
 from inbox.sources.bugs import Bugs
 from inbox.sources.failures import Failures
+from inbox.sources.reviews import Merges, Reviews
 from inbox.sources.spec_gaps import SpecGaps
 from tracker.models import Case, Issue
 
 SOURCES: dict[str, TaskSource[Any]] = {
-    source.name: source for source in (Bugs(), Assignments(), SpecGaps(), Failures())
+    source.name: source
+    for source in (Bugs(), Assignments(), SpecGaps(), Failures(), Reviews(), Merges())
 }
 
 

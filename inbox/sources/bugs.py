@@ -20,7 +20,8 @@ DETAILS = ("description", "kind", "repro_command", "repro_steps", "source_url", 
 HAS_FAMILY = """issue.parent_id IS NOT NULL
     OR EXISTS (SELECT 1 FROM tracker_issue child WHERE child.parent_id = issue.id)"""
 READ_DETAILS = f"""
-    SELECT feature.name, repro_links, {", ".join(f"issue.{name}" for name in DETAILS)},
+    SELECT feature.name, repro_links, branch, merge_default_branch,
+        {", ".join(f"issue.{name}" for name in DETAILS)},
         (SELECT count(*) FROM tracker_comment WHERE issue_id = issue.id), {HAS_FAMILY}
     FROM tracker_issue issue LEFT JOIN tracker_feature feature ON feature.id = issue.feature_id
     WHERE issue.id = %(issue)s
@@ -37,8 +38,8 @@ class Bugs(TaskSource[Issue]):
             if issue.status == Issue.Status.OPEN and issue.is_for_agents
         }
         if tasks:
-            _note_obstacles(tasks, [work[pk] for pk in tasks])
-            _note_blocking(tasks)
+            note_obstacles(tasks, [work[pk] for pk in tasks])
+            note_blocking(tasks)
             _note_failures(tasks)
             _note_claims(tasks)
         return tasks.values()
@@ -48,10 +49,12 @@ class Bugs(TaskSource[Issue]):
 
     def details(self, task: Task) -> dict[str, Any]:
         rows = sql.fetch(READ_DETAILS, issue=task.issue_id)
-        for feature, links, *texts, said, has_family in rows:
+        for feature, links, branch, must_merge, *texts, said, has_family in rows:
             named = dict(zip(DETAILS, texts, strict=True))
             thread = newest(Comment.objects.filter(issue=task.issue_id)) if said else []
             named |= {"comments": thread, "comment_count": said}
+            if branch or must_merge:
+                named |= {"branch": branch, "merge_default_branch": bool(must_merge)}
             named |= _surroundings(task) if has_family or task.absence in WAITING else {}
             return {**named, "feature_name": feature, "repro_links": json.loads(links)}
         return {}
@@ -95,7 +98,7 @@ def _surroundings(task: Task) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value}
 
 
-def _note_obstacles(tasks: dict[int, Task], issues: list[Issue]) -> None:
+def note_obstacles(tasks: dict[int, Task], issues: list[Issue]) -> None:
     obstacles = Obstacles(issues)
     parents = set(unfinished_children(tasks).values_list("parent", flat=True).distinct())
     for issue in issues:
@@ -107,7 +110,7 @@ def _note_obstacles(tasks: dict[int, Task], issues: list[Issue]) -> None:
             tasks[issue.pk].absence = Absence.HAS_CHILDREN
 
 
-def _note_blocking(tasks: dict[int, Task]) -> None:
+def note_blocking(tasks: dict[int, Task]) -> None:
     blocks, is_open = Block.objects.filter(blocker__in=tasks), Q(issue__status=Issue.Status.OPEN)
     for _, blocker in values_if_any(blocks, len(tasks), is_open, "blocker"):
         tasks[blocker].blocks_others = True

@@ -1,4 +1,4 @@
-"""An import leaves alone what another's agent holds, if the change could end the hold.
+"""An import neither ends another's hold nor goes round a review.
 
 Through the API that change is refused. Here one record must not cost the rest of its batch.
 """
@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from holds.permissions import held_by_others
 from intake.imports.plans import Plan
+from tracker import review_guard
 from tracker.models import Case, Issue, Project
 from tracker.models.common import ANY_AGENT
 from workspaces.actors import Actor
@@ -30,3 +31,20 @@ def skip_held_work(
                 f"{plan.row.ref} was left as it is, because {agent} holds it. Import this "
                 f"again once it is free, or as someone who manages {project.key}."
             )
+
+
+def leave_to_review(actor: Actor, project: Project, plans: list[Plan]) -> None:
+    """Say beforehand what `review_guard` would make of these. A manager's import closes them."""
+    for plan in plans if review_guard.binds(actor, project) else ():
+        status = plan.changes.get("status", Issue.Status.OPEN)
+        if not plan.row or plan.row.is_closed or status in Issue.UNFINISHED:
+            continue
+        del plan.changes["status"]
+        if status == Issue.Status.DONE and plan.row.status == Issue.Status.OPEN:
+            plan.changes["status"] = Issue.Status.IN_REVIEW
+        plan.action = plan.action if plan.changes else "unchanged"
+        plan.to_remember["status"] = plan.before.get("status", Issue.Status.OPEN)
+        plan.warnings.append(
+            f"{plan.row.ref} is not marked {status}, because {project.key} has its work reviewed. "
+            "That needs someone who manages the project."
+        )

@@ -12,7 +12,7 @@ from django.utils import timezone
 from intake.imports import own_exports
 from intake.imports.comments import store_comments
 from intake.imports.features import describe_features
-from intake.imports.held_work import skip_held_work
+from intake.imports.held_work import leave_to_review, skip_held_work
 from intake.imports.identity import fuller_key
 from intake.imports.options import Options
 from intake.imports.origins import Matches, has_title_of, marks_of
@@ -23,7 +23,7 @@ from operations.refusal import Refusal
 from tracker.editing import Columns, set_changed
 from tracker.locks import enter_intake
 from tracker.lookups import assignee_fields, each_to_columns
-from tracker.models import Project
+from tracker.models import Issue, Project
 from workspaces.actors import Actor
 
 
@@ -63,6 +63,8 @@ class Importer(ABC):
         for plan in plans:
             self.decide(plan)
         skip_held_work(self.actor, self.project, self.model, plans)
+        if self.model is Issue:
+            leave_to_review(self.actor, self.project, plans)
         dry_run, taken = self.options.dry_run, [p for p in plans if p.action != "skipped"]
         describe_features(self.project, [p for p in taken if self._brings_features(p)], dry_run)
         if not dry_run:

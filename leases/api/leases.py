@@ -11,7 +11,7 @@ from inbox import replies
 from inbox.api.inbox import TaskFilter, pool_filter
 from inbox.locking import lock_task
 from inbox.lookups import TaskId, no_such_task
-from inbox.models import Absence, Source
+from inbox.models import ON_REQUEST, Absence, Source
 from inbox.sources import SOURCES
 from leases import (
     endings,
@@ -30,7 +30,7 @@ from leases.transitions import Handoff
 from operations.fields import MAX_SERIAL, Items, Link, MachineText
 from operations.operation import Arguments, operation, typed
 from operations.refusal import Refusal
-from tracker.api.common import branch_field
+from tracker.api.common import branch_field, commit_field
 from tracker.locks import lock_issue_by_ref
 from tracker.permissions import may_steer
 from workspaces.actors import Actor, require_agent, require_work_scope
@@ -84,6 +84,7 @@ class LeaseUpdate(TaskId, SessionInput):
     ttl_seconds = ttl_field(required=False)
     note = MachineText(help_text="For the next holder and for people.")
     branch = branch_field()
+    commit = commit_field(required=False, allow_blank=True)
     links = Items(Link(), help_text="Such as a pull request.")
     failed = serializers.BooleanField(
         required=False, help_text="With release: you tried and could not. The task cools down."
@@ -179,7 +180,7 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     completes_issue = action == Action.COMPLETE and source == Source.BUG
     issue = lock_issue_by_ref(actor.workspace.pk, ref) if completes_issue else None
     task, lease = lock_lease(actor, task_id, arguments["generation"])
-    now, handoff = timezone.now(), typed(Handoff, arguments)
+    now, handoff = timezone.now(), supervision.unless_recorded(lease, typed(Handoff, arguments))
     is_done = late_calls.is_already_done(task, lease, Holder.of(actor, arguments), action, now)
     news = messages.exchange([lease], arguments.get("heard", ()))
     reply = {"lease": lease, "already_done": is_done, **news}
@@ -257,4 +258,6 @@ def _never_pooled(actor: Actor, task_id: str) -> Refusal:
     if source not in SOURCES:
         return no_such_task(task_id)
     is_open = SOURCES[source].find_work(actor, ref).status == "open"
+    if source in ON_REQUEST:
+        return refusals.not_in_pool(task_id, f"no_{source}_due")
     return refusals.not_in_pool(task_id, Absence.REASSIGNED if is_open else Absence.FINISHED)

@@ -21,6 +21,7 @@ from tracker.locks import lock_issue
 from tracker.lookups import find
 from tracker.models import Issue
 from tracker.permissions import check_manages
+from tracker.submissions import BUILDING
 from workspaces import log
 from workspaces.actors import Actor, require_work_scope
 
@@ -104,7 +105,7 @@ def send_back_issue(actor: Actor, arguments: Arguments) -> Issue:
     now, note = timezone.now(), arguments["note"]
     if issue.status != Issue.Status.IN_REVIEW:
         raise Refusal("conflict", f"{issue.ref} is {issue.status}, not in review.")
-    if lease := Lease.objects.filter(issue=issue).order_by("generation").last():
+    if lease := Lease.objects.filter(BUILDING, issue=issue).order_by("generation").last():
         transitions.leave_answer(lease, note)
     issues.update(actor, issue, {"status": Issue.Status.OPEN}, now)
     comments.add(actor, issue, note, now)

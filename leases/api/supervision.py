@@ -8,12 +8,15 @@ from rest_framework import serializers
 from holds.holder import Holder, SessionInput
 from holds.models import Asked
 from inbox.lookups import TaskId
+from inbox.models import Source
 from leases import late_calls, supervision
 from leases.api.leases import OneLeaseReply, generation_field
+from leases.completing import follow_record
 from leases.lookups import lock_lease
 from operations.fields import MachineText, Name, OrNull
 from operations.operation import Arguments, operation, typed
 from tracker.api.common import branch_field, commit_field
+from tracker.locks import lock_issue_by_ref
 from workspaces.actors import Actor, require_agent
 
 
@@ -77,8 +80,13 @@ def record_attempt(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
     It is accepted after the lease has ended, so that no work is lost with a lease.
     """
+    source, _, ref = arguments["task_id"].partition(":")
+    issue = lock_issue_by_ref(actor.workspace.pk, ref) if source == Source.BUG else None
     task, lease = lock_lease(actor, arguments["task_id"], arguments["generation"])
+    earlier_commit = lease.commit
     supervision.require_runner(actor, lease, arguments["token"])
     supervision.record(lease, typed(supervision.Record, arguments), finished=arguments["finished"])
+    if issue and task and lease.commit != earlier_commit:
+        follow_record(actor, issue, task, lease, timezone.now())
     has_successor = task is not None and task.generation > lease.generation
     return {"lease": lease, "asked": lease.asked, "has_successor": has_successor}

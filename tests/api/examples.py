@@ -31,6 +31,14 @@ def furnish(boss, clock):
     supervised = {**HELD_TASK, "token": "made-up-by-the-runner"}
     holder.supervise_lease(**supervised)
     holder.record_attempt(**supervised, branch="dibs/WEB-2", commit="3f9a1c2", finished=True)
+    for _ in range(2):
+        boss.update(boss.claim_task(task_id=boss.pool_issue())["lease"], "complete", commit="abc")
+    landing = {"task_id": "merge:WEB-6", "generation": 1, "problem": "conflict"}
+    for ref in ("WEB-6", "WEB-7"):
+        boss.review_issue(ref=ref, verdict="approve")
+        holder.claim_task(task_id=f"merge:{ref}")
+    holder.report_landing(task_id="merge:WEB-7", generation=1, problem="push_refused")
+    alert = {"alert_id": boss.list_landing_alerts(**PROJECT)["items"][0]["alert_id"]}
     boss.create_case(**PROJECT, title="A case", automation="automated")
     boss.record_test_result(**CASE, status="failed", message="boom")
     boss.assign_case(**CASE, assignee="any_agent")
@@ -77,6 +85,12 @@ def furnish(boss, clock):
         "delete_case": (MANAGE, CASE),
         **each(WORK, feature, "update_feature", "delete_feature"),
         "send_back_issue": (WORK, {"ref": "WEB-3", "note": "Not yet"}),
+        "review_issue": (MANAGE, {"ref": "WEB-3", "verdict": "approve"}),
+        "accept_issue": (MANAGE, {"ref": "WEB-3"}),
+        "confirm_merge": (WORK, {"ref": "WEB-3", "commit": "3f9a1c2"}),
+        "report_landing": (HOLDER, landing),
+        "list_landing_alerts": (READ, PROJECT),
+        "dismiss_landing_alert": (MANAGE, alert),
         "record_test_result": (WORK, {**CASE, "status": "passed"}),
         "attach_spec": (WORK, {**CASE, "spec": "a.py"}),
         "triage_failure": (WORK, {**CASE, "failure_kind": "flaky"}),

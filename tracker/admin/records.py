@@ -13,8 +13,10 @@ from tracker.models import (
     FeedCursor,
     InitiativeStep,
     IssueTerms,
+    LandingAlert,
     Result,
     Sighting,
+    Submitter,
 )
 
 
@@ -40,6 +42,22 @@ class CommentAdmin(ReadOnlyAdmin):
     list_select_related = ("project", "issue", "case")
     list_filter = ("project__workspace", "awaits_answer", "created_at")
     search_fields = ("issue__ref", "case__ref", "project__key", "author", "text")
+
+
+@admin.register(Submitter)
+class SubmitterAdmin(ReadOnlyAdmin):
+    list_display = ("id", "issue", "agent")
+    list_select_related = ("issue", "agent")
+    list_filter = ("issue__workspace",)
+    search_fields = ("issue__ref", "agent__name")
+
+
+@admin.register(LandingAlert)
+class LandingAlertAdmin(ReadOnlyAdmin):
+    list_display = ("id", "project", "issue", "problem", shortened("note"), "raised_at")
+    list_select_related = ("project", "issue")
+    list_filter = ("project__workspace", "problem")
+    search_fields = ("project__key", "issue__ref")
 
 
 @admin.register(IssueTerms)

@@ -1,5 +1,6 @@
 import re
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.utils import timezone
 from rest_framework import serializers
@@ -10,6 +11,7 @@ from operations.fields import (
     MAX_TITLE,
     Deleted,
     Items,
+    Link,
     Name,
     OrNull,
     Prose,
@@ -46,6 +48,8 @@ class ProjectReply(ClaimableReply, BudgetReply):
     current_phase = OrNull()
     paused = serializers.BooleanField()
     review_unblocks = serializers.BooleanField()
+    agent_review = serializers.BooleanField()
+    repository_url = OrNull()
     created_at = Time()
     updated_at = Time()
 
@@ -59,6 +63,23 @@ class ProjectFields(BudgetFields):
     review_unblocks = serializers.BooleanField(
         required=False, help_text="A blocker that is in review no longer blocks."
     )
+    agent_review = serializers.BooleanField(
+        required=False, help_text="An issue in review is a task for an agent other than its author."
+    )
+    repository_url = Link(
+        required=False,
+        allow_null=True,
+        allow_blank=True,
+        help_text="Its web page, for links to diffs.",
+    )
+
+    def validate_repository_url(self, url: str | None) -> str:
+        parts = urlsplit(url or "")
+        if parts.username or parts.password or parts.query or parts.fragment:
+            raise serializers.ValidationError(
+                "Give the plain address, which every member will see."
+            )
+        return (url or "").rstrip("/").removesuffix(".git")
 
     def validate_default_branch(self, branch: str | None) -> str:
         return branch_name(branch or "")  # as results store theirs

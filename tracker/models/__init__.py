@@ -4,6 +4,7 @@ from tracker.models.common import Assignable, Priority
 from tracker.models.feed import Change, Commit, Deploy, FeedCursor, Sighting
 from tracker.models.issues import Block, Issue
 from tracker.models.projects import Counter, Feature, Initiative, InitiativeStep, Project
+from tracker.models.reviews import LandingAlert, Submitter
 from tracker.models.terms import IssueTerms
 
 __all__ = [
@@ -23,8 +24,10 @@ __all__ = [
     "InitiativeStep",
     "Issue",
     "IssueTerms",
+    "LandingAlert",
     "Priority",
     "Project",
     "Result",
     "Sighting",
+    "Submitter",
 ]

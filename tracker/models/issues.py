@@ -60,6 +60,20 @@ class Issue(Numbered, Assignable):
         max_length=300, blank=True, help_text="What an imported issue's source calls it."
     )
 
+    # The work that was handed in, and how far it has come.
+    branch = models.CharField(max_length=255, blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+    approved_at = models.DateTimeField(null=True, blank=True, help_text="For `commit` alone.")
+    approved_by = models.CharField(max_length=200, blank=True)
+    merged_commit = models.CharField(max_length=64, blank=True)
+    merged_at = models.DateTimeField(null=True, blank=True)
+    merge_default_branch = models.BooleanField(
+        default=False, help_text="Its next holder must merge the default branch in."
+    )
+    setbacks = models.JSONField(
+        default=dict, blank=True, help_text="By cause, its returns since a person was last asked."
+    )
+
     class Meta(Numbered.Meta):
         indexes = [
             models.Index(
@@ -87,6 +101,14 @@ class Issue(Numbered, Assignable):
     @property
     def is_closed(self) -> bool:
         return self.status not in self.UNFINISHED
+
+    @property
+    def approved(self) -> bool:
+        return self.approved_at is not None
+
+    @property
+    def approved_commit(self) -> str:
+        return self.commit if self.approved else ""
 
     @property
     def blocked_by(self) -> list[str]:

@@ -25,6 +25,10 @@ class Project(Budgeted):
     review_unblocks = models.BooleanField(
         default=False, help_text="A blocker that is in review no longer blocks its issues."
     )
+    agent_review = models.BooleanField(
+        default=False, help_text="Issues in review are tasks, and no `work` key finishes its own."
+    )
+    repository_url = models.CharField(max_length=2000, blank=True, help_text="For links to diffs.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
 

@@ -9,6 +9,8 @@ NEEDS_A_PERSON = {
     "task.cooling": "is cooling down: its leases keep expiring",
     "issue.in_review": "is ready for review",
     "issue.chain_stopped": "is on hold for a person",
+    "issue.landed_late": "reached the default branch after its approval had ended",
+    "landing.stuck": "needs a person before it can land",
     "claim.recovery_required": "needs recovery",
     "runner.stuck": "keeps failing",
     "runner.gone": "is gone, and ready work has no runner left",
@@ -28,8 +30,14 @@ HOLDS = {
     "claim.taken_over": "was taken over",
     "claim.abandoned": "is free: its claim was abandoned",
 }
+REVIEWS = {
+    "issue.approved": "was approved",
+    "issue.changes_requested": "was sent back for changes",
+    "issue.landed": "has landed",
+    "issue.landing_failed": "did not land",
+}
 THREADS = {"comment.added": "has a new comment"}
-EVENTS = NEEDS_A_PERSON | THREADS | HOLDS
+EVENTS = NEEDS_A_PERSON | THREADS | HOLDS | REVIEWS
 PING = "ping"
 
 

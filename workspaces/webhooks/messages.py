@@ -15,7 +15,13 @@ from workspaces.webhooks.events import EVENTS, PING
 from workspaces.webhooks.models import Delivery, Webhook
 
 PAGES = {r"\w+": "projects", r"\w+-\d+": "issues", r"\w+-T\d+": "cases"}
-WHY_PARKED = {"failures": "It failed three times.", "expiries": "Its leases keep expiring."}
+WHY_PARKED = {
+    "failures": "It failed three times.",
+    "expiries": "Its leases keep expiring.",
+    "rounds": "Changes were requested three times.",
+    "landings": "It keeps failing to land.",
+    "not_pushed": "Its approved commit was never pushed.",
+}
 SLACK_LINE_LENGTH = 1_000
 
 
@@ -58,7 +64,7 @@ def _link(entry: LogEntry) -> str | None:
     if not settings.DIBS_PUBLIC_URL:
         return None
     ref = entry.target.rpartition(":")[2]
-    if entry.action.startswith(("lease.", "claim.", "issue.", "comment.")):
+    if entry.action.startswith(("lease.", "claim.", "issue.", "comment.", "landing.")):
         for pattern, page in PAGES.items():
             if re.fullmatch(pattern, ref):
                 return f"{settings.DIBS_PUBLIC_URL}/{page}/{ref}"

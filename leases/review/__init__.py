@@ -1,0 +1,1 @@
+"""From in review to landed: verdicts, and the merge queue's reports."""
