@@ -78,6 +78,21 @@ GATEWAY_FOR_SUCCESS = re.compile(
 )
 # What a runner, or each caller in Go, puts around the one error.
 WRAPPING = re.compile(r'\Afailed on (?:setup|teardown) with "|"\Z|\A.*(?=dial tcp)', re.S)
+# Every library words an outage in its own way, around what the system told it.
+SYSTEM_SAID = re.compile(
+    r"""
+      \[(?:Errno|WinError)\ -?\d+\] | \(os\ error\ \d+\) | \bE(?:CONN|NOT|AI_|HOST|NET|NOSPC)[A-Z]*
+    | (?<=failed:\ )Connection\ refused
+    """,
+    re.VERBOSE,
+)
+NAMED_HOST = re.compile(
+    r"""
+      (?:(?<=host=')|(?<=server\ at\ ")|(?<=ENOTFOUND\ )|(?<=EAI_AGAIN\ )|(?<![\w.-])(?=[\w.-]+:\d))
+      (?!localhost)[a-z][\w.-]*
+    """,
+    re.VERBOSE,
+)
 
 
 class Error(NamedTuple):
@@ -94,7 +109,7 @@ def identify(message: str, trace: str = "") -> Error:
     frames = frames_in(trace) or frames_in(message)
     own = [frame for frame in frames if not frame.in_library] or frames
     if NO_CONNECTION.search(said):
-        words, raised = _plain(LOCATION.sub("", WRAPPING.sub("", said)), VARIES_IN_AN_ERROR), []
+        words, raised = _outage(LOCATION.sub("", WRAPPING.sub("", said))), []
     elif _is_assertion(said, trace):
         values = [line[0][:200] for line in islice(VALUES.finditer(trace), COMPARED_VALUES)]
         words = _plain(" ".join([LOCATION.sub("", said), *values]), VARIES_IN_AN_ASSERTION)
@@ -107,6 +122,13 @@ def identify(message: str, trace: str = "") -> Error:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _outage(said: str) -> str:
+    cause, host = SYSTEM_SAID.search(said), NAMED_HOST.search(said)
+    if not cause or said.lower().startswith(("assert", "expect")):
+        return _plain(said, VARIES_IN_AN_ERROR)
+    return f"{cause[0]} {_plain(host[0], VARIES_IN_AN_ERROR) if host else ''}"
 
 
 def _is_assertion(said: str, trace: str) -> bool:

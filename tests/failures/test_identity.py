@@ -10,6 +10,7 @@ from tracker.variants import variant_of
 
 JAVA = "AssertionError\n\tat org.junit.Assert.fail(Assert.java:9)\n\tat shop.A.b(A.java:{})"
 PYTHON = 'File "/{}/test_a.py", line {}, in b\nFile "/{}/helpers.py", line 4, in check'
+REFUSED = "[Errno 111] Connection refused"
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,10 @@ PYTHON = 'File "/{}/test_a.py", line {}, in b\nFile "/{}/helpers.py", line 4, in
         (("assert 0", PYTHON.format("a", 3, "a")), ("assert 0", PYTHON.format("a", 4, "a"))),
         (("Timed out", "at b (a.js:3:1)"), ("Timed out", "at b (a.js:9:1)")),
         (("no", "at A.B() in C:\\a\\A.cs:line 3"), ("no", "at A.B() in C:\\a\\A.cs:line 4")),
+        (("connect ECONNREFUSED db:5432", ""), ("connect ECONNREFUSED mail:25", "")),
+        (("getaddrinfo ENOTFOUND db", ""), ("getaddrinfo ENOTFOUND mail", "")),
+        ((REFUSED, ""), ("OSError: [Errno 28] No space left on device", "")),
+        ((REFUSED, ""), (f"assert '{REFUSED}' in ''", "")),
     ],
 )
 def test_different_errors(one, other):
@@ -75,6 +80,19 @@ def test_only_an_outage_is_one_task_wherever_it_strikes(alpha, error, tasks):
     }
     run(alpha, "c1", tests)
     assert len(rows(alpha)) == tasks
+
+
+def test_an_outage_is_one_task_whichever_library_meets_it(alpha):
+    errors = [
+        f"ConnectionRefusedError: {REFUSED}",
+        f'failed on setup with "ConnectionRefusedError: {REFUSED}"',
+        f"urllib.error.URLError: <urlopen error {REFUSED}>",
+        f"httpx.ConnectError: {REFUSED}",
+        "requests.exceptions.ConnectionError: HTTPConnectionPool(host='localhost', port=80): Max "
+        f"retries exceeded with url: /users (Caused by NewConnectionError('{REFUSED}'))",
+    ]
+    run(alpha, "c1", {f"test_{n}": fails(error, f"a.py:{n}") for n, error in enumerate(errors)})
+    assert rows(alpha) == {"WEB-G1": 5}
 
 
 @pytest.mark.parametrize(
