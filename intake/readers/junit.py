@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from operations.text import head_and_tail
 
-from . import limits, naming, xml_stream
+from . import limits, naming, newman, xml_stream
 from .decoding import Source
 from .json_values import count_of
 from .junit_case import FAULTS, OUTPUT, Case
@@ -39,6 +39,7 @@ class _Suite:
     file: str = ""
     browser: str = ""
     has_id: bool = False
+    request: newman.Request | None = None
     cases: int = 0
     # Its own <error> and <failure> elements, as if it were a test.
     own: Case | None = None
@@ -85,6 +86,8 @@ class _Report:
             capture = self._cases[-1].child(tag, attributes)
         elif parent == "testsuite" and tag in OUTPUT and self._suites[-1].awaiting_log:
             capture = self._suites[-1].log = self._suites[-1].log or Capture(limits.TRACE_BYTES)
+        elif parent == "testsuite" and tag == "system-err" and self._suites[-1].request:
+            capture = self._suites[-1].request.log
         elif parent in _ROOTS and tag in FAULTS:
             suite = self._suites[-1]
             suite.own = suite.own or Case({})
@@ -115,6 +118,7 @@ class _Report:
             file=attributes.get("file") or attributes.get("filepath") or outer.file,
             browser=host if host and (is_playwright or naming.is_browser(host)) else outer.browser,
             has_id="id" in attributes,
+            request=newman.Request.of(attributes.get("id", "")),
             declared=_declared(attributes),
         )
 
@@ -123,6 +127,8 @@ class _Report:
         record = self._record(case, suite)
         failures = times_failed(record.trace) if record.status == "failed" else 0
         suite.shown += max(case.faults, failures) + case.retries
+        if suite.request:
+            suite.request.explain(record)
         if record.status == "passed":
             self._note_pass(case, suite)
         if (attempt := suite.may_be_rerun) and attempt.identity == record.identity:
@@ -180,11 +186,16 @@ class _Report:
     def _finish_suite(self, suite: _Suite) -> None:
         self._release(suite)
         name = naming.suite_name(suite.path or self._root_name, suite.file, suite.browser)
+        ran_well = suite.has_passes
+        if suite.request:
+            self.ready += suite.request.own_failure(name)
+            suite.shown += len(suite.request.errors)
+            ran_well = not suite.request.errors  # It may have no checks.
         if suite.own:
             self.ready.append(suite.own.record(name))
             suite.shown += suite.own.faults
         unshown = max(suite.declared - suite.shown, suite.unshown_within)
-        if suite.has_passes and not unshown:
+        if ran_well and not unshown:
             self._overall.sound_suites.add(name.identity)
         if self._suites:
             outer = self._suites[-1]

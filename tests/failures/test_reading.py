@@ -1,6 +1,7 @@
 """What runners write, and the tasks that it should make."""
 
 import json
+from uuid import uuid4
 
 import pytest
 
@@ -25,6 +26,29 @@ def test_checks_of_one_name_in_different_requests_are_different_cases(alpha):
         "Orders / List orders › Answers with 200": "wanted 200, got 500 from /orders",
         "Users / Sign in › Answers with 200": "the session cookie is missing",
     }
+
+
+def newman(*requests):
+    """Each is its error, and the messages of its checks."""
+    suites = (
+        f'<testsuite name="r{n}" id="{uuid4()}" errors="{bool(error):d}"><system-err>{error}'
+        + "</system-err>"
+        + "".join(f'<testcase name="has {c}" classname="A">{fails(c)}</testcase>' for c in checks)
+        + "</testsuite>"
+        for n, (error, checks) in enumerate(requests)
+    )
+    return f"<testsuites>{''.join(suites)}</testsuites>"
+
+
+def test_a_request_that_newman_could_not_send_fails_with_that_error(alpha):
+    refused = "Iteration: 0\nRequestError: Error: connect ECONNREFUSED 127.0.0.1:80\n---\n"
+    reply = upload(alpha, newman((refused, "ab"), (refused, "cd"), (refused, "")), "c1")
+    assert (reply["unshown"], rows(alpha)) == (0, {"WEB-G1": 5})
+    assert set(errors(alpha).values()) == {"Error: connect ECONNREFUSED 127.0.0.1:80"}
+    script = "Iteration: 0\n---\ntestScriptError: x is not defined\n---\n"
+    assert upload(alpha, newman((script, "a"), ("", ""), ("", "")), "c2")["fixed"] == 1
+    found = errors(alpha)
+    assert (found["r0"], found["r0 › has a"], "r2" in found) == ("x is not defined", "a", False)
 
 
 def test_namesakes_that_nothing_tells_apart_keep_both_errors(alpha):
