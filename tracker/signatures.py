@@ -13,6 +13,8 @@ from tracker.frames import LOCATION, frames_in
 
 COMPARED_CHARACTERS = 1_000
 COMPARED_VALUES = 6
+IN_A_TABLE = "each:"
+"""Starts the place of a test that Jest ran for a row of a table, which its name need not show."""
 _VARYING = r"""
       \b[a-z][a-z0-9+]{1,15}://\S+                    # a URL
     | (?<![\w.~-])(?![\d./]+(?![\w./\\~-]))           # a path, which a fraction is not
@@ -117,7 +119,10 @@ def identify(message: str, trace: str = "") -> Error:
     else:
         words, raised = _plain(said, VARIES_IN_AN_ERROR), [] if UNAVAILABLE.search(said) else frames
     signature = digest(f"{words} at {raised[0].at}" if raised else words)
-    return Error(signature, digest(" ".join(frame.at for frame in own)) if own else "")
+    place = digest(" ".join(frame.at for frame in own)) if own else ""
+    if place and "jest-each" in trace:
+        place = IN_A_TABLE + place[len(IN_A_TABLE) :]
+    return Error(signature, place)
 
 
 def digest(text: str) -> str:

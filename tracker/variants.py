@@ -2,7 +2,7 @@
 
 import re
 
-from tracker.signatures import digest
+from tracker.signatures import IN_A_TABLE, digest
 
 # test_pays[eur], pays(int)[2], Pays(3, "eur"), testPays with data set #1, Pays/0, pays::case_1
 _ARGUMENTS = re.compile(
@@ -28,5 +28,7 @@ def variant_of(spec: str, place: str) -> str:
     """Equal for the failing variants of one test, and empty for any other test."""
     if _ARGUMENTS.search(spec):
         return digest(f"variants of {parametrised_test(spec)}")
+    if place.startswith(IN_A_TABLE):
+        return digest(f"rows at {place}")
     test = parametrised_test(spec) or (_VALUE.sub("#", spec) if " " in spec else spec)
     return digest(f"rows of {test} at {place}") if place and test != spec else ""

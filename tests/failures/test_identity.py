@@ -120,6 +120,16 @@ def test_tests_of_their_own_are_no_variants():
         assert variant_of(spec, "here") == ""
 
 
+def test_the_rows_of_a_jest_table_are_variants_whatever_their_names(alpha):
+    trace = "<failure>Error: {}\n at toBe (/a.test.js:{}:5)\n at (/node_modules/{}/index.js:8:1)"
+    tests = [("eur", 4, "each"), ("usd", 4, "each"), ("tax", 9, "each"), ("all", 4, "circus")]
+    failures = {
+        f"knows {n}": trace.format(n, at, f"jest-{by}") + "</failure>" for n, at, by in tests
+    }
+    run(alpha, "c1", failures)
+    assert rows(alpha) == {"WEB-G1": 2, "WEB-T3": 1, "WEB-T4": 1}
+
+
 def variants(name, numbers, error="assert {} == 0"):
     return {f"{name}[{n}]": fails(error.format(n)) for n in numbers}
 
