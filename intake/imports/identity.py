@@ -162,6 +162,7 @@ class Comparison:
 
     def _by_title(self) -> None:
         """A sheet gains or loses its ids, and ids that count its rows shift when one is added."""
+        self._namesakes_by_text()
         pairs = self._sharing(lambda entry: not entry.has_id and entry.key)
         self._take(pairs)
         found = self._sharing(lambda entry: entry.name)
@@ -174,6 +175,13 @@ class Comparison:
             # A row that was renamed while the ids were added still has its text.
             by_text = self._sharing(lambda entry: entry.text)
             self._take(p for p in by_text if self._is_new_id_of(*p))
+
+    def _namesakes_by_text(self) -> None:
+        """Their order tells rows with one title apart only until the sheet is sorted."""
+        sides = (Counter(e.name for e in side.values()) for side in (self.given, self.stored))
+        repeated = {name for side in sides for name, count in side.items() if count > 1}
+        pairs = self._sharing(lambda e: e.text and e.name in repeated and (e.name, e.text))
+        self._take((record, row) for record, row in pairs if not (record.has_id and row.has_id))
 
     def _is_new_id_of(self, record: Entry, row: Entry) -> bool:
         is_new_id = record.has_id and not row.has_id and record.key not in self.stored

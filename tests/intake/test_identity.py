@@ -240,6 +240,17 @@ def test_a_row_is_renamed_while_the_ids_are_added(sheets):
     assert sheets.send(FIRST.replace("Pay hangs", "Frozen")) == {"unchanged": 1, "updated": 1}
 
 
+def test_namesakes_keep_their_texts_however_the_sheet_is_sorted(sheets):
+    def rows(texts):
+        return "Title,Description\n" + "".join(f"Crash,{text}\n" for text in texts)
+
+    with_ids = "ID,Title,Description\n1,Crash,c\n2,Crash,b\n3,Crash,a\n"
+    for file in (rows("a"), rows("ba"), rows("ab"), rows("b"), rows("cab"), with_ids):
+        sheets.send(file)
+        assert sheets.reply["updated"] == 0
+    assert len(sheets.titles) == 3
+
+
 def test_a_sheet_is_the_same_list_as_a_workbook(sheets):
     sheets.send(FIRST)
     rows = [line.split(",") for line in FIRST.replace("Two", "2").split("\n")]
