@@ -28,3 +28,13 @@ def test_start_shows_the_brief_and_reserves_the_project(laptop, boss, alpha):
     assert "not ready: it waits for other issues.\nWaits for: WEB-1" in (
         laptop.dibs("start", "WEB-2").stdout
     )
+
+
+def test_search_lists_what_it_finds(laptop, boss):
+    boss.pool_issue(title="Checkout crashes"), boss.pool_issue(title="Checkout is slow")
+    boss.update_issue(ref="WEB-2", status="done")
+    shown = laptop.dibs("search", "crashed", "checkout").stdout
+    assert "WEB-1" in shown and "Checkout crashes" in shown and "WEB-2" not in shown
+    found = laptop.json("search", "checkout", "--status", "done", "--project", "WEB")["items"]
+    assert [issue["ref"] for issue in found] == ["WEB-2"]
+    assert laptop.dibs("search", "zebra").stdout == "No issue matches.\n"

@@ -24,3 +24,10 @@ def test_a_stopped_chain_needs_you_until_its_hold_is_lifted(ana, boss, alpha):
     ana.post("/issues/WEB-5/hold")
     assert "Found during" not in text_of(ana.get("/board"))
     assert boss.inbox() == ["bug:WEB-5"]
+
+
+def test_filing_an_issue_names_those_that_it_may_repeat(ana, boss):
+    boss.pool_issue(title="Checkout crashes"), boss.pool_issue(title="Logo is blurred")
+    ana.post("/issues/new", {"project": "WEB", "title": "Crash in checkout", "assignee": ""})
+    shown = text_of(ana.get("/issues/WEB-3"))
+    assert "It may repeat WEB-1: Checkout crashes" in shown and "Logo" not in shown
