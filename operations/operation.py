@@ -37,6 +37,8 @@ class Operation:
     """Offered as an MCP tool."""
     idempotent: bool = False
     """A POST whose repeat adds nothing, even without a request id."""
+    ids_by_session: bool = True
+    """Whether the same request id from another session is another request."""
     status: int = 200
     upload: bool = False
     """The request's body is a file, passed as `file`. The function opens its own transactions."""

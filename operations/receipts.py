@@ -32,7 +32,9 @@ class Request:
             file = arguments["file"]
             compared["file"] = hashlib.file_digest(file, "sha256").hexdigest()
             file.seek(0)
-        identity = _digest([caller.caller_id, arguments.get("session_id"), request_id])
+        if not op.ids_by_session:
+            compared.pop("session_id", None)
+        identity = _digest([caller.caller_id, compared.get("session_id"), request_id])
         return cls(identity, op.name, _digest([op.name, compared]))
 
     def earlier_reply(self) -> Any | None:

@@ -88,7 +88,9 @@ def _origin_columns(columns: Columns, held: list[Origin], named: dict[str, int])
 
 def _held(actor: Actor, session_id: str, now: datetime) -> list[Origin]:
     """The furthest along a chain first, so that leaving out the session gains an agent nothing."""
-    holds = Hold.objects.filter(workspace=actor.workspace, agent=actor.agent, project=None)
+    holds = Hold.objects.get_queryset().filter(
+        workspace=actor.workspace, agent=actor.agent, project=None
+    )
     if session_id:
         holds = holds.filter(session_id=session_id)
     if actor.project_key:

@@ -217,7 +217,7 @@ class Attempt:
             self._supervision.finish(self._work, self._check)
 
     def _patiently(self, call: Callable[[], Answer]) -> Answer:
-        return through_outage(call, self._steps.must_end)  # type: ignore[no-any-return]
+        return through_outage(call, self._steps.must_end)
 
     def _handoff(self, outcome: Outcome) -> types.Handoff:
         self._clear(outcome)

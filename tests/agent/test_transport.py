@@ -82,7 +82,7 @@ def test_a_proxys_refusal_is_not_blamed_on_the_url(status, cause):
 def test_half_an_emoji_is_sent_as_valid_json():
     with StubServer((200, {})) as server:
         Client(server.url, "key").create_issue("WEB", "é \\\ud83d")
-    assert json.loads(server.requests[0].body.decode()) == {"title": "é \\\ud83d"}
+    assert json.loads(server.requests[0].body.decode())["title"] == "é \\\ud83d"
 
 
 def test_text_in_a_path_or_query_stays_text():

@@ -25,6 +25,12 @@ def test_the_header_is_the_same_as_the_argument(boss):
     assert boss.create_issue(project="WEB", title="x", request_id="r")["ref"] == "WEB-1"
 
 
+def test_a_script_that_is_run_again_files_its_issue_once(boss):
+    runs = [boss.session(name) for name in ("first", "second")]
+    filed = [run.create_issue(project="WEB", title="x", request_id="r")["ref"] for run in runs]
+    assert filed == ["WEB-1", "WEB-1"]
+
+
 def test_an_id_is_one_callers_for_one_request(clock, alpha, beta):
     alpha.create_issue(project="WEB", title="x", request_id="r")
     alpha.refused("conflict").create_issue(project="WEB", title="y", request_id="r")

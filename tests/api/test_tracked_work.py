@@ -8,6 +8,7 @@ def test_an_edit_changes_only_what_it_names_and_null_unsets(boss):
     fields = {"priority": "high", "feature": "Cart", "labels": ["ui"], "assignee": "user:ana"}
     issue = boss.create_issue(project="WEB", title="x", due_at="2031-01-01T02:00+02:00", **fields)
     assert issue.items() >= {**fields, "kind": "bug", "due_at": "2031-01-01T00:00:00Z"}.items()
+    assert issue.pop("similar") == []
     edited = boss.update_issue(ref="web-1", title="y")
     assert edited == {**issue, "title": "y", "updated_at": edited["updated_at"]}
     unset = dict.fromkeys(("priority", "feature", "assignee", "due_at"))

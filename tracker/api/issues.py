@@ -208,6 +208,7 @@ class IssueQuery(InProject, Paged):
     output=NewIssueReply,
     permission=require_work_scope,
     tool=True,
+    ids_by_session=False,  # A script that is run again has a new session.
     status=201,
 )
 def create_issue(actor: Actor, arguments: Arguments) -> Issue:

@@ -55,7 +55,7 @@ def find_start(
     git, name = repository.git, short_name(task["task_id"])
     published, local = repository.published(default_branch, gives_up), repository.local_branches()
     attempts = _since_last_review(task["attempts"])
-    kept = _kept_here(local, attempts) | unsaved
+    kept = {**_kept_here(local, attempts), **unsaved}
     tips = dict(published.tips) if repository.remote else {**published.tips, **unsaved}
     named, related = _names(name, attempts, published, [*tips, *kept])
 

@@ -156,9 +156,10 @@ class Worktree(Workplace):
 
     def _push(self, work: Work, may_advance: bool, gives_up: Callable[[], bool]) -> Work:
         push, name, remark = self._repository.push, self._record.branch, work.remark
-        if not (may_advance and push(Branch(name, work.commit), gives_up)):
-            taken, name = name, branches.beside(name, work.commit)
-            if not push(Branch(name, work.commit), gives_up):
+        commit = self._record.commit
+        if not (may_advance and push(Branch(name, commit), gives_up)):
+            taken, name = name, branches.beside(name, commit)
+            if not push(Branch(name, commit), gives_up):
                 raise GitError(f"Both {taken} and {name} have another's commits.")
             remark = f"{remark} Its work is on {name}, since {taken} is another's.".strip()
         self._record.branch, self._record.is_pushed = name, True
