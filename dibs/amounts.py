@@ -37,5 +37,12 @@ def tokens_of(row: Mapping[str, Any]) -> str:
     return _at_least(f"{row['tokens']:,}", row.get("attempts_without_tokens", 0))
 
 
+def spent(row: Mapping[str, Any]) -> str:
+    """In dollars, or else in tokens, which is all that some clients count."""
+    if row["cost_usd"] is None and row["tokens"] is not None:
+        return f"{in_short(row['tokens'], row['attempts_without_tokens'])} tokens"
+    return cost_of(row)
+
+
 def _at_least(figure: str, unknown_parts: int) -> str:
     return f"at least {figure}" if unknown_parts else figure

@@ -15,6 +15,7 @@ Finishing a leased task, by its source:
 - bug: fix it, then update_task_lease action=complete with the branch and a note.
 - assignment: record_test_result (to run) or attach_spec (to write_spec).
 - spec_gap: attach_spec. failure_triage: triage_failure.
+- review: read its commit, then review_issue.
 Read the task's attempts first. If you cannot do it, release with failed=true; if only a person \
 can unblock it, release with a question.
 If it is too big, split_issue and release.

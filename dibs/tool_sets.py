@@ -20,12 +20,12 @@ SETS = {
         *FOR_ISSUES,
         *("record_test_result", "attach_spec", "triage_failure"),
         *("whats_changed_since", "what_should_i_test_next"),
-        *("create_case", "get_case", "update_case", "assign_case"),
+        *("create_case", "get_case", "update_case", "assign_case", "list_comments"),
     ),
-    "review": (*FOR_ANY_TASK, *FOR_ISSUES, "review_issue"),
+    "review": (*FOR_ANY_TASK, *FOR_ISSUES, "review_issue", "list_comments"),
 }
 NAMES = (ALL, *SETS)
-BY_SOURCE = {"bug": "build", "merge": "build", "review": "review"}
+BY_SOURCE = {"bug": "build", "merge": ALL, "review": "review"}
 # Unless a call says otherwise, it finds only tasks that the set's tools can finish.
 USUAL_SOURCE = {"build": "bug", "review": "review"}
 
@@ -33,6 +33,7 @@ USUAL_SOURCE = {"build": "bug", "review": "review"}
 SELDOM_NEEDED = ("request_id", "client", "resume_token", "label", "assigned", "include_held")
 ISSUE_DETAILS = ("due_at", "feature", "repro_steps", "repro_links", "discovered_from")
 SELDOM_NEEDED_OF = {
+    "add_comment": ("answers",),
     "claim_task": ("full",),
     "list_agent_inbox": ("full", "limit"),
     "search_issues": ("full", "limit", "cursor"),

@@ -8,11 +8,12 @@ from typing import Any
 
 from inbox import labels, memory, ranking, sources
 from inbox.locking import locked
-from inbox.models import GONE, NEW_WORK, Absence, Source, Task
+from inbox.models import GONE, NEW_WORK, WAITING, Absence, Source, Task
 from inbox.sources.base import DERIVED_FIELDS, project_absence
 from operations import sql
 from operations.bulk import insert_rows, update_rows
 from tracker.models import Case, Issue, Project
+from workspaces import log
 from workspaces.actors import Actor
 
 CHUNK = 1_000
@@ -68,10 +69,20 @@ class Sync:
         for task in (*stored, *new):
             ranking.rescore(task, self.now)
         _save_changed(stored, before)
+        self._announce([task for task in entering if before[task.pk]["absence"] in WAITING])
         insert_rows(new)
         labels.copy_ranks(new, new=True)
         leased = {task.work_key for task in stored if task.generation}
         self.leased += [task for task in (*stored, *new) if task.work_key in leased]
+
+    def _announce(self, unblocked: list[Task]) -> None:
+        ready = {
+            task.ref: {"title": task.title}
+            for task in unblocked
+            if task.source == Source.BUG
+            and not (task.is_leased(self.now) or task.is_claimed(self.now))
+        }
+        log.record_each(self.actor, "issue.ready", ready, self.now)
 
     def _take_out(self, tasks: list[Task]) -> None:
         by_source: dict[str, list[Task]] = defaultdict(list)

@@ -5,14 +5,12 @@ from django.shortcuts import render
 from django.urls import path
 from django.utils import timezone
 
-from holds.models import Outcome
 from inbox import pool, ranking, replies
 from leases import upkeep
-from leases.models import Lease
 from pages.frame.access import PageRequest, page, permits
-from pages.frame.listing import count_up_to
 from pages.work import holds
 from pages.work.needs_you import needs_you
+from pages.work.way import way
 from tracker.api.projects import create_project
 from tracker.models import Project
 
@@ -27,20 +25,17 @@ def board(request: PageRequest) -> HttpResponse:
     now = timezone.now()
     ready = pool.ranked(workspace, pool.Filter(), now)
     up_next = replies.as_rows(list(ready[:NEXT_SHOWN]), now)
-    completed = Lease.objects.filter(
-        workspace=workspace, ended_at__gt=now - holds.RECENT, outcome=Outcome.COMPLETED
-    )
+    steps = way(workspace, now)
+    has_begun = steps.building or steps.completed
     context = {
         "needs": needs_you(actor, now),
         "leases": holds.live_leases(actor, now),
         "claims": holds.visible_claims(workspace, now),
-        "claimed_count": holds.claims_in_force(workspace, now).count(),
         "up_next": sorted(up_next, key=ranking.order),
-        "ready_count": count_up_to(ready),
-        "completed_count": count_up_to(completed),
+        "way": steps,
         "ended": holds.just_ended(workspace, now, ENDED_SHOWN),
         "paused": workspace.projects.filter(paused=True, status=Project.Status.ACTIVE),
-        "first_steps": _first_steps(request),
+        "first_steps": None if has_begun else _first_steps(request),
     }
     return render(request, "board/board.html", context)
 

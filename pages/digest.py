@@ -54,11 +54,16 @@ def _shown(reply: dict[str, Any]) -> dict[str, Any]:
             "heading": heading,
             "tone": tone,
             "total": reply["totals"][name],
-            "rows": [item | {"at": datetime.fromisoformat(item["at"])} for item in reply[name]],
+            "rows": _dated(reply[name]),
         }
         for name, (heading, tone) in SECTIONS.items()
     ]
-    return {"digest": reply, "sections": sections, "chart": pool_chart.draw(reply["pool"])}
+    chart, landed = pool_chart.draw(reply["pool"]), _dated(reply["landed"])
+    return {"digest": reply, "sections": sections, "landed": landed, "chart": chart}
+
+
+def _dated(items: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [item | {"at": datetime.fromisoformat(item["at"])} for item in items]
 
 
 urlpatterns = [path("digest", digest, name="digest")]

@@ -12,7 +12,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 PICTURE = Path(__file__).resolve().parent.parent / "docs" / "board.png"
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 WIDTH = 1440
 SETTLING_MS = 8_000
 
@@ -25,7 +25,7 @@ def photograph(url: str, password: str, browser_path: str) -> None:
         page.get_by_label("Username").fill("demo")
         page.get_by_label("Password").fill(password)
         page.keyboard.press("Enter")
-        expect(page.locator("#leases li")).to_have_count(5, timeout=60_000)
+        expect(page.locator("#leases li")).to_have_count(7, timeout=60_000)
         page.wait_for_timeout(SETTLING_MS)
         height = int(page.locator("#claims").evaluate("it => it.getBoundingClientRect().bottom"))
         page.set_viewport_size({"width": WIDTH, "height": height + 24})

@@ -40,9 +40,11 @@ def test_the_demo_shows_every_source_and_state_and_leaves_nothing_behind(machine
             return {task["task_id"].partition(":")[0] for task in tasks}
 
         eventually(lambda: states() == SEVEN_STATES, 60, "all seven states")
-        eventually(lambda: len(sources(guest.list_holds()["leases"])) == 4, 60, "four leases")
+        eventually(lambda: len(sources(guest.list_holds()["leases"])) == 6, 60, "six leases")
         eventually(lambda: len(sources(guest.list_agent_inbox()["tasks"])) == 4, 60, "four sources")
         eventually(lambda: runners() >= {"working", "backing_off"}, 60, "runners")
+        assert guest.call("get_digest")["landed_cost"]["cost_usd"]
+        assert guest.call("list_comments", target="FIND")["items"]
         costs = guest.call("get_costs")
         assert costs["cost_per_finished_issue_usd"] and len(costs["days"]) >= 3
         assert "passed" in guest.get_task_log(costs["attempts"][0]["target"])["text"]

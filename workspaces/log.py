@@ -1,13 +1,16 @@
 """Logs: append-only, and written in the transaction that they describe."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 from operations import sql
+from operations.bulk import insert_rows
 from operations.fields import stamp
 from workspaces.actors import Actor
 from workspaces.models import LogEntry
 from workspaces.webhooks import outbox
+from workspaces.webhooks.models import Webhook
 
 SUBJECTS = {
     "lease": "Leases",
@@ -51,3 +54,13 @@ def record(actor: Actor, action: str, target: str, at: datetime, /, **details: A
     if has_webhooks:
         outbox.enqueue(entry)
     return entry
+
+
+def record_each(actor: Actor, action: str, details: Mapping[str, Any], at: datetime) -> None:
+    """`record` for many targets, with each one's details."""
+    alike = {"workspace": actor.workspace, "at": at, "action": action, "actor": actor.name}
+    entries = [LogEntry(target=target, details=each, **alike) for target, each in details.items()]
+    insert_rows(entries)
+    if entries and Webhook.objects.filter(workspace=actor.workspace).exists():
+        for entry in entries:
+            outbox.enqueue(entry)

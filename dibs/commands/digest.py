@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from dibs.amounts import spent
 from dibs.commands.base import Invocation, client_command, limit_option
 from dibs.commands.output import one_line, relative, table
 from dibs.commands.times import time_ago
@@ -21,7 +22,7 @@ CHART_WIDTH = 60
 @click.option("--project", metavar="KEY", help="Only this project.")
 @limit_option
 def digest(this: Invocation, **arguments: Any) -> None:
-    """Sum up a period by agent: done, failed, expired and waiting."""
+    """Sum up a period: what landed, what it cost, and what needs you."""
     this.show(this.call("get_digest", **arguments), _describe)
 
 
@@ -30,7 +31,7 @@ def _describe(reply: Any) -> str:
     period = f"{since:%Y-%m-%d %H:%M} to {until:%Y-%m-%d %H:%M %Z}"
     tallies = [*reply["agents"], {"agent": "(all)", **reply["totals"]}]
     parts = [
-        f"{reply['project'] or 'All projects'}, {period}",
+        f"{reply['project'] or 'All projects'}, {period}\n{_headline(reply)}",
         table(
             [name.upper() for name in ("agent", *OUTCOMES)],
             ([tally[name] for name in ("agent", *OUTCOMES)] for tally in tallies),
@@ -38,8 +39,25 @@ def _describe(reply: Any) -> str:
     ]
     if len(ready := [point["ready"] for point in reply["pool"]]) > 1:
         parts.append(f"Ready tasks: {ready[0]:,} {chart(ready)} {ready[-1]:,}")
-    parts += [_section(reply, outcome) for outcome in HEADINGS if reply[outcome]]
-    return "\n\n".join(parts)
+    waiting, *others = (reply[outcome] and _section(reply, outcome) for outcome in HEADINGS)
+    parts += [waiting, reply["landed"] and _landed(reply), *others]
+    return "\n\n".join(filter(None, parts))
+
+
+def _headline(reply: Any) -> str:
+    counts = f"{reply['landed_count']:,} landed, {reply['totals']['waiting']:,} waiting for you."
+    return f"{counts} Cost: {spent(reply['cost'])}." if reply["cost"]["attempts"] else counts
+
+
+def _landed(reply: Any) -> str:
+    items, total = reply["landed"], reply["landed_count"]
+    newest = f"the newest {len(items)} of {total:,}, " * (total > len(items))
+    lines = [
+        f"  {item['ref']}  {one_line(item['title'])} "
+        f"({item['commit'][:10]}, {relative(item['at'])}, cost {spent(item)})"
+        for item in items
+    ]
+    return "\n".join([f"Landed ({newest}cost {spent(reply['landed_cost'])})", *lines])
 
 
 def _section(reply: Any, outcome: str) -> str:

@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from holds.costs.models import day_of
 from holds.costs.replies import AmountsReply
-from holds.costs.totals import Scope, Share, Tally, tallies, tally
+from holds.costs.totals import OF_AN_ISSUE, Scope, Share, Tally, tallies, tally
 from holds.models import Hold
 from operations.fields import Name, OrNull, Ref, Time, WithExtras
 from operations.money import PLACES, Dollars
@@ -127,7 +127,7 @@ def _scope(actor: Actor, arguments: Arguments) -> Scope:
         holds["agent"] = find_agent(actor, arguments["agent"])
     if ref := arguments.get("issue"):
         actor.check_project(ref.partition("-")[0])
-        holds["target__in"], since = [ref, f"bug:{ref}"], date.min
+        holds["target__in"], since = [prefix + ref for prefix in OF_AN_ISSUE], date.min
     since = arguments.get("since", since)
     if since > until:
         raise invalid("since", "The period must begin before it ends.")

@@ -19,6 +19,10 @@ Key = TypeVar("Key")
 FINISHED = (Issue.Status.IN_REVIEW, Issue.Status.DONE)
 ABOUT = ("pk", "agent__name", "project_key", "target", "title")
 TOTALS = tuple(f"usage__{name}" for name in AMOUNTS)
+OF_AN_ISSUE = ("", "bug:", "review:", "merge:")
+"""What comes before an issue's ref in the targets of its holds."""
+USES_NO_MODEL = Q(target__startswith="merge:")
+"""A landing that reports nothing leaves no part of a cost unknown."""
 
 
 class Share(NamedTuple):
@@ -35,8 +39,8 @@ class Share(NamedTuple):
     @property
     def issue(self) -> str | None:
         """From the target's name, which outlives the issue."""
-        ref = self.target.removeprefix("bug:")
-        return ref if "-" in ref and ":" not in ref else None
+        ref = self.target.rpartition(":")[2]
+        return ref if "-" in ref and self.target.removesuffix(ref) in OF_AN_ISSUE else None
 
 
 @dataclass
@@ -115,6 +119,7 @@ class Scope:
         last = datetime.combine(self.until, time.max, UTC)
         reported = Exists(Spending.objects.filter(hold=OuterRef("pk")))
         silent = self._holds().filter(~reported, resumed_from=None, started_at__range=(first, last))
+        silent = silent.exclude(USES_NO_MODEL)
         if self.since == date.min:
             return [silent]
         # Holds are indexed by their end, not their start.

@@ -4,9 +4,10 @@ from typing import Any
 from django.utils import timezone
 from rest_framework import serializers
 
-from inbox.digest import history
+from inbox.digest import history, landings
 from inbox.digest.outcomes import OUTCOMES, Period
 from operations.fields import OrNull, Ref, Time
+from operations.money import Dollars
 from operations.operation import Arguments, operation
 from operations.paging import Limited
 from operations.refusal import invalid
@@ -24,7 +25,7 @@ class DigestQuery(Limited):
 
 class TallyReply(serializers.Serializer):
     done = serializers.IntegerField(help_text="Leases completed, claims merged or completed.")
-    failed = serializers.IntegerField(help_text="Releases with `failed`, and failure reports.")
+    failed = serializers.IntegerField(help_text="Failed releases, landings and claims.")
     expired = serializers.IntegerField(help_text="Leases that ran out, and abandoned claims.")
     waiting = serializers.IntegerField(help_text="What waits for a person now, however old.")
 
@@ -42,6 +43,22 @@ class DigestItemReply(serializers.Serializer):
     note = OrNull(source="remark")
 
 
+class SpentReply(serializers.Serializer):
+    cost_usd = Dollars(allow_null=True, help_text="Null is unknown, here and for the tokens.")
+    tokens = serializers.IntegerField(allow_null=True)
+    attempts = serializers.IntegerField()
+    attempts_without_cost = serializers.IntegerField(help_text="Not in `cost_usd`.")
+    attempts_without_tokens = serializers.IntegerField(help_text="Not in `tokens`.")
+
+
+class LandedReply(SpentReply):
+    ref = serializers.CharField()
+    title = serializers.CharField()
+    commit = serializers.CharField(source="merged_commit")
+    approved_by = OrNull()
+    at = Time(source="merged_at")
+
+
 class PoolPointReply(serializers.Serializer):
     at = Time()
     ready = serializers.IntegerField()
@@ -56,6 +73,10 @@ class DigestReply(serializers.Serializer):
     project = OrNull()
     totals = TallyReply()
     agents = AgentTallyReply(many=True, help_text="Most done first.")
+    cost = SpentReply(help_text="Of the attempts that began in the period.")
+    landed = LandedReply(many=True, help_text="Each with the cost of its attempts and reviews.")
+    landed_count = serializers.IntegerField()
+    landed_cost = SpentReply(help_text="Of all that landed, listed or not.")
     done = DigestItemReply(many=True, help_text="Each list has the newest `limit`.")
     failed = DigestItemReply(many=True)
     expired = DigestItemReply(many=True)
@@ -65,7 +86,7 @@ class DigestReply(serializers.Serializer):
 
 @operation("GET /digest", input=DigestQuery, output=DigestReply, permission=allow_everyone)
 def get_digest(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Sum up a period by agent: done, failed, expired and waiting, and the pool over time."""
+    """Sum up a period: what landed, what it cost, what needs a person, and what each agent did."""
     now, until = timezone.now(), arguments.get("until")
     since = arguments.get("since") or (until or now) - USUAL_PERIOD
     if since > (until or now):
@@ -84,5 +105,7 @@ def get_digest(actor: Actor, arguments: Arguments) -> dict[str, Any]:
             for name in sorted(names, key=lambda name: (-counts["done"][name], name))
         ],
         **{outcome: period.newest(outcome, arguments["limit"]) for outcome in OUTCOMES},
+        **landings.landed(period, arguments["limit"]),
+        "cost": landings.cost(period),
         "pool": history.series(period),
     }

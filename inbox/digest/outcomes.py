@@ -16,7 +16,8 @@ from inbox import pool
 from inbox.models import Parked
 from inbox.sources.bugs import Bugs
 from tracker import comments, discovery
-from tracker.models import Issue, Project
+from tracker.models import Issue, LandingAlert, Project
+from tracker.submissions import FOR_A_PERSON
 from workspaces.models import LogEntry, Workspace
 
 OUTCOMES = ("done", "failed", "expired", "waiting")
@@ -38,6 +39,15 @@ class Period:
         wanted &= Q(moment__lt=self.until) if self.until else Q()
         wanted &= Q(in_project=self.project_key) if self.project_key else Q()
         return [rows.filter(wanted).order_by() for rows in SOURCES[outcome](self)]
+
+    def covers(self, moment: str, project_key: str) -> Q:
+        """The filter for rows that have their time and their project in these columns."""
+        bounds = {
+            f"{moment}__gte": self.since,
+            f"{moment}__lt": self.until,
+            project_key: self.project_key,
+        }
+        return Q(**{lookup: value for lookup, value in bounds.items() if value})
 
     def count_by_agent(self, outcome: str) -> Counter[str | None]:
         counts: Counter[str | None] = Counter()
@@ -62,7 +72,10 @@ def _done(period: Period) -> list[QuerySet]:
     finished = holds.filter(IS_CLAIM, ~with_lease, last_activity_at=F("ended_at"))
     by_holder = Exists(Update.objects.filter(hold=OuterRef("pk"), action="complete"))
     return [
-        _listed(completed, "completed"),
+        # Landings have a list of their own.
+        _listed(completed.filter(reason=""), "completed"),
+        _listed(completed.filter(reason="approve"), "approved"),
+        _listed(completed.filter(reason="request_changes"), "changes_requested"),
         _listed(finished.filter(outcome=Outcome.MERGED), "merged", remark=F("commit")),
         _listed(finished.filter(by_holder), "completed"),
     ]
@@ -71,7 +84,12 @@ def _done(period: Period) -> list[QuerySet]:
 def _failed(period: Period) -> list[QuerySet]:
     leases = Hold.objects.filter(IS_LEASE, workspace=period.workspace, failed=True)
     reports = Update.objects.filter(hold__workspace=period.workspace, action="failure")
-    return [_listed(leases, "failed"), _listed(reports, "failed", F("at"), of_hold="hold__")]
+    ended = Hold.objects.filter(IS_LEASE, workspace=period.workspace, outcome=Outcome.COMPLETED)
+    return [
+        _listed(leases, "failed"),
+        _listed(ended.filter(reason__in=("conflict", "check_failed")), "landing_failed"),
+        _listed(reports, "failed", F("at"), of_hold="hold__"),
+    ]
 
 
 def _expired(period: Period) -> list[QuerySet]:
@@ -106,7 +124,7 @@ def _waiting(period: Period) -> list[QuerySet]:
     )
     on_issue = leases.filter(target=OuterRef("target_id"))
     in_review = Issue.objects.filter(
-        workspace=workspace, status=Issue.Status.IN_REVIEW, project__status=Project.Status.ACTIVE
+        FOR_A_PERSON, workspace=workspace, project__status=Project.Status.ACTIVE
     ).annotate(
         how=Value("in_review"),
         target_id=Concat(Value(Bugs().task_id("")), "ref"),
@@ -138,6 +156,17 @@ def _waiting(period: Period) -> list[QuerySet]:
         remark=F("text"),
         in_project=F("project__key"),
     )
+    alerts = LandingAlert.objects.filter(
+        project__workspace=workspace, project__status=Project.Status.ACTIVE
+    ).annotate(
+        how=F("problem"),
+        target_id=Coalesce("issue__ref", "project__key"),
+        heading=Coalesce("issue__title", "project__name"),
+        agent_name=Replace("raised_by", Value("agent:")),
+        moment=F("raised_at"),
+        remark=F("note"),
+        in_project=F("project__key"),
+    )
     broken = Hold.objects.in_force(period.now).filter(
         IS_CLAIM, ~Q(failure=""), workspace=workspace, release_requested_at=None
     )
@@ -149,6 +178,7 @@ def _waiting(period: Period) -> list[QuerySet]:
         crashing,
         in_review,
         on_hold,
+        alerts,
         _listed(broken, "recovery_required", Subquery(reports.values("at")[:1]), F("failure")),
     ]
 

@@ -14,6 +14,7 @@ from workspaces.models import Agent, Budgeted
 
 register = template.Library()
 register.filter("dollars", amounts.dollars)
+register.filter("spent", amounts.spent)
 register.filter("in_short", amounts.in_short)
 
 

@@ -14,7 +14,7 @@ from holds.models import WITH_HOLDER, Hold
 from holds.permissions import may_end_hold
 from leases.models import Lease
 from operations.fields import WithExtras
-from pages.work.outcomes import Badge, badge_of
+from pages.work.outcomes import Badge, badge_of, step_of
 from tracker.models import Project
 from tracker.permissions import may_steer
 from workspaces.actors import Actor
@@ -62,6 +62,7 @@ def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
         shown.append(
             WithExtras(
                 lease,
+                step=step_of(lease),
                 seconds_left=int(left),
                 running_out=left < lease.ttl_seconds * NEARLY_OVER,
                 at_cap=held[lease.agent_id] >= actor.workspace.lease_cap_of(lease.agent),
@@ -104,6 +105,7 @@ def just_ended(workspace: Workspace, now: datetime, most: int) -> list[Ending]:
         Lease.objects.filter(workspace=workspace)
         .alias(over_at=Coalesce("ended_at", "expires_at"))
         .exclude(Exists(_later_leases()))
+        .exclude(Exists(Lease.objects.filter(issue=OuterRef("issue"), pk__gt=OuterRef("pk"))))
         .exclude(Exists(_later_claims()))
         .select_related("agent")
     )

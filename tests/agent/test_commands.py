@@ -200,7 +200,12 @@ def test_a_manager_steers_the_inbox(machine, live_url, boss):
 def test_the_digest_puts_what_needs_a_person_first(laptop, boss, beta):
     for action, details in (("release", {"question": "Which page?"}), ("complete", {})):
         beta.update(beta.claim_task(task_id=boss.pool_issue())["lease"], action, **details)
+    lease = boss.claim_task(task_id=boss.pool_issue(title="Merged by hand"))["lease"]
+    boss.report_usage(task_id=lease["task_id"], generation=1, cost_usd=2)
+    boss.confirm_merge(ref="WEB-3", commit="abc1234")
     text = laptop.dibs("digest", "--since=1h", "--project=WEB").stdout
+    assert "1 landed, 2 waiting for you. Cost: at least $2.00." in text
+    assert "Landed (cost $2.00)\n  WEB-3  Merged by hand (abc1234, " in text
     assert ["beta", "1", "0", "0", "2"] in [line.split() for line in text.splitlines()]
     assert text.index("Needs you") < text.index("Which page?") < text.index("Done")
     assert laptop.json("digest", "--until=2h")["totals"]["done"] == 0

@@ -37,6 +37,7 @@ def test_build_is_under_8_kb_and_does_a_builder_s_work(laptop, boss):
     assert call("claim_next_task", ttl_seconds=60)["lease"]["task_id"] == task_id
     call("create_issue", project="WEB", title="Slow cart", repro_steps="Unlisted, but taken")
     assert "WEB-2" in json.dumps(call("search_issues", q="cart"))
+    call("add_comment", target="WEB-1", text="Which cart?", question=True)
     call("split_issue", ref="WEB-2", children=[{"title": "Measure"}])
     editor.call("update_task_lease", task_id=task_id, action="heartbeat")
     call("update_task_lease", task_id=task_id, action="complete")
@@ -58,13 +59,13 @@ def test_a_set_lists_what_its_tools_require_and_names_no_other_tool(name):
     tools = tool_sets.chosen(TOOLS, name)
     assert all(tool["inputSchema"].get("required") == whole[tool["name"]] for tool in tools)
     named = set(re.findall(r"\w+", json.dumps(tools) + guidance.instructions(name))) & set(whole)
-    assert named == set(tool_sets.SETS[name]) & set(whole)
+    assert named == set(tool_sets.SETS[name])
 
 
 def test_the_endpoint_serves_a_set(live_url, boss, alpha):
     boss.create_case(project="WEB", title="Pay", automation="automated")
     with mcp_over_http(live_url, alpha.key, query="?tools=build") as mcp:
-        assert {tool.name for tool in mcp.tools()} <= set(tool_sets.SETS["build"])
+        assert {tool.name for tool in mcp.tools()} == set(tool_sets.SETS["build"])
         assert "attach_spec" not in mcp.client.instructions
         assert mcp.call("claim_next_task", session_id="s")["lease"] is None
         assert mcp.call("claim_next_task", session_id="s", source="spec_gap")["lease"]

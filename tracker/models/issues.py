@@ -85,6 +85,7 @@ class Issue(Numbered, Assignable):
             models.Index(fields=["project", "updated_at", "id"], name="issue_by_project_update"),
             only_where_set("issue", "parent", "status"),
             only_where_set("issue", "duplicate_of"),
+            only_where_set("issue", "merged_at", within="workspace"),
             only_where_set("issue", "on_hold_until", within="workspace"),
             models.Index(
                 fields=["workspace", "discovered_from"],

@@ -31,6 +31,7 @@ HOLDS = {
     "claim.abandoned": "is free: its claim was abandoned",
 }
 REVIEWS = {
+    "issue.ready": "is ready: what it waited for is out of the way",
     "issue.approved": "was approved",
     "issue.changes_requested": "was sent back for changes",
     "issue.landed": "has landed",

@@ -38,12 +38,23 @@ class Agent:
         ]
 
     def attempt(self, ref: str, **outcome: Any) -> None:
-        lease = self("claim_task", task_id=f"bug:{ref}")["lease"]
+        self("update_task_lease", **self._work_on(f"bug:{ref}"), **outcome)
+
+    def review(self, ref: str, verdict: str = "approve", note: str = samples.APPROVAL) -> None:
+        generation = self._work_on(f"review:{ref}")["generation"]
+        self("review_issue", ref=ref, generation=generation, verdict=verdict, note=note)
+
+    def land(self, ref: str) -> None:
+        generation = self("claim_task", task_id=f"merge:{ref}")["lease"]["generation"]
+        self("confirm_merge", ref=ref, generation=generation, commit=samples.commit(ref, "merge"))
+
+    def _work_on(self, task_id: str) -> dict[str, Any]:
+        lease = self("claim_task", task_id=task_id)["lease"]
         quoted = {"task_id": lease["task_id"], "generation": lease["generation"]}
         self("append_log", **quoted, offset=0, text="".join(output.STEPS))
         totals = output.usage(self.holder["client"], lease["task_id"], len(output.STEPS))
         self("report_usage", **quoted, **totals)
-        self("update_task_lease", **quoted, **outcome)
+        return quoted
 
 
 def write_history(password: str) -> dict[str, str]:
@@ -54,6 +65,7 @@ def write_history(password: str) -> dict[str, str]:
         _projects(agents[samples.LEAD])
     _tests(agents[samples.LEAD])
     _bugs(agents)
+    _on_their_way(agents)
     _claims_left_behind(agents)
     return secrets
 
@@ -86,6 +98,7 @@ def _projects(lead: Agent) -> None:
     for key, name in samples.PROJECTS.items():
         about = "**Sample data.** The agents at work here are simulated."
         lead("create_project", key=key, name=name, description=about, lead=samples.OWNER)
+        lead("update_project", project=key, agent_review=key in samples.REVIEWED_BY_AGENTS)
     lead("update_settings", **samples.BUDGETS)
     lead("create_initiative", name="Sample launch", projects=list(samples.PROJECTS))
 
@@ -130,8 +143,7 @@ def _earlier_nights(agents: dict[str, Agent]) -> None:
     for number, hours in enumerate((69, 64, 51, 46, 41, 33, 28), start=5):
         with _ago(hours=hours):
             ref = lead("create_issue", **samples.bug(number))["ref"]
-            agents["sim-fixer"].attempt(ref, action="complete", note="Fixed, with a test.")
-            lead("update_issue", ref=ref, status="done")
+            _finish(agents, agents["sim-fixer"], ref)
 
 
 def _a_days_work(agents: dict[str, Agent]) -> None:
@@ -143,9 +155,36 @@ def _a_days_work(agents: dict[str, Agent]) -> None:
             ref = lead("create_issue", **samples.bug(number))["ref"]
             sample_pool()
         with _ago(hours=hours):
-            fixer.attempt(ref, action="complete", note="Fixed, with a test.")
-            lead("update_issue", ref=ref, status="done")
+            _finish(agents, fixer, ref)
             sample_pool()
+
+
+def _finish(agents: dict[str, Agent], fixer: Agent, ref: str) -> None:
+    fixer.attempt(ref, **samples.handed_in(ref))
+    if ref.partition("-")[0] in samples.REVIEWED_BY_AGENTS:
+        agents["sim-reviewer"].review(ref)
+        agents["sim-lander"].land(ref)
+    else:
+        agents[samples.LEAD]("update_issue", ref=ref, status="done")
+
+
+def _on_their_way(agents: dict[str, Agent]) -> None:
+    """Two issues in review and two approved. One has been round twice, and has a thread."""
+    lead, fixer, reviewer = agents[samples.LEAD], agents["sim-fixer"], agents["sim-reviewer"]
+    with _ago(minutes=45):
+        refs = [lead("create_issue", **samples.bug(number))["ref"] for number in range(16, 20)]
+        lead("add_comment", target=refs[0], text="Support has had three reports of this today.")
+    with _ago(minutes=35):
+        fixer("add_comment", target=refs[0], text="I can reproduce it with two tabs open.")
+        for ref in refs:
+            fixer.attempt(ref, **samples.handed_in(ref))
+    with _ago(minutes=25):
+        reviewer.review(refs[0], "request_changes", samples.CHANGES)
+    with _ago(minutes=15):
+        fixer.attempt(refs[0], **samples.handed_in(refs[0], 2))
+    with _ago(minutes=8):
+        for ref in refs[:2]:
+            reviewer.review(ref)
 
 
 def _claims_left_behind(agents: dict[str, Agent]) -> None:
@@ -157,6 +196,8 @@ def _claims_left_behind(agents: dict[str, Agent]) -> None:
     with _ago(minutes=40):
         claim = agents["sim-builder"].start("FIND")
         agents["sim-builder"]("update_work", claim_id=claim, action="plan", phases=samples.PHASES)
+        question = "Should a search match the names of brands too?"
+        agents["sim-builder"]("add_comment", target="FIND", text=question, question=True)
     with _ago(minutes=6):
         claim = agents["sim-porter"].start("APP")
         note = "The rebase stopped on a conflict in sync/queue.py."

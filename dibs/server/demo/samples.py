@@ -1,5 +1,6 @@
 """The demo's made-up people, agents and work."""
 
+import hashlib
 import zlib
 
 WORKSPACE = "Sample data"
@@ -21,6 +22,8 @@ AGENTS = {
     "sim-runner": ("sample-qa", "gemini"),
     "sim-author": ("sample-qa", "cursor"),
     "sim-triager": ("sample-qa", "claude-code"),
+    "sim-reviewer": ("sample-dev", "claude-code"),
+    "sim-lander": (OWNER, "dibs-land"),
 }
 
 PROJECTS = {
@@ -32,6 +35,7 @@ PROJECTS = {
     "DOCS": "Public API reference",
     "OPS": "Faster deploys",
 }
+REVIEWED_BY_AGENTS = ("SHOP", "PAY", "FIND", "APP")
 PHASES = ["Plan", "Data model", "Endpoints", "Pages", "Tests"]
 
 # Project, feature, priority, title.
@@ -52,6 +56,10 @@ BUGS = [
     ("MAIL", "Receipts", "low", "The logo is missing in dark mode"),
     ("FIND", "Ranking", "medium", "Sold-out products rank first"),
     ("SHOP", "Coupons", "medium", "An expired coupon gives a blank error"),
+    ("SHOP", "Cart", "high", "Two open tabs overwrite each other's cart"),
+    ("PAY", "Cards", "medium", "A card that expires this month is refused"),
+    ("FIND", "Filters", "medium", "Clearing the filters keeps the page number"),
+    ("APP", "Sync", "high", "A queued order is sent twice after a restart"),
 ]
 
 # Project, feature, title.
@@ -76,12 +84,25 @@ ERRORS = [
     "KeyError: 'shipping_address'",
     "AssertionError: the list is out of order",
 ]
+APPROVAL = "The new test fails without the fix, and nothing else changes."
+CHANGES = "The fix is right, but no test covers the empty case. Please add one."
+CONFLICT = "CONFLICT (content): Merge conflict in shop/cart.py"
 OUTAGE = "ConnectionError: the tax service refused the connection"
 TAX_REGIONS = ["Austria", "Canada", "Japan", "Norway", "Portugal", "Texas"]
 
 
 def session_of(agent: str) -> str:
     return f"{zlib.crc32(agent.encode()):08x}"[:4]
+
+
+def commit(*of: object) -> str:
+    return hashlib.sha256(repr(of).encode()).hexdigest()[:40]
+
+
+def handed_in(ref: str, generation: int = 0) -> dict[str, str]:
+    """The arguments with which a builder completes its lease."""
+    work = {"branch": f"sim/{ref.lower()}", "commit": commit(ref, generation)}
+    return {"action": "complete", "note": "Fixed, with a test.", **work}
 
 
 def bug(number: int) -> dict[str, str]:

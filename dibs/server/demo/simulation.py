@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Any
 
 from dibs.client import Client, DibsError, types
 from dibs.server.demo import output, runners, samples
@@ -34,7 +35,9 @@ def simulated_agents(url: str, keys: dict[str, str]) -> Iterator[None]:
     lead = agent(samples.LEAD)
     routines: list[Callable[[], Steps]] = [
         partial(supply_work, lead, itertools.count(10)),
-        partial(review, lead),
+        partial(accept, lead),
+        partial(work, agent("sim-reviewer"), "review"),
+        partial(land, agent("sim-lander")),
         partial(build, agent("sim-builder"), "SHOP"),
         partial(integrate, agent("sim-merger"), "PAY"),
         partial(be_asked_to_stop, agent("sim-porter"), "MAIL", lead),
@@ -80,12 +83,13 @@ def supply_work(lead: Client, numbers: Iterator[int]) -> Steps:
     yield 3
 
 
-def review(lead: Client) -> Steps:
-    """Accept finished work, but leave the newest for the visitor."""
+def accept(lead: Client) -> Steps:
+    """Accept the work that no agent reviews, but leave the newest for the visitor."""
     yield 20
     waiting = [
         issue
         for key in samples.PROJECTS
+        if key not in samples.REVIEWED_BY_AGENTS
         for issue in lead.call("list_issues", project=key, status="in_review")["items"]
     ]
     for issue in sorted(waiting, key=lambda issue: issue["updated_at"])[:-1]:
@@ -102,7 +106,7 @@ def work(agent: Client, source: str) -> Steps:
         ttl_seconds=ttl_seconds,
     )
     if lease := grant["lease"]:
-        pace = random.uniform(3, 12)
+        pace = random.uniform(3, 5 if source == "review" else 12)
         for step in range(len(output.STEPS)):
             agent.append_log(lease, *output.addition(step))
             agent.report_usage(lease, **output.usage(agent.client, lease["task_id"], step + 1))
@@ -120,14 +124,37 @@ def work(agent: Client, source: str) -> Steps:
 
 def _finish(agent: Client, source: str, ref: str, lease: types.Lease) -> None:
     if source == "bug":
-        note = "Fixed, with a test."
-        agent.update_task_lease(lease, "complete", note=note, branch=f"sim/{ref.lower()}")
+        work = samples.handed_in(ref, lease["generation"])
+        agent.call("update_task_lease", task_id=lease["task_id"], **_quoted(lease), **work)
+    elif source == "review":
+        approves = random.random() < 0.8
+        verdict = "approve" if approves else "request_changes"
+        note = samples.APPROVAL if approves else samples.CHANGES
+        agent.call("review_issue", ref=ref, verdict=verdict, note=note, **_quoted(lease))
     elif source == "assignment":
         agent.record_test_result(ref, "passed", lease)
     elif source == "spec_gap":
         agent.attach_spec(ref, f"tests/test_{ref.lower().replace('-', '_')}.py", lease)
     else:
         agent.triage_failure(ref, "environment", lease)
+
+
+def _quoted(lease: types.Lease) -> dict[str, Any]:
+    return {"session_id": lease["session_id"], "generation": lease["generation"]}
+
+
+def land(agent: Client) -> Steps:
+    holder = {"session_id": agent.session_id, "client": agent.client}
+    grant = agent.call("claim_next_task", source="merge", ttl_seconds=120, **holder)
+    if lease := grant["lease"]:
+        yield random.uniform(20, 30)
+        ref, quoted = grant["task"]["ref"], _quoted(lease)
+        if random.random() < 0.15:
+            problem = {"problem": "conflict", "note": samples.CONFLICT}
+            agent.call("report_landing", task_id=lease["task_id"], **problem, **quoted)
+        else:
+            agent.call("confirm_merge", ref=ref, commit=samples.commit(ref, "merge"), **quoted)
+    yield 2
 
 
 def build(agent: Client, project: str) -> Steps:

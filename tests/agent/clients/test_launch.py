@@ -44,7 +44,9 @@ def test_the_task_is_data_on_standard_input_and_the_key_is_in_no_flag_or_file(la
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-@pytest.mark.parametrize(("source", "tools"), [("bug", "build"), ("spec_gap", "test")])
+@pytest.mark.parametrize(
+    ("source", "tools"), [("bug", "build"), ("spec_gap", "test"), ("review", "review")]
+)
 def test_the_task_picks_the_set_of_tools(launch, client, source, tools):
     with launch(client, source=source) as started:
         home = started.environment.get("GEMINI_CLI_HOME")

@@ -1,0 +1,55 @@
+"""What reached the default branch in a period, and what the work cost."""
+
+from typing import Any
+
+from django.db.models import Count, F, Q, Sum
+from django.db.models.functions import Coalesce
+
+from holds.costs.models import TOKENS
+from holds.costs.totals import USES_NO_MODEL
+from holds.models import Hold
+from inbox.digest.outcomes import Period
+from tracker.models import Issue
+
+# A resumed lease's usage is with the lease that it carries on.
+IS_AN_ATTEMPT = Q(resumed_from=None) & ~Q(USES_NO_MODEL, usage=None)
+HAS_NO_TOKENS = Q(**{f"usage__{name}": None for name in TOKENS})
+SUMS = {
+    "cost_usd": Sum("usage__cost_usd"),
+    "tokens": Sum(sum(Coalesce(F(f"usage__{name}"), 0) for name in TOKENS), filter=~HAS_NO_TOKENS),
+    "attempts": Count("pk"),
+    "attempts_without_cost": Count("pk", filter=Q(usage__cost_usd=None)),
+    "attempts_without_tokens": Count("pk", filter=HAS_NO_TOKENS),
+}
+NO_ATTEMPTS = dict.fromkeys(SUMS, 0) | {"cost_usd": None, "tokens": None}
+
+
+def landed(period: Period, limit: int) -> dict[str, Any]:
+    """An issue's cost is that of all its attempts and reviews, whenever they were."""
+    issues = Issue.objects.filter(
+        period.covers("merged_at", "project__key"), workspace=period.workspace
+    )
+    newest = list(
+        issues.order_by("-merged_at", "-pk").values(
+            "pk", "ref", "title", "merged_commit", "merged_at", "approved_by"
+        )[:limit]
+    )
+    attempts = Hold.objects.filter(IS_AN_ATTEMPT)
+    of_newest = attempts.filter(issue__in=[issue["pk"] for issue in newest]).values("issue")
+    costs = {cost["issue"]: cost for cost in of_newest.annotate(**SUMS)}
+    return {
+        "landed": [issue | costs.get(issue["pk"], NO_ATTEMPTS) for issue in newest],
+        "landed_count": issues.count(),
+        "landed_cost": attempts.filter(issue__in=issues).aggregate(**SUMS),
+    }
+
+
+def cost(period: Period) -> dict[str, Any]:
+    """Of the attempts that began in the period, whatever came of them."""
+    began = Hold.objects.filter(
+        IS_AN_ATTEMPT, period.covers("started_at", "project_key"), workspace=period.workspace
+    )
+    # Holds are indexed by their end, not their start.
+    ended = began.filter(kind__in=Hold.Kind.values, ended_at__gte=period.since).values("pk")
+    either = ended.union(began.filter(ended_at=None).values("pk"), all=True)
+    return Hold.objects.filter(pk__in=either).aggregate(**SUMS)

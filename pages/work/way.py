@@ -1,0 +1,57 @@
+"""How much work is at each step of the way: ready, building, in review, approved, landed."""
+
+from collections import Counter
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Count, Q
+
+from holds.models import Outcome
+from inbox import pool
+from inbox.models import Source
+from leases.models import Lease
+from pages.frame.listing import count_up_to
+from pages.work.holds import RECENT, claims_in_force
+from tracker.models import Issue, Project
+from workspaces.models import Workspace
+
+
+class Way(NamedTuple):
+    ready: int
+    building: int
+    """Work that has both a lease and a claim counts once."""
+    leased: int
+    claimed: int
+    in_review: int
+    reviewing: int
+    approved: int
+    landing: int
+    landed: int
+    completed: int
+    """Leases, but for reviews and merges: test work, and work accepted by hand, never lands."""
+
+
+def way(workspace: Workspace, now: datetime) -> Way:
+    live = Lease.objects.in_force(now).filter(workspace=workspace)
+    leased = list(live.values_list("target", flat=True))
+    ended = Lease.objects.filter(workspace=workspace, ended_at__gt=now - RECENT)
+    claimed = set(claims_in_force(workspace, now).values_list("target", flat=True))
+    by_source = Counter(task_id.partition(":")[0] for task_id in leased)
+    reviewing, landing = by_source[Source.REVIEW], by_source[Source.MERGE]
+    building = len(leased) - reviewing - landing
+    issues = Issue.objects.filter(workspace=workspace)
+    closed = workspace.projects.exclude(status=Project.Status.ACTIVE)
+    handed_in = issues.filter(status=Issue.Status.IN_REVIEW).exclude(project__in=closed)
+    return Way(
+        ready=count_up_to(pool.ranked(workspace, pool.Filter(), now)),
+        building=building + len({f"{Source.BUG}:{ref}" for ref in claimed}.difference(leased)),
+        leased=building,
+        claimed=len(claimed),
+        reviewing=reviewing,
+        landing=landing,
+        landed=count_up_to(issues.filter(merged_at__gt=now - RECENT)),
+        completed=count_up_to(ended.filter(outcome=Outcome.COMPLETED, reason="")),
+        **handed_in.aggregate(
+            in_review=Count("pk", filter=Q(approved_at=None)), approved=Count("approved_at")
+        ),
+    )
