@@ -69,7 +69,7 @@ class Client(BaseClient):
         self, lease: types.Lease, action: types.LeaseAction, **update: Unpack[types.LeaseUpdate]
     ) -> types.LeaseReply:
         arguments = given(task_id=lease["task_id"], action=action, **update)
-        return self._call_on(lease, "update_task_lease", arguments)
+        return self.call_on(lease, "update_task_lease", arguments)
 
     def report_usage(self, lease: types.Lease, **totals: Unpack[types.Usage]) -> types.Usage:
         """Report what the attempt has used so far, also after its lease has ended."""
@@ -204,11 +204,11 @@ class Client(BaseClient):
     def _finish(self, lease: types.Lease | None, operation: str, arguments: dict[str, Any]) -> Any:
         if not lease:
             return self.call(operation, **arguments)
-        call = partial(self._call_on, lease, operation, arguments)
+        call = partial(self.call_on, lease, operation, arguments)
         held = self.held.get(lease["task_id"])
         return held.end_with(call) if held else call()
 
-    def _call_on(self, lease: types.Lease, operation: str, arguments: dict[str, Any]) -> Any:
+    def call_on(self, lease: types.Lease, operation: str, arguments: dict[str, Any]) -> Any:
         quoted = {"session_id": lease["session_id"], "generation": lease["generation"]}
         return through_expiry(
             lambda arguments: self.call(operation, **arguments),

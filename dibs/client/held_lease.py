@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from dibs.client.branch_reports import BranchReports
 from dibs.client.errors import DibsError, Refused
+from dibs.client.finished_commit import finished_commit
 from dibs.client.redaction import known_secrets, redact
 from dibs.client.resuming import through_outage
 from dibs.plugin.checkout import Checkout
@@ -53,9 +54,11 @@ class HeldLease:
         self.patience: float = PATIENCE_SECONDS
         """For how many seconds a call that ends the lease waits for a server that is away."""
         self._client = client
+        self._checkout = None if branch else Checkout()
         self._branch = BranchReports(branch or Checkout().branch)
+        self._named_branch: str | None = None
         # The wall clock, because the monotonic one stands still while the machine sleeps.
-        self._renewed_at = time.time()
+        self._started_at = self._renewed_at = time.time()
         self._ended = False
         self._stop = threading.Event()
 
@@ -93,6 +96,9 @@ class HeldLease:
             self._renew(client)
 
     def complete(self, **handoff: Unpack[types.Handoff]) -> types.LeaseReply:
+        if self._checkout and "commit" not in handoff:
+            branch = handoff.get("branch") or self._named_branch
+            handoff["commit"] = finished_commit(self._checkout, branch, self._started_at)
         return self._end("complete", **handoff)
 
     def release(self, **update: Unpack[types.LeaseUpdate]) -> types.LeaseReply:
@@ -141,6 +147,7 @@ class HeldLease:
             return
         self._renewed_at = sent_at
         self.lease["generation"] = lease["generation"]
+        self._named_branch = None if lease["branch"] == self._branch.sent else lease["branch"]
         self._branch.send(client, lease)
 
     def _as_note(self, error: Exception) -> str:

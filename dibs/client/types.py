@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-Source = Literal["bug", "assignment", "spec_gap", "failure_triage"]
+Source = Literal["bug", "assignment", "spec_gap", "failure_triage", "review", "merge"]
 LeaseAction = Literal["heartbeat", "release", "complete"]
 ResultStatus = Literal["passed", "failed", "blocked", "skipped"]
 FailureKind = Literal["product_bug", "test_bug", "flaky", "environment", "unknown"]
@@ -33,6 +33,7 @@ class Handoff(TypedDict, total=False):
 
     note: str | None
     branch: str | None
+    commit: str | None
     links: list[str] | None
 
 

@@ -24,6 +24,7 @@ CLIENT_COMMANDS = {
     "stop": "dibs.commands.claims:stop",
     "status": "dibs.commands.claims:status",
     "run": "dibs.commands.run:run",
+    "land": "dibs.commands.land:land",
     "logs": "dibs.commands.logs:logs",
     "import": "dibs.commands.uploads:import_file",
     "report": "dibs.commands.uploads:report",

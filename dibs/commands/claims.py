@@ -12,6 +12,7 @@ from dibs.commands.revision import git
 from dibs.commands.task_text import describe_attempt, describe_briefing
 from dibs.plugin import claim_index
 from dibs.plugin.hook import latest_claim
+from dibs.plugin.ledger import CLAIM_OVER
 
 target_argument = click.argument("target", required=False, type=str.upper)
 note_option = click.option("--note", help="What was done, or where you got to.")
@@ -49,8 +50,17 @@ def start(this: Invocation, **arguments: Any) -> None:
 def merged(this: Invocation, target: str | None, commit: str | None, **arguments: Any) -> None:
     """Confirm that the work is merged, which ends its claim.
 
-    It works from any checkout on the machine. From another machine it takes over first.
+    It works from any checkout on the machine. From another machine it takes over first. It also
+    finishes an issue that was worked on under a lease, and merged by hand.
     """
+    if ref := _leased_issue(this, target):
+        if arguments["close"] or arguments["keep_open"]:
+            raise click.UsageError(f"--close and --keep-open are for claims, and {ref} has none.")
+        reply = this.call(
+            "confirm_merge", ref=ref, commit=commit or _head(), note=arguments["note"]
+        )
+        this.show(reply, _describe_merge)
+        return
     claim_id = _claim_id(this, target)
     if target is None:
         _refuse_if_given_up(this, claim_id)
@@ -115,6 +125,49 @@ def _describe_ending(reply: Any) -> str:
     ending = (claim["end_reason"] or claim["state"]).replace("_", " ")
     verb = "had already ended" if reply.get("already_done") else "has ended"
     return f"The claim on {claim['target']} {verb}: {ending}."
+
+
+def _describe_merge(issue: Any) -> str:
+    if issue["status"] == "done":
+        return f"{issue['ref']} is done: merged as {issue['merged_commit']}."
+    return f"{issue['ref']} is {issue['status'].replace('_', ' ')}. {issue['next']}"
+
+
+def _leased_issue(this: Invocation, target: str | None) -> str | None:
+    """The issue meant, if it has no claim in force and its latest holder had a lease."""
+    ref = target.rpartition(":")[2] if target else _latest_lease(this)
+    if not ref or "-" not in ref:
+        return None
+    issue = this.client.call("get_issue", ref=ref)
+    if issue["claim"] and issue["claim"]["state"] not in CLAIM_OVER:
+        return None
+    try:
+        task = this.client.get_task(f"bug:{ref}")
+    except Refused as refusal:
+        if refusal.status != 404:
+            raise
+        return None
+    if task["holder"] and (target or this.holder.holds(task["holder"])):
+        return ref
+    was_leased = task["attempts"] and task["attempts"][-1]["kind"] == "lease"
+    # Work that this session gave back is never guessed.
+    return ref if was_leased and (target or issue["status"] in ("in_review", "done")) else None
+
+
+def _latest_lease(this: Invocation) -> str | None:
+    """Of this checkout's leases on issues, unless a claim here is in force or more recent."""
+    session = this.holder.session
+    shared = session.checkout.sessions().values() if session.kind == "shell" else ()
+    records = [session.read(), *(each for each in shared if each["identity"] == session.identity)]
+    claims = [hold for record in records for hold in record["claims"].values()]
+    started = [(hold["started_at"], "") for hold in claims] + [
+        (hold["started_at"], task_id.partition(":")[2])
+        for record in records
+        for task_id, hold in record["leases"].items()
+        if task_id.startswith(("bug:", "merge:"))
+    ]
+    is_claiming = any(hold["state"] in ("held", "resuming") for hold in claims)
+    return None if is_claiming or not started else max(started)[1]
 
 
 def _claim_id(this: Invocation, target: str | None) -> Any:

@@ -114,6 +114,7 @@ def release(this: Invocation, **arguments: Any) -> None:
 
 @client_command()
 @update_options
+@click.option("--commit", metavar="SHA", help="The finished work; the branch's tip unless given.")
 def complete(this: Invocation, **arguments: Any) -> None:
     """Finish a task. An issue goes to review."""
     _update(this, "complete", arguments)

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import click
@@ -84,6 +85,12 @@ def run(
     if (agents or 1) > 1 and not worktree and git_sees_work(Checkout()):
         say("dibs: agents cannot share a checkout, so each attempt gets a worktree.", err=True)
         worktree = True
+    own_program = command[0] if command and not client else ""
+    if filters["source"] == "merge" and not own_program:
+        raise click.UsageError("Approved work is merged by `dibs land`.")
+    if filters["source"] == "review" and Path(own_program).name != own_program:
+        # The worktree's copy of the program would be the author's to write.
+        command = (str(Path(own_program).absolute()), *command[1:])
     choices = Choices(command, client, prompt, allow, setup, verify)
     program, setup, verify = choose(choices, worktree=worktree)
     if worktree:
@@ -102,6 +109,7 @@ def _run_crew(
         living_sessions(client.login.identity, this.session_name, count) as sessions,
         closing(_screen(agents, as_json=this.as_json)) as screen,
     ):
+        assert job.program
         presence = Presence(client, job.program.name, count, filters)
         team = Agents(client, sessions, job, screen)
         return Crew(plan, team, Supply(client, filters), screen, presence).run()

@@ -46,7 +46,7 @@ def choose(flags: Choices, *, worktree: bool) -> Chosen:
     if is_plain:
         program = PlainCommand(flags.words)
     elif client := flags.client or defaults.client:
-        prompt = _either(flags.prompt, defaults.prompt)
+        prompt = either(flags.prompt, defaults.prompt)
         program = CLIENTS[client](flags.words, prompt or "", flags.allow or defaults.allow)
     else:
         raise click.UsageError(
@@ -56,9 +56,9 @@ def choose(flags: Choices, *, worktree: bool) -> Chosen:
     program.require_installed()
     if isinstance(program, CodingClient) and not program.reports_cost:
         say(f"dibs: {program.name} reports no cost: only daily_budget_tokens limits it.", err=True)
-    setup, verify = _either(flags.setup, defaults.setup), _either(flags.verify, defaults.verify)
+    setup, verify = either(flags.setup, defaults.setup), either(flags.verify, defaults.verify)
     return Chosen(program, setup, verify)
 
 
-def _either(flag: str | None, default: str) -> str | None:
+def either(flag: str | None, default: str) -> str | None:
     return (default if flag is None else flag).strip() or None

@@ -9,6 +9,7 @@ from typing import Any
 
 from dibs.client import Client, Refused
 from dibs.client.base import given, shortened
+from dibs.client.finished_commit import finished_commit
 from dibs.client.resuming import through_expiry
 from dibs.plugin import handover, ledger
 from dibs.plugin.session import Session
@@ -22,6 +23,7 @@ SESSION_CALLS = (*TAKING_CALLS, *LISTING_CALLS, *FILING_CALLS, "update_task_leas
 # For this long a lost lease is still quoted, so that its finishing call is refused and does not
 # pass as a plain write.
 QUOTE_LOST_SECONDS = 3600
+LONGEST_BRANCH = 255
 
 
 class Holder:
@@ -103,13 +105,24 @@ class Holder:
         elif operation == "update_task_lease":
             # A session that never held the task quotes any generation, and is told `lease_lost`.
             known |= self._lease_quoted(operation, arguments) or {"generation": 1}
+            if arguments.get("action") == "complete" and arguments.get("commit") is None:
+                known |= self._finished_work(arguments)
         elif operation in ledger.LEASE_REPORTS:
             known |= self._lease_quoted(operation, arguments)
         elif operation in ledger.FINISHING_CALLS:
-            if arguments.get("generation") is not None:
+            if arguments.get("generation") is not None or operation == "confirm_merge":
                 known["session_id"] = self.session.id
             known |= self._lease_quoted(operation, arguments)
         return known
+
+    def _finished_work(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        hold = ledger.hold_addressed(self.session.read(), "update_task_lease", arguments)
+        checkout = self.session.workplace()
+        named = arguments.get("branch") or (hold and hold.get("branch_named"))
+        branch = str(named) if named else checkout.branch()
+        commit = finished_commit(checkout, branch, hold["started_at"] if hold else 0)
+        is_acceptable = branch and branch.isprintable() and len(branch) <= LONGEST_BRANCH
+        return given(commit=commit, branch=branch if is_acceptable else None)
 
     def _lease_quoted(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         hold = ledger.hold_addressed(self.session.read(), operation, arguments)

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from dibs.client import Refused, types
     from dibs.plugin.records import Hold, HoldKind, SessionRecord
 
-FINISHING_CALLS = ("record_test_result", "attach_spec", "triage_failure")
+FINISHING_CALLS = (
+    *("record_test_result", "attach_spec", "triage_failure"),
+    *("review_issue", "confirm_merge"),
+)
 LEASE_REPORTS = ("report_usage", "append_log")
 CLAIM_REPORTS = ("report_claim_usage", "append_claim_log")
 LOSSES = ("lease_expired", "lease_lost", "lease_withdrawn", "claim_lost", "claim_ended")
@@ -27,6 +30,10 @@ def record_reply(session: Session, operation: str, arguments: dict[str, Any], re
     elif _concerns_a_hold(operation, arguments):
         with session.change() as record:
             _update(record, operation, arguments, reply)
+    elif operation == "confirm_merge":  # By hand, which completes the session's lease on the issue.
+        with session.change() as record:
+            if hold := record["leases"].get(f"bug:{reply['ref']}"):
+                end(hold)
 
 
 def record_refusal(
@@ -52,7 +59,7 @@ def add_lease(session: Session, lease: types.Lease, task: types.Task, *, fresh: 
             "started_at": now,
             "generation": lease["generation"],
             "first_generation": _first_generation(earlier) or lease["generation"],
-            "branch_named": earlier.get("branch_named", False),
+            "branch_named": earlier.get("branch_named", ""),
             "ttl_seconds": lease["ttl_seconds"],
             "renewed_at": now if fresh else 0,
             "finished_by": [task["finished_by"], task.get("case", task["ref"])],
@@ -95,7 +102,7 @@ def hold_addressed(record: SessionRecord, operation: str, arguments: dict[str, A
         wanted = str(arguments.get("task_id")).casefold()
         candidates = [hold for name, hold in record["leases"].items() if name.casefold() == wanted]
     else:
-        call = [operation, str(arguments.get("ref")).upper()]
+        call = [operation, str(arguments.get("ref")).rpartition(":")[2].upper()]
         candidates = [hold for hold in record["leases"].values() if hold["finished_by"] == call]
     matching = [
         hold
@@ -167,6 +174,6 @@ def _update(record: SessionRecord, operation: str, arguments: dict[str, Any], re
         hold["first_generation"] = _first_generation(hold)
         hold["generation"] = reply["lease"]["generation"]
         if arguments.get("branch"):
-            hold["branch_named"] = True
+            hold["branch_named"] = arguments["branch"]
     else:
         end(hold)

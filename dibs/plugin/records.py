@@ -27,7 +27,7 @@ class Hold(TypedDict, total=False):
     # A lease that was resumed after an expiry is still known by each generation since this one.
     first_generation: int
     # The holder has named a branch, so heartbeats do not send the checkout's.
-    branch_named: bool
+    branch_named: str
     ttl_seconds: int
     renewed_at: float
     # The call that finishes the task, and the ref that it takes.

@@ -2,10 +2,10 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from queue import Empty, SimpleQueue
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from dibs.client import Client, DibsError, types
 from dibs.commands.output import one_line
@@ -17,6 +17,16 @@ from dibs.runner.job import Job
 from dibs.runner.screen import Screen
 from dibs.runner.settling import Outcome
 from dibs.runner.status import Work
+from dibs.runner.workplace import Clearance
+
+
+class Runnable(Protocol):
+    clearance: Clearance
+
+    def run(self) -> Outcome: ...
+
+
+MakeAttempt = Callable[[Holder, types.Grant, Job, threading.Event], Runnable]
 
 
 class Ending(NamedTuple):
@@ -38,7 +48,15 @@ def living_sessions(identity: str, name: str | None, count: int) -> Iterator[lis
 class Agents:
     """Only the runner's main thread calls it, apart from `wake`."""
 
-    def __init__(self, client: Client, sessions: list[Session], job: Job, screen: Screen) -> None:
+    def __init__(
+        self,
+        client: Client,
+        sessions: list[Session],
+        job: Job,
+        screen: Screen,
+        attempt: MakeAttempt = Attempt,
+    ) -> None:
+        self._make_attempt = attempt
         self.running: list[Work] = []
         self._client = client
         self._sessions = dict(enumerate(sessions, 1))
@@ -83,7 +101,7 @@ class Agents:
                 self._screen.showing(self._job, work.task_id) as job,
             ):
                 client.session_id = session.id
-                attempt = Attempt(Holder(client, session), grant, job, interrupted)
+                attempt = self._make_attempt(Holder(client, session), grant, job, interrupted)
                 outcome = attempt.run()
             if job.in_loop and not attempt.clearance.is_clear:
                 raise DibsError("Stopping, so that no other task starts on those changes.")

@@ -15,6 +15,7 @@ from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
 from dibs.runner.job import Job
 from dibs.runner.log_stream import LogStream
+from dibs.runner.reviewing import NothingToReview, review_worktree
 from dibs.runner.settling import AS_ASKED, Outcome, settle, why_it_waits
 from dibs.runner.steps import Steps
 from dibs.runner.supervision import Check, Supervision
@@ -42,12 +43,14 @@ class Attempt:
         self._steps = Steps(holder, self._held, job, interrupted, self._log.write, self._secrets)
         self._supervision = Supervision(holder.client, self.task_id, grant["lease"]["generation"])
         self._is_issue = grant["task"]["source"] == "bug"
+        self._only_looks = grant["task"]["source"] in ("review", "merge")
         self._check_command = job.verify if self._is_issue else None
         self._is_supervised = False
         self._place = Workplace()
         self._work = Work()
         self._check: Check | None = None
         self._output_to_show = ""
+        self._question: str | None = None
 
     def run(self) -> Outcome:
         session = self.holder.session
@@ -80,6 +83,9 @@ class Attempt:
 
     def _ending_for(self, error: DibsError | OSError) -> Outcome | None:
         """None for an error that the next task would meet too, and that no waiting mends."""
+        if isinstance(error, NothingToReview):
+            self._question = f"{error} Push it and requeue this task, or send the issue back."
+            return Outcome("released", str(error))
         if isinstance(error, GitError | OSError):
             return Outcome("deferred", str(error)) if self.job.worktree else None
         if isinstance(error, Refused) and error.status in (404, 409):
@@ -101,6 +107,10 @@ class Attempt:
     def _enter_workplace(self, stack: ExitStack) -> None:
         holder, supervision = self.holder, self._supervision
         checkout, is_stopped = holder.session.checkout, self.interrupted.is_set
+        if self._only_looks and self.job.worktree:
+            place = review_worktree(checkout, holder.client, self.grant, is_stopped)
+            self._place = stack.enter_context(place)
+            return
         self._place = stack.enter_context(
             own_worktree(checkout, holder.client, self.grant, supervision, is_stopped)
             if self.job.worktree
@@ -167,6 +177,9 @@ class Attempt:
             return Outcome("deferred")
         if outcome.result == "completed" and self._is_issue:
             outcome = self._judge_issue(is_vouched_for=bool(asked))
+        if outcome.result == "completed" and self.grant["task"]["source"] == "review":
+            # If it did give one, that has ended the lease, as settling finds.
+            outcome = Outcome("failed", "The command exited with 0, but gave no verdict.")
         if outcome.result == "failed" and (fault := self._place.fault()):
             return Outcome("deferred", f"{outcome.reason} {fault}")
         return outcome
@@ -174,7 +187,10 @@ class Attempt:
     def _judge_issue(self, *, is_vouched_for: bool) -> Outcome:
         """An agent that completes its task itself may have done the work elsewhere."""
         try:
-            untouched = "" if is_vouched_for else self._place.why_untouched()
+            if unfit := self._place.why_unfit():
+                return Outcome("failed", f"The command {unfit}.")
+            is_checked = bool(self._check_command)
+            untouched = "" if is_vouched_for else self._place.why_untouched(is_checked=is_checked)
         except GitError as error:
             return Outcome("failed", f"The command exited with 0. {error}")
         if not (untouched or self._check_command):
@@ -193,7 +209,7 @@ class Attempt:
                 self._held.renew()  # It records the branch on which the command ended.
             self._clear_as(finished=True)
         with self._place.checking() as commit:
-            self._work = self._work._replace(commit=commit)
+            self._work = self._work._replace(commit=commit or "")
             outcome = self._set_up_again() if self._place.is_own else Outcome("completed")
             if outcome.result == "completed":
                 outcome = self._steps.run_in_shell("The check", self._check_command, self._place)
@@ -205,7 +221,9 @@ class Attempt:
         try:
             self._patiently(self._finish_record)
             return self._patiently(
-                lambda: settle(self._held, self.holder.client, outcome, self._handoff)
+                lambda: settle(
+                    self._held, self.holder.client, outcome, self._handoff, self._question
+                )
             )
         except DibsError as error:
             if not is_passing(error):
@@ -230,7 +248,10 @@ class Attempt:
             note = f"{summary}\n\n{note}".strip()
         elif summary not in output:
             note += f"\n\nThe agent's last message:\n{summary}"
-        return {"note": note or None, "branch": self.clearance.branch}
+        handoff: types.Handoff = {"note": note or None, "branch": self.clearance.branch}
+        if outcome.result == "completed" and self._is_issue and not self._is_supervised:
+            handoff["commit"] = self._place.finished_commit()
+        return handoff
 
     def _in_words(self, outcome: Outcome) -> str:
         parts = (outcome.reason, self._work.fault, self._work.remark, self.clearance.remark)
@@ -252,7 +273,7 @@ class Attempt:
 
     def _branch(self) -> str | None:
         """For heartbeats. A worktree's is recorded, and a checkout that is put back has none."""
-        is_elsewhere = self.job.worktree or self._cleared_as
+        is_elsewhere = self.job.worktree or self._only_looks or self._cleared_as
         return None if is_elsewhere else branch_of(self.holder.session, self.task_id)
 
     def _claim_ids(self) -> set[int]:

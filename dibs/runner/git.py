@@ -13,6 +13,7 @@ from dibs.runner import groups
 
 SETTINGS = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 STAND_IN = ("-c", "user.name=dibs run", "-c", "user.email=dibs@localhost")
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 POLL_SECONDS = 0.2
 
 # For each path, its mode and object. The mode of a file that is gone is 0.

@@ -10,7 +10,8 @@ STDERR = 2
 
 @dataclass(frozen=True)
 class Job:
-    program: Program
+    program: Program | None
+    """A lander has none."""
     timeout: float
     """For the agent, and as long again for each set-up and check."""
     stdout: int | None

@@ -5,9 +5,14 @@ from typing import Literal, NamedTuple
 
 from dibs.client import Client, HeldLease, Refused, types
 
+Ending = Literal["completed", "released", "failed", "deferred", "lost", "interrupted"]
+LandingProblem = Literal[
+    "conflict", "check_failed", "default_branch_red", "push_refused", "not_pushed"
+]
+
 
 class Outcome(NamedTuple):
-    result: Literal["completed", "released", "failed", "deferred", "lost", "interrupted"]
+    result: Ending | LandingProblem
     """`deferred` is released unharmed, because the fault is the runner's or the provider's."""
     reason: str = ""
 
@@ -31,7 +36,11 @@ def why_it_waits(task: types.Task, *, is_untouched: bool) -> str:
 
 
 def settle(
-    held: HeldLease, client: Client, outcome: Outcome, handoff: Callable[[Outcome], types.Handoff]
+    held: HeldLease,
+    client: Client,
+    outcome: Outcome,
+    handoff: Callable[[Outcome], types.Handoff],
+    question: str | None = None,
 ) -> Outcome:
     """What became of the task, given how the command ended. It may be repeated after an outage.
 
@@ -46,7 +55,9 @@ def settle(
         if held.lost.is_set():
             reply = held.release()  # It is over, so this only answers how it ended.
         else:
-            reply = held.release(failed=outcome.result == "failed" or None, **handoff(outcome))
+            reply = held.release(
+                failed=outcome.result == "failed" or None, question=question, **handoff(outcome)
+            )
     except Refused as refusal:
         if refusal.status not in (404, 409):
             raise

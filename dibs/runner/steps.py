@@ -55,7 +55,8 @@ class Steps:
         self._environment = _holders_environment(holder, held)
 
     def run_agent(self, place: Workplace) -> Outcome:
-        job, task = self._job, {**self._held.task, "lease": self._held.lease}
+        job, task = self._job, {**self._held.task, **place.briefing(), "lease": self._held.lease}
+        assert job.program
         environment = self._environment | {"PWD": str(place.folder)}
         assignment = Assignment(task, place.folder, environment, job.verify, place.is_own)
         with job.program.launch(assignment) as launch, self.usage.following(launch.transcript):

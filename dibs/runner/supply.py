@@ -56,11 +56,15 @@ class Supply:
         self._client.transport.abort()
 
     def _take_again(self, holder: Holder, task_id: str) -> types.Grant | None:
+        if not (grant := self._take(holder, task_id)):
+            del self._deferred[task_id]
+        return grant
+
+    def _take(self, holder: Holder, task_id: str) -> types.Grant | None:
         arguments = {"task_id": task_id, "ttl_seconds": self._filters.get("ttl_seconds")}
         try:
             return holder.call("claim_task", arguments)
         except Refused as refusal:
-            if is_worth_waiting_out(refusal):
+            if is_worth_waiting_out(refusal) or refusal.status not in (404, 409):
                 raise
-        del self._deferred[task_id]
         return None

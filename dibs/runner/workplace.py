@@ -56,6 +56,10 @@ class Workplace:
     def begin(self, *, was_set_up: bool) -> None:
         """From here on, changes are the agent's."""
 
+    def briefing(self) -> dict[str, object]:
+        """What the agent's task is to say of this folder."""
+        return {}
+
     @contextmanager
     def on_default_branch(self) -> Iterator[bool]:
         """For the length of the block, if it can be and is not there already."""
@@ -71,9 +75,17 @@ class Workplace:
                 return f"The disk of {self.folder} is full."
         return ""
 
-    def why_untouched(self) -> str:
-        """Empty if there is work, or may be."""
+    def why_unfit(self) -> str:
+        """Why the work cannot go to review, whatever its agent says."""
         return ""
+
+    def why_untouched(self, *, is_checked: bool = False) -> str:
+        """Empty if there is work, or may be, or if a check is the better judge of that."""
+        return ""
+
+    def finished_commit(self) -> str | None:
+        """For `complete`, where the runner has saved and recorded nothing itself."""
+        return None
 
     def has_loose_ends(self) -> bool:
         """Whether there are commits, from which `clear` must part the other edits for a check."""
@@ -100,8 +112,12 @@ class GitWorkplace(Workplace):
         if was_set_up:
             self._before = self._take_baseline()
 
-    def why_untouched(self) -> str:
+    def why_untouched(self, *, is_checked: bool = False) -> str:
         return "" if self._before.has_changed() else "made no commit and changed no file"
+
+    def finished_commit(self) -> str | None:
+        head = self._before.git.head()
+        return head if head != self._before.head and self._before.history.has_grown() else None
 
     def has_loose_ends(self) -> bool:
         return self._before.history.has_grown()

@@ -16,7 +16,7 @@ from dibs.plugin.checkout import Checkout, write_session
 DIBS = [sys.executable, "-P", "-m", "dibs"]
 GIT = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com"]
 # These use signals or file descriptors, or end the process themselves.
-NEED_A_PROCESS = {"hook", "mcp", "run"}
+NEED_A_PROCESS = {"hook", "land", "mcp", "run"}
 
 
 def _in_a_process(words, cwd, env, input):

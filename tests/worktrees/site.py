@@ -54,7 +54,7 @@ class Site:
     def worktrees(self):
         return list(self.machine.home.glob(".local/state/dibs/*/worktrees/*"))
 
-    def attempt(self, script, *, interrupted=None, key=None, **options):
+    def attempt(self, script, *, interrupted=None, key=None, source="bug", **options):
         """An attempt at the next task, as the runner's loop makes it, in this process."""
         client = Client(key=key)
         session = Session.for_process(Checkout(), client.login.identity, None, "run")
@@ -63,7 +63,7 @@ class Site:
         program = PlainCommand(["sh", "-ec", PRELUDE + script])
         options = {"worktree": True, "timeout": 60, "in_loop": False, **options}
         job = Job(program, stdout=None, stderr=None, **options)
-        grant = holder.call("claim_next_task", {})
+        grant = holder.call("claim_next_task", {"source": source})
         return Attempt(holder, grant, job, interrupted or threading.Event())
 
     def run(self, script, **options):

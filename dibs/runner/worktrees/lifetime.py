@@ -39,6 +39,7 @@ def own_worktree(
             record,
             subfolder=os.path.relpath(os.path.realpath("."), checkout.root),
             sent_back=commits_sent_back(task),
+            merges_default=bool(task.get("merge_default_branch")),
             locks=[commands.fileno()],
         )
         try:

@@ -32,6 +32,8 @@ class Record:
     """Once there is one, it has all the work but what is `left_out`."""
     left_out: list[str] = field(default_factory=list)
     is_pushed: bool = False
+    conflicted: str = ""
+    """The tree that merging the default branch left, if that had conflicts."""
 
     @property
     def name(self) -> str:
@@ -43,31 +45,34 @@ class Record:
 
 
 class Records:
-    def __init__(self, repository: Repository) -> None:
-        self._folder = repository.folder / "dibs" / "worktrees"
+    def __init__(self, repository: Repository, kind: str = "worktrees") -> None:
+        self._folder = repository.folder / "dibs" / kind
 
     def __iter__(self) -> Iterator[Record]:
-        return filter(None, (self.read(path.stem) for path in sorted(self._folder.glob("*.json"))))
+        return filter(None, map(self.read, self.names()))
+
+    def names(self) -> list[str]:
+        return sorted(path.stem for path in self._folder.glob("*.json"))
 
     def read(self, name: str) -> Record | None:
         with suppress(TypeError):  # It has just been removed.
-            return Record(**files.read_json(self._path(name, "json")))
+            return Record(**files.read_json(self.path(name, "json")))
         return None
 
     def write(self, record: Record) -> None:
-        files.write_json(self._path(record.name, "json"), asdict(record))
+        files.write_json(self.path(record.name, "json"), asdict(record))
 
     def remove(self, name: str) -> None:
         for kind in ("json", "commands", "runner"):
-            files.remove(self._path(name, kind))
+            files.remove(self.path(name, kind))
 
     def runner_lock(self, name: str) -> files.FileLock:
         """Held for as long as a runner sees to the worktree."""
-        return files.FileLock(self._path(name, "runner"), wait=0)
+        return files.FileLock(self.path(name, "runner"), wait=0)
 
     def commands_lock(self, name: str, wait: float = 0) -> files.FileLock:
         """Held by watchdogs too, so until a killed runner's commands have been stopped."""
-        return files.FileLock(self._path(name, "commands"), wait)
+        return files.FileLock(self.path(name, "commands"), wait)
 
-    def _path(self, name: str, kind: str) -> str:
+    def path(self, name: str, kind: str) -> str:
         return str(Path(self._folder, f"{name}.{kind}"))

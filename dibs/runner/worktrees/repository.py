@@ -3,6 +3,7 @@
 Several runners use one repository at once, and none of them touches a checkout of the user's.
 """
 
+import hashlib
 import os
 import shutil
 import stat
@@ -16,7 +17,7 @@ from typing import NamedTuple
 from dibs import files
 from dibs.client import DibsError
 from dibs.plugin.checkout import Checkout
-from dibs.runner.git import Git, GitError
+from dibs.runner.git import NO_HOOKS, Git, GitError
 
 HEADS = "refs/heads/"
 USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -60,6 +61,14 @@ class Repository:
         followed = self.git("config", setting, check=False)
         return followed if followed in remotes else remotes[0]
 
+    @property
+    def worktrees_folder(self) -> Path:
+        """Outside the checkout, whose tools would see it, and not in /tmp, which a boot empties."""
+        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
+        folder = self.folder.parent if self.folder.name == ".git" else self.folder
+        digest = hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:8]
+        return state.resolve() / "dibs" / f"{folder.name}-{digest}" / "worktrees"
+
     def published(self, default: str = "", gives_up: Callable[[], bool] = bool) -> Published:
         """As they are this moment. `default` is the default branch, if there is such a branch."""
         tips, remote_head = {}, ""
@@ -94,6 +103,23 @@ class Repository:
                     if gives_up() or (is_last_try and not self._has(commits)):
                         raise
 
+    def fetch_all(self, gives_up: Callable[[], bool]) -> None:
+        refspec = f"+{HEADS}*:refs/remotes/{self.remote}/*"
+        with self._locked():
+            self._online(gives_up)(*FETCH, "--", self.remote, refspec)
+
+    def fetch_commit(self, commit: str, gives_up: Callable[[], bool]) -> None:
+        """One that no branch has, if the remote still does."""
+        with self._locked():
+            self._online(gives_up)(*FETCH, "--", self.remote, commit, check=False)
+
+    def was_pushed(self, commit: str, gives_up: Callable[[], bool]) -> bool:
+        """Of a commit that is here: whether the remote has it too."""
+        if self.git("for-each-ref", f"--contains={commit}", f"refs/remotes/{self.remote}"):
+            return True
+        asking = ("fetch", "--negotiate-only", f"--negotiation-tip={commit}", "--", self.remote)
+        return commit in self._online(gives_up)(*asking, check=False).split()
+
     def deepen(self, branch: Branch, gives_up: Callable[[], bool] = bool) -> None:
         """Give a shallow clone the branch's history, to tell where others parted from it."""
         with self._locked():
@@ -121,6 +147,20 @@ class Repository:
             time.sleep(RETRY_SECONDS)  # No answer at all, as when a connection is dropped.
             git(*push)
         return True
+
+    def fast_forward(self, branch: Branch, commit: str) -> None:
+        """Move a local branch on, and with it any checkout of it. Git refuses to lose an edit."""
+        ref = HEADS + branch.name
+        with self._locked():
+            listed = self.git("for-each-ref", "--format=%(objectname)%00%(worktreepath)", ref)
+            tip, _, checkout = listed.partition("\0")
+            if tip != branch.commit:
+                raise GitError(f"{branch.name} has moved.")
+            if checkout:
+                careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
+                Git(Path(checkout))(*NO_HOOKS, "merge", *careful, "--no-verify-signatures", commit)
+            else:  # Unlike update-ref, this refuses a branch that is being rebased.
+                self.git(*FETCH, "--", ".", f"{commit}:{ref}")
 
     def latest(self, branch: Branch) -> str:
         """The branch's commit, or a later one if someone has fetched it since."""

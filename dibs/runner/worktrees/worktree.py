@@ -1,6 +1,5 @@
 """The worktree of one attempt: making it, saving and publishing its work, and removing it."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -13,12 +12,12 @@ from dibs.client import types
 from dibs.runner.git import GitError
 from dibs.runner.history import ATTEMPTS
 from dibs.runner.workplace import Work, Workplace
-from dibs.runner.worktrees import branches, committing
+from dibs.runner.worktrees import branches, committing, merging
 from dibs.runner.worktrees.records import Record, Records
 from dibs.runner.worktrees.repository import HEADS, Branch, Repository
+from dibs.runner.worktrees.subjects import subject
 
 DIFFSTAT = ("-c", "core.quotePath=false", "diff-tree", "-r", "-M", "--stat=100,70,30")
-SUBJECT_CHARACTERS = 100
 PATHS_NAMED = 10
 # How long a runner that is told to stop still waits for a push.
 PARTING_SECONDS = 60
@@ -34,6 +33,7 @@ class Worktree(Workplace):
         *,
         subfolder: str = ".",
         sent_back: Sequence[str] = (),
+        merges_default: bool = False,
         locks: Sequence[int] = (),
     ) -> None:
         self.root = Path(record.path)
@@ -45,17 +45,27 @@ class Worktree(Workplace):
         self._records = Records(repository)
         self._git = repository.worktree(self.root)
         self._sent_back = sent_back
+        self._merges_default = merges_default
+        self._conflicts: list[str] = []
         self._diffstat = ""
+        self._base = record.default_commit
         self._has_work = record.start != record.default_commit or bool(record.commit)
 
     def create(self) -> None:
         self._records.write(self._record)
         self._check_out(self._record.start, self._record.local_branch)
+        self._merge_default()
+
+    def briefing(self) -> dict[str, object]:
+        """An earlier attempt may have left the markers of its own merge."""
+        conflicts = sorted({*self._conflicts, *self._unresolved(self._record.start)})
+        return {"conflicts": conflicts} if conflicts else {}
 
     def begin(self, *, was_set_up: bool) -> None:
         record = self._record
         if was_set_up:
             record.prepared_head, record.prepared, left_alone = committing.as_prepared(self._git)
+            record.prepared_head = record.conflicted or record.prepared_head
             record.left_alone = list(left_alone)
         else:
             record.prepared_head = record.prepared = record.start
@@ -71,6 +81,7 @@ class Worktree(Workplace):
         yield True
         self._git("symbolic-ref", "HEAD", HEADS + record.local_branch)
         self._git("reset", "-q", "--hard", "--no-recurse-submodules")
+        self._merge_default()
 
     def save(self, may_advance: Callable[[], bool], is_stopped: Callable[[], bool]) -> Work:
         """`may_advance` says whether the task's branch is still this attempt's to push to."""
@@ -78,7 +89,7 @@ class Worktree(Workplace):
         try:
             default = self._repository.latest(Branch(record.default_branch, record.default_commit))
             self._commit(default)
-            base = git("merge-base", record.commit, default, check=False) or default
+            self._base = base = git("merge-base", record.commit, default, check=False) or default
             self._diffstat = git(*DIFFSTAT, base, record.commit)
         except (GitError, OSError) as error:
             fault = f"Its work could not be committed, and is kept in {self.root}. {error}"
@@ -95,13 +106,28 @@ class Worktree(Workplace):
             kept = f"is kept on the local branch {record.local_branch}"
             return work._replace(fault=f"Its work could not be pushed, and {kept}. {error}")
 
-    def why_untouched(self) -> str:
+    def why_unfit(self) -> str:
+        record = self._record
+        is_unmerged = record.conflicted and record.commit == record.start
+        if paths := self._conflicts if is_unmerged else sorted(self._unresolved(record.commit)):
+            return f"left conflicts with {record.default_branch} unresolved, in {_some(paths)}"
+        return ""
+
+    def why_untouched(self, *, is_checked: bool = False) -> str:
         record, git = self._record, self._repository.git
         if not self._diffstat:
             return f"changed no file: its branch has nothing beyond {record.default_branch}"
-        sent_back = [git.resolve(f"{commit}^{{tree}}") for commit in self._sent_back]
+        # The same files on a newer base are another change: a conflict decided for this side.
+        comparable = (
+            commit
+            for commit in self._sent_back
+            if not self._merges_default or git.contains(commit, self._base)
+        )
+        sent_back = [git.resolve(f"{commit}^{{tree}}") for commit in comparable]
         if sent_back and git.tree_of(record.commit) in sent_back:
             return "changed no file: its branch is still as it was sent back"
+        if self._merges_default and not is_checked and self._is_only_merged():
+            return f"changed no file: its branch has only had {record.default_branch} merged in"
         return ""
 
     @contextmanager
@@ -131,6 +157,32 @@ class Worktree(Workplace):
         assert git.folder  # A runner in the user's checkout must not count these commits its own.
         (git.folder / "dibs" / ATTEMPTS).mkdir(parents=True, exist_ok=True)
 
+    def _merge_default(self) -> None:
+        """For work that did not land. A conflict is left in the files, for the agent."""
+        record, git = self._record, self._git
+        if not self._merges_default or git.contains(git.head(), record.default_commit):
+            return
+        self._conflicts = merging.begin_merge(git, record.default_commit)
+        if self._conflicts:
+            record.conflicted = merging.conflicted_tree(git)
+        else:
+            message = f"Merge {record.default_branch} into {record.branch}"
+            merging.conclude_merge(git, record.default_commit, message)
+
+    def _unresolved(self, commit: str) -> set[str]:
+        """The files that have gained a conflict's markers since the work was sent back."""
+        git, default = self._repository.git, self._base
+        if not (self._sent_back and git("rev-list", "-1", "--merges", f"{default}..{commit}")):
+            return set()
+        earlier = (merging.marked(git, each) for each in (default, *self._sent_back))
+        return merging.marked(git, commit).difference(*earlier)
+
+    def _is_only_merged(self) -> bool:
+        git = self._repository.git
+        merged = ("merge-tree", "--write-tree", self._base)
+        trees = (git(*merged, commit, check=False) for commit in self._sent_back)
+        return git.tree_of(self._record.commit) in trees
+
     def _commit(self, default: str) -> None:
         record, ref = self._record, HEADS + self._record.local_branch
         if record.commit:
@@ -148,6 +200,10 @@ class Worktree(Workplace):
                 branch=record.local_branch,
                 message=record.message,
             )
+            # A merge that nobody has worked on is not kept, so the next attempt makes it afresh.
+            is_as_merged = record.conflicted and self._git.tree_of(done.commit) == record.conflicted
+            if is_as_merged and merging.unmerged(self._git):
+                done = done._replace(commit=record.start)
         # An agent that was killed inside git leaves this, and no one else writes to the branch.
         (self._repository.folder / f"{ref}.lock").unlink(missing_ok=True)
         self._repository.git("update-ref", "-m", "dibs run: saved", ref, done.commit)
@@ -173,9 +229,8 @@ class Worktree(Workplace):
     def _left_out_remark(self) -> str:
         if not (paths := self._record.left_out):
             return ""
-        named = ", ".join(paths[:PATHS_NAMED]) + (" and more" if paths[PATHS_NAMED:] else "")
         why = "as secret, huge or another repository"
-        return f"Not committed, {why}: {named} (kept in {self._left_out_folder()})."
+        return f"Not committed, {why}: {_some(paths)} (kept in {self._left_out_folder()})."
 
     def _remove(self) -> None:
         for path in self._record.left_out:
@@ -201,14 +256,13 @@ def plan(
     unsaved = {each.local_branch: each.commit or each.start for each in in_use}
     start = branches.find_start(repository, task, default_branch, unsaved, gives_up)
     name = branches.short_name(task["task_id"])
-    subject = " ".join(f"{name}: {task['title']}".split())
     return Record(
-        path=str(_home_of(repository) / "worktrees" / f"{name}-{os.urandom(4).hex()}"),
+        path=str(repository.worktrees_folder / f"{name}-{os.urandom(4).hex()}"),
         login=login,
         task_id=task["task_id"],
         generation=generation,
         token=token,
-        message=subject[:SUBJECT_CHARACTERS],
+        message=subject(name, task["title"]),
         default_branch=start.default.name,
         default_commit=start.default.commit,
         start=start.commit,
@@ -223,12 +277,8 @@ def commits_sent_back(task: types.Task) -> list[str]:
     return [commit for commit in reviewed if re.fullmatch(r"[0-9a-f]+", commit)]
 
 
-def _home_of(repository: Repository) -> Path:
-    """Outside the checkout, whose tools would find it, and not in /tmp, which a restart empties."""
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-    folder = repository.folder.parent if repository.folder.name == ".git" else repository.folder
-    digest = hashlib.sha256(os.fsencode(repository.folder)).hexdigest()[:8]
-    return state.resolve() / "dibs" / f"{folder.name}-{digest}"
+def _some(paths: Sequence[str]) -> str:
+    return ", ".join(paths[:PATHS_NAMED]) + (" and more" if paths[PATHS_NAMED:] else "")
 
 
 def _some_time_after(is_stopped: Callable[[], bool]) -> Callable[[], bool]:
