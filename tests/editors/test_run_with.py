@@ -3,10 +3,12 @@
 import json
 import re
 import signal
+from contextlib import closing
 
 import pytest
 
 from tests.editors.apis import INPUT_TOKENS, OUTPUT_TOKENS
+from tests.editors.clients import CLIENTS
 from tests.editors.conversation import PATIENCE
 
 pytestmark = [pytest.mark.only_on("sqlite"), pytest.mark.timeout(900)]
@@ -151,3 +153,28 @@ def test_what_a_stopped_client_had_used_is_counted(client, machine, remote, boss
 
     attempt = attempt_at(boss, task_id)
     assert tokens_of(attempt) == (INPUT_TOKENS, OUTPUT_TOKENS)
+
+
+def test_it_reviews_another_clients_work_which_then_lands(client, machine, remote, boss, beta):
+    boss.update_project(project="WEB", agent_review=True)
+    boss.pool_issue(title="Add a cart")
+    names = [*CLIENTS]
+    with closing(CLIENTS[names[names.index(client.name) - 1]](machine)) as author:
+        author.install()
+        talk = author.start_with("--worktree", "--verify", CHECK)
+        talk.step(author.write(f"{worktree_of(machine)}/cart.py"))
+        talk.finish("I added the cart.")
+    refs = machine.git("show-ref", cwd=remote)
+
+    machine.env["DIBS_KEY"] = beta.key
+    talk = client.start_with("--source", "review", "--worktree")
+    assert all(each in talk.opening for each in ("Add a cart", "I added the cart.", "42 passed"))
+    diff = re.search(r"git diff \w+ HEAD", talk.opening)[0]
+    assert "+++ b/cart.py" in talk.step(client.shell(diff))
+    talk.step(client.dibs("review_issue", ref="WEB-1", verdict="approve"))
+    talk.finish()
+    assert boss.get_issue(ref="WEB-1")["approved"] and machine.git("show-ref", cwd=remote) == refs
+
+    machine.dibs("land", "--project", "WEB", "--verify", CHECK)
+    assert machine.git("show", "main:cart.py", cwd=remote) == "pass"
+    assert boss.get_issue(ref="WEB-1")["status"] == "done"
