@@ -15,10 +15,10 @@ from django.utils import timezone
 
 from claims.models import Claim
 from holds.costs.models import AMOUNTS, Usage
-from holds.models import Hold
+from holds.models import Hold, Outcome
 from inbox import ranking, sources
 from inbox.locking import locked
-from inbox.models import GONE, Task, TaskLabel
+from inbox.models import GONE, Source, Task, TaskLabel
 from inbox.sources.base import DERIVED_FIELDS
 from leases.models import Lease
 from operations.transactions import in_transaction
@@ -35,6 +35,7 @@ def faults() -> Iterator[str]:
     for workspace in Workspace.objects.order_by("pk"):
         checks = [_lease_history(workspace), _claim_history(workspace), _unlogged(workspace)]
         checks += [_spending(workspace), _miscounted_messages(workspace)]
+        checks += [_approvals(workspace)]
         checks += [_inbox(project) for project in workspace.projects.order_by("pk")]
         yield from (f"{workspace}: {fault}" for check in checks for fault in check)
 
@@ -97,6 +98,26 @@ def _miscounted_messages(workspace: Workspace) -> Iterator[str]:
     holds = Hold.objects.filter(workspace=workspace, ended_at=None).alias(kept=Count("messages"))
     for hold in holds.exclude(unheard=F("kept")):
         yield f"{hold}: its count of unheard messages is wrong"
+
+
+def _approvals(workspace: Workspace) -> Iterator[str]:
+    issues = Issue.objects.filter(workspace=workspace, approved_at__isnull=False)
+    for issue in issues.filter(status__in=(Issue.Status.OPEN, Issue.Status.CANCELLED)):
+        yield f"{issue}: it is {issue.status}, and still approved"
+    logged = LogEntry.objects.filter(
+        workspace=workspace,
+        target=OuterRef("ref"),
+        action="issue.approved",
+        at=OuterRef("approved_at"),
+    )
+    for issue in issues.filter(~Exists(logged)):
+        yield f"{issue}: Logs lack its approval"
+    own = Hold.objects.filter(
+        BUILDING, issue=OuterRef("issue"), agent=OuterRef("agent"), pk__lt=OuterRef("pk")
+    )
+    verdicts = Lease.objects.filter(workspace=workspace, outcome=Outcome.COMPLETED)
+    for lease in verdicts.filter(Exists(own), target__startswith=f"{Source.REVIEW}:"):
+        yield f"{lease}: {lease.agent} reviewed its own work"
 
 
 def _inbox(project: Project) -> Iterator[str]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from claims.models import Claim
 from holds.permissions import may_delete
 from holds.replies import visible_claim, with_visible_claim
-from inbox.models import Task
+from inbox.models import GONE, Task
 from inbox.sources.bugs import Bugs
 from leases.api.steering import send_back_issue
 from pages.frame.access import PageRequest, page
@@ -39,9 +39,12 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
     prefetch_related_objects([issue], with_visible_claim(), family.with_children())
     claim, leases = visible_claim(issue), live_leases(actor, now, issue=issue)
     claimant = claim.agent if claim and claim.is_in_force(now) else None
-    holder = leases[0].agent if leases else claimant
+    # A person's word never waits for a reviewer or a lander.
+    building = leases and issue.status == Issue.Status.OPEN
+    holder = leases[0].agent if building else claimant
     closable = may_close(actor, issue.project, holder)
-    without_ending = [issue.status] if leases else Issue.UNFINISHED
+    without_ending = [issue.status] if building else Issue.UNFINISHED
+    task = Task.objects.filter(issue=issue).exclude(absence__in=GONE).first()
     others = Issue.objects.only("ref", "title", "status").order_by("pk")
     context = {
         "issue": issue,
@@ -50,7 +53,7 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
         "holder": holder,
         "may_close": closable,
         "may_delete": may_delete(actor, issue),
-        "inbox_status": inbox_status_of(actor, Task.objects.filter(issue=issue).first(), now),
+        "inbox_status": inbox_status_of(actor, task, now),
         "blockers": others.filter(blocking__issue=issue),
         "blocked": others.filter(blocks__blocker=issue)[:BLOCKED_SHOWN],
         "ancestors": family.ancestors(issue)[::-1],

@@ -15,6 +15,7 @@ MODULES = (
     "issue_list",
     "issue_form",
     "issue",
+    "review",
     "threads",
     "project_form",
     "projects",

@@ -19,6 +19,7 @@ CLIENT_COMMANDS = {
     "heartbeat": "dibs.commands.leases:heartbeat",
     "release": "dibs.commands.leases:release",
     "complete": "dibs.commands.leases:complete",
+    "review": "dibs.commands.review:review",
     "start": "dibs.commands.claims:start",
     "merged": "dibs.commands.claims:merged",
     "stop": "dibs.commands.claims:stop",

@@ -21,6 +21,9 @@ FACTS = {
     "repro_command": "Reproduce",
     "repro_links": "Links",
     "source_url": "Source",
+    "branch": "Branch",
+    "commit": "Commit",
+    "diff_url": "Diff",
 }
 HANDOFF = {
     "branch": "Branch",
@@ -32,6 +35,8 @@ HANDOFF = {
     "answer": "Answer",
 }
 FINISHING_COMMANDS = {
+    "review_issue": "dibs review {ref} --approve | --request-changes --note TEXT",
+    "confirm_merge": "dibs merged {ref} --commit SHA",
     "record_test_result": "dibs call record_test_result ref={ref} status=passed|failed",
     "attach_spec": "dibs call attach_spec ref={ref} spec=PATH",
     "triage_failure": "dibs call triage_failure ref={ref} failure_kind=KIND|bug=REF",
@@ -55,10 +60,25 @@ def describe_task(task: Any) -> str:
     texts = [task.get(name, "").strip() for name in ("description", "repro_steps", "steps")]
     texts += [_describe_ancestor(ancestor) for ancestor in task.get("ancestors", ())]
     texts.append("\n".join(f"Child: {_relative(child)}" for child in task.get("children", ())))
+    texts += _describe_work(task)
     failures = map(_describe_failure, task["failures"][:1])
     attempts = map(describe_attempt, task["attempts"])
     parts = ["\n".join(head), *texts, *_describe_comments(task), *failures, *attempts]
     return "\n\n".join(filter(None, parts))
+
+
+def _describe_work(task: Any) -> list[str]:
+    """What was handed in for review."""
+    parts = [
+        f"{label}:\n{indent(task[name], '  ')}"
+        for name, label in (("summary", "Its author's summary"), ("diffstat", "Changes"))
+        if task.get(name)
+    ]
+    if check := task.get("check"):
+        parts.append(f"Check {'passed' if check['passed'] else 'failed'}: {check['command']}")
+    if task.get("merge_default_branch"):
+        parts.append("It failed to land. Merge the default branch into its branch first.")
+    return parts
 
 
 def describe_briefing(start: Any) -> list[str]:

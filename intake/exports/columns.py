@@ -37,6 +37,9 @@ ISSUES: Columns = {
     "parent": lambda row: row.parent and row.parent.ref,
     "duplicate_of": lambda row: row.duplicate_of and row.duplicate_of.ref,
     **_attributes("discovered_from place_in_chain on_hold on_hold_until holds_children source_id"),
+    **_attributes(
+        "branch commit merge_default_branch merged_commit merged_at approved_at approved_by"
+    ),
     **_each("comments", COMMENT),
     **_FEATURE_DESCRIPTION,
 }

@@ -166,4 +166,4 @@ def _first_columns(plan: Plan) -> Columns:
     is_lifted = record.place_in_chain > LONGEST_CHAIN and not plan.changes.get("on_hold")
     if record.place_in_chain and not is_lifted:
         columns["place_in_chain"] = record.place_in_chain
-    return columns
+    return columns | dict(record.handed_in or {})

@@ -80,6 +80,7 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     if format == "dibs":
         record.source_id = values.key(cell["source_id"]) if "source_id" in cell else None
         record.place_in_chain = own_columns.place_in_chain(cell.get("place_in_chain", ""))
+        record.handed_in = own_columns.handed_in(cell, values)
         record.features = own_columns.features(row, fields.get("feature", ""), values)
     else:
         _set_status_holds(record, cell, format)

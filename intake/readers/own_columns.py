@@ -8,7 +8,7 @@ from .columns import Row
 from .json_values import text_of
 from .problems import quoted
 from .records import AssignmentRecord
-from .text import fold
+from .text import fold, one_line
 from .values import Values
 
 _PURPOSES = ("run", "write_spec")
@@ -50,6 +50,18 @@ def reverify_cause(cell: str, values: Values) -> str:
 
 def place_in_chain(cell: str) -> int:
     return min(int(cell[:9]), _LONGEST_CHAIN) if cell.isdecimal() else 0
+
+
+def handed_in(cell: dict[str, str], values: Values) -> dict[str, object]:
+    """Where an issue's code is. An approval stays behind, since a file's word is no review."""
+    if cell.get("approved_at") and cell.get("status") == "in_review":
+        values.warn("An approval is not imported, so the issue awaits review.")
+    longest = {"branch": 255, "commit": 64, "merged_commit": 64}
+    found = {name: one_line(cell.get(name, ""))[:most] for name, most in longest.items()}
+    return found | {
+        "merged_at": values.date(cell.get("merged_at", "")),
+        "merge_default_branch": fold(cell.get("merge_default_branch", "")) == "true",
+    }
 
 
 def _objects(row: Row, field: str, values: Values) -> list[dict[str, Any]]:

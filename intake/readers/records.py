@@ -154,6 +154,7 @@ class IssueRecord:
     # Only Dibs' own exports have these.
     source_id: str | None = None
     place_in_chain: int = 0
+    handed_in: Mapping[str, object] | None = None
     features: Mapping[str, str] | None = None
 
 

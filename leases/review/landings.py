@@ -39,7 +39,7 @@ def confirm(actor: Actor, issue: Issue, held: Held, commit: str, note: str, now:
         late_calls.check_not_lost(task, lease, held.holder, now)
     if lease.is_in_force(now):
         endings.complete(actor, task, lease, Handoff(note, commit=commit), now, reason="landed")
-    elif _is_known(issue, commit) or lease.reason == "landed":
+    elif _is_known(issue, commit, lease.started_at) or lease.reason == "landed":
         return True
     elif issue.status == Issue.Status.DONE:
         pass  # A person accepted it meanwhile.
@@ -49,7 +49,7 @@ def confirm(actor: Actor, issue: Issue, held: Held, commit: str, note: str, now:
     else:
         # Whoever has the task next finds the commit on the default branch, and confirms it.
         late_calls.check_not_lost(task, lease, held.holder, now)
-        if lease.outcome_at(now) != Outcome.EXPIRED:
+        if lease.outcome_at(now) != Outcome.EXPIRED and lease.cause != Cause.PROJECT_CLOSED:
             raise refusals.ended(lease, now)
     steps.write(actor, issue, _landed(commit, now), now)
     _after_landing(actor, issue, note, now)
@@ -101,16 +101,16 @@ def report(actor: Actor, issue: Issue, held: Held, problem: str, note: str, now:
     return False
 
 
-def _is_known(issue: Issue, commit: str) -> bool:
+def _is_known(issue: Issue, commit: str, since: datetime | None = None) -> bool:
     """If the issue is unfinished all the same, someone has overruled that landing."""
-    is_done = issue.status == Issue.Status.DONE
-    return commit == issue.merged_commit or (is_done and bool(issue.merged_commit))
+    has_landed = issue.merged_at is not None and issue.merged_at >= (since or issue.merged_at)
+    return commit == issue.merged_commit or (has_landed and issue.status == Issue.Status.DONE)
 
 
 def _was_overruled(issue: Issue, held: Held, now: datetime) -> bool:
     """The approval that the lease was granted for has ended, and not by its holder's word."""
     lease = held.lease
-    if lease.cause in (Cause.FINISHED, Cause.PROJECT_CLOSED):
+    if lease.cause == Cause.FINISHED:
         return True
     is_another = issue.approved_at is None or issue.approved_at > lease.started_at
     return is_another and lease.outcome_at(now) in (Outcome.EXPIRED, Outcome.WITHDRAWN)

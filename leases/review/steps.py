@@ -29,11 +29,9 @@ class Held:
 
 
 def write(actor: Actor, issue: Issue, columns: Columns, now: datetime) -> None:
-    """In the caller's name but with the server's rights: its lease or standing was its authority.
-
-    So an author's lingering claim cannot keep the issue from moving on.
-    """
-    issues.update_many(Actor.server(actor.workspace, actor.name), {issue: columns}, now)
+    """An agent's lease gives it the server's rights here, so no author's claim holds it up."""
+    by = Actor.server(actor.workspace, actor.name) if actor.agent else actor
+    issues.update_many(by, {issue: columns}, now)
 
 
 def announce(actor: Actor, action: str, issue: Issue, now: datetime, **details: str) -> None:
@@ -55,7 +53,7 @@ def send_back(actor: Actor, issue: Issue, why: str, note: str, now: datetime) ->
     comments.add(actor, issue, note, now)
     if attempt := Lease.objects.filter(BUILDING, issue=issue).order_by("generation").last():
         transitions.leave_answer(attempt, note)
-    write(actor, issue, columns, now)
+    issues.update_many(actor, {issue: columns}, now)
     if needs_a_person:
         cause = Parked.ROUNDS if why == CHANGES else Parked.LANDINGS
         for task in Task.objects.filter(issue=issue, source=Source.BUG):

@@ -41,7 +41,9 @@ def by_person(
     actor: Actor, issue: Issue, verdict: str, note: str, seen: str | None, now: datetime
 ) -> bool:
     """True for a repeat. A person may name the commit that the author left out."""
-    if verdict == APPROVE and seen and issue.status == Issue.Status.IN_REVIEW and not issue.commit:
+    lacks_commit = issue.status == Issue.Status.IN_REVIEW and not issue.commit
+    # One from an earlier round comes from a page that is out of date.
+    if verdict == APPROVE and seen and lacks_commit and not issue.holds.filter(commit=seen):
         steps.write(actor, issue, {"commit": seen}, now)
     if verdict == APPROVE and issue.approved:
         _check_commit(issue, seen)

@@ -11,7 +11,7 @@ from django.db.models import Q, QuerySet
 
 from claims.models import Claim
 from inbox import pool
-from inbox.models import Task
+from inbox.models import Source, Task
 from leases.models import Lease
 from operations.fields import WithExtras
 from pages.frame.listing import count_up_to
@@ -19,8 +19,9 @@ from pages.work.budgets import spent_budgets, unlimited_spending
 from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
 from pages.work.runners import Crew, crew
 from tracker import comments, discovery
-from tracker.models import Comment, Issue, Project
+from tracker.models import Comment, Issue, LandingAlert, Project
 from tracker.permissions import manages
+from tracker.submissions import FOR_A_PERSON
 from workspaces.actors import Actor
 from workspaces.models import Workspace
 
@@ -40,6 +41,8 @@ class NeedsYou:
     parked_count: int
     crashing_count: int
     review_count: int
+    alerts: list[LandingAlert]
+    alert_count: int
     crew: Crew
     overruns: list[Any]
     unlimited: str
@@ -51,6 +54,7 @@ class NeedsYou:
             work
             + self.question_count
             + self.stopped_count
+            + self.alert_count
             + len(self.crew.stuck)
             + bool(self.crew.missed)
             + len(self.overruns)
@@ -63,14 +67,20 @@ def needs_you(actor: Actor, now: datetime) -> NeedsYou:
     parked = parked_tasks(actor.workspace)
     crashing = pool.cooling_after_crashes(actor.workspace, now)
     crashing = crashing.order_by("crash_wait_until").prefetch_related("project")
-    in_review = Issue.objects.filter(workspace=actor.workspace, status=Issue.Status.IN_REVIEW)
+    in_review = Issue.objects.filter(FOR_A_PERSON, workspace=actor.workspace)
     in_review = in_review.exclude(project__in=_closed_projects(actor.workspace))
     oldest = in_review.order_by("updated_at").defer("description").prefetch_related("project")
     claims = claims_in_force(actor.workspace, now)
     failing = claims.filter(release_requested_at=None).exclude(failure="")
     stopped = discovery.stopped(actor.workspace).defer("description")
     questions = comments.open_questions(actor.workspace)
+    alerts = LandingAlert.objects.filter(
+        project__workspace=actor.workspace, project__status=Project.Status.ACTIVE
+    )
+    first_alerts = list(alerts.select_related("project", "issue").order_by("pk")[:SHOWN_OF_A_KIND])
     return NeedsYou(
+        alerts=first_alerts,
+        alert_count=count_up_to(alerts) if first_alerts else 0,
         questions=list(questions.select_related("project", "issue", "case")[:SHOWN_OF_A_KIND]),
         question_count=count_up_to(questions),
         parked=with_last_attempt(actor, list(parked[:SHOWN_OF_A_KIND])),
@@ -109,7 +119,7 @@ def _last_leases(tasks: Iterable[Task]) -> dict[str, Lease]:
 
 
 def _reviews(actor: Actor, issues: list[Issue], claims: QuerySet[Claim]) -> list[Any]:
-    leases = _last_leases(Task.objects.filter(issue__in=issues)).values()
+    leases = _last_leases(Task.objects.filter(issue__in=issues, source=Source.BUG)).values()
     attempts = {lease.issue_id: lease for lease in leases}
     holders = {
         claim.issue_id: claim.agent

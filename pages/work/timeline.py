@@ -25,6 +25,11 @@ UPDATES = {
 DECISIONS = {
     "issue.status_changed": "changed the status to {new}",
     "issue.sent_back": "sent it back",
+    "issue.approved": "approved it",
+    "issue.changes_requested": "requested changes",
+    "issue.landed": "landed it",
+    "issue.landing_failed": "could not land it",
+    "issue.landed_late": "landed it after its approval had ended",
     "issue.put_on_hold": "put it on hold",
     "issue.hold_lifted": "lifted the hold",
     "project.status_changed": "changed the status to {new}",
@@ -100,7 +105,8 @@ def _with_records(holds: QuerySet[Held]) -> QuerySet[Held]:
 
 def _of_lease(lease: Lease, number: int, now: datetime) -> Iterator[Event]:
     key, agent = f"lease-{lease.pk}", lease.agent.name
-    texts = [("", lease.note), ("Question", lease.question), ("Reason", lease.reason)]
+    texts = [("", lease.note), ("Question", lease.question)]
+    texts += [("Reason", lease.reason)] if lease.cause else []
     began = f"{'resumed' if lease.resumed_from else 'began'} attempt {number}"
     outcome = badge_of(lease, now)
     if outcome is None:

@@ -38,3 +38,19 @@ def test_search_lists_what_it_finds(laptop, boss):
     found = laptop.json("search", "checkout", "--status", "done", "--project", "WEB")["items"]
     assert [issue["ref"] for issue in found] == ["WEB-2"]
     assert laptop.dibs("search", "zebra").stdout == "No issue matches.\n"
+
+
+def test_a_review_is_taken_read_and_given(laptop, boss, beta):
+    boss.update_project(project="WEB", agent_review=True)
+    task_id = boss.pool_issue()
+    for verdict, outcome in (
+        (["--request-changes", "--note", "No test"], "WEB-1 is open."),
+        (["--approve", "--commit", "3f9a1c2"], "WEB-1 is approved"),
+    ):
+        lease = beta.claim_task(task_id=task_id)["lease"]
+        beta.update(lease, "complete", branch="fix", commit="3f9a1c2", note="Rounded it")
+        shown = laptop.dibs("next", "--source", "review").stdout
+        assert all(text in shown for text in ("Commit: 3f9a1c2", "Rounded it", "dibs review WEB-1"))
+        assert outcome in laptop.dibs("review", "review:WEB-1", *verdict).stdout
+    laptop.dibs("review", "WEB-1", status=2)
+    assert "manages WEB" in laptop.dibs("review", "WEB-1", "--accept", status=1).stderr

@@ -19,7 +19,8 @@ WHERE = {"id", "workspace", "project"}
 ASSIGNEE = {"any_agent", "assignee_agent", "assignee_member"}
 # For each model: its export's columns, and the fields that travel another way or need not travel.
 CARRIED = {
-    Issue: (columns.ISSUES, ASSIGNEE),
+    # How often it has come back is like the state of a task.
+    Issue: (columns.ISSUES, ASSIGNEE | {"setbacks"}),
     Case: (columns.CASES, set()),
     # Only open ones are exported, and those have no result.
     Assignment: (columns.ASSIGNMENT, ASSIGNEE | {"ref", "case", "status", "result"}),
@@ -42,6 +43,7 @@ def test_no_field_is_left_out_of_the_exports(model):
 def test_nothing_new_hangs_on_an_issue_or_a_case_unnoticed():
     """Export a new model too, or name it here and in the docs as one that stays behind."""
     history = {"Result", "Hold", "Task", "IssueTerms", "IssueOrigin", "CaseOrigin"}
+    history |= {"Submitter", "LandingAlert"}
     related = {
         field.related_model
         for model in CARRIED
@@ -114,6 +116,13 @@ def fill(api, clock, seed):
         about = {type(row).__name__.lower(): row}
         Comment.objects.create(project=row.project, author=pick(TEXTS), text=pick(TEXTS), **about)
     Issue.objects.filter(ref=pick(issues)).update(source_id="SHOP-7", place_in_chain=2)
+    Issue.objects.filter(ref=pick(issues)).update(
+        branch="-fix",
+        commit="0123456",
+        merged_commit="1e5",
+        merged_at=timezone.now(),
+        merge_default_branch=True,
+    )
     held = Issue.objects.exclude(on_hold="").filter(children=None).order_by("pk")
     Issue.objects.filter(pk__in=held[:1]).update(
         holds_children=False, on_hold_until=timezone.now() + timedelta(days=9)

@@ -142,6 +142,7 @@ def busy_day(boss, clock, prefix="P"):
         "issue-parked": f"/issues/{parked[4:]}",
         "issue-asked": f"/issues/{asked[4:]}",
         "issue-in-review": f"/issues/{done[4:]}",
+        "review": f"/issues/{done[4:]}/review",
         "issue-form": f"/issues/{rich[4:]}/edit",
         "projects": "/projects",
         "project": "/projects/WEB",

@@ -34,7 +34,7 @@ def addresses(clock, boss):
         "join": "unknown",
         "progress": "p1",
         **{f"{kind}s": ids[f"{kind}_id"] for kind in ("claim", "key", "feature", "webhook")},
-        **{f"{kind}s": ids[f"{kind}_id"] for kind in ("initiative", "invitation")},
+        **{f"{kind}s": ids[f"{kind}_id"] for kind in ("initiative", "invitation", "alert")},
     }
 
     def filled(route):

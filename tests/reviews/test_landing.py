@@ -73,6 +73,17 @@ def test_an_expired_lease_does_not_land_a_later_approval(team, clock):
     assert (team.offered(), team.alerts()) == (["merge:WEB-1"], [("WEB-1", "landed_late")])
 
 
+@pytest.mark.parametrize("meanwhile", ["accepted", "project closed"])
+def test_a_landing_counts_if_its_approval_was_not_overruled(team, meanwhile):
+    landing = team.to_land()
+    if meanwhile == "accepted":
+        team.boss.accept_issue(**REF)
+    else:
+        team.boss.update_project(project="WEB", status="completed")
+    reply = team.lander.confirm_merge(**landing)
+    assert (reply["status"], reply["merged_commit"], team.alerts()) == ("done", MERGED, [])
+
+
 def test_a_lease_that_was_given_up_finishes_nothing(team):
     landing = team.to_land()
     team.lander.update({"task_id": "merge:WEB-1", **landing}, "release")

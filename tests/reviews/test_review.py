@@ -1,11 +1,17 @@
 """Who is given a review, and what a verdict does."""
 
 import pytest
+from django.db import transaction
+from django.db.models import F
 
+from hosting.verify import faults
 from inbox.pool import Filter
+from inbox.ranking import DAY
+from leases.models import Lease
 from leases.waiting import Waiter, worth_waking
 from tests.reviews.conftest import MERGED, ONE, REF, TWO
 from tests.support.factories import make_api
+from tracker.models import Issue
 
 TOKEN = "made-up-by-the-runner"
 
@@ -98,6 +104,9 @@ def test_changes_go_back_with_the_note_and_branch_and_the_third_asks_a_person(te
         assert task["comments"][-1]["author"] == "agent:beta"
         assert team.offered() == (["bug:WEB-1"] if number < 3 else [])
     assert [entry["details"]["cause"] for entry in team.logged("task.parked")] == ["rounds"]
+    team.author.update_issue(**REF, status="in_review")  # No way round the person.
+    team.review("request_changes", note="Nothing has changed")
+    assert team.offered() == []
     team.boss.requeue_task(task_id="bug:WEB-1")
     team.build()
     team.review("request_changes", note="Again")
@@ -166,3 +175,14 @@ def test_the_setting_derives_the_tasks_and_a_manager_judges_in_any_project(team)
     team.author.refused("forbidden").accept_issue(**REF)
     assert team.boss.accept_issue(**REF, commit=ONE)["status"] == "done"
     assert team.offered() == ["bug:WEB-2"]
+
+
+def test_verify_finds_a_stale_approval_and_a_review_of_ones_own_work(team):
+    team.build()
+    team.review()
+    with transaction.atomic():
+        Issue.objects.filter(**REF).update(status="cancelled", approved_at=F("created_at") - DAY)
+        Lease.objects.update(agent=team.author.agent)
+        found = " ".join(faults())
+        transaction.set_rollback(True)
+    assert all(words in found for words in ("still approved", "lack its approval", "its own work"))

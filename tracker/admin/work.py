@@ -19,10 +19,11 @@ class ProjectAdmin(OperatedAdmin):
     fixed = ("key",)
     list_display = ("key", shortened("name"), "workspace", "status", "paused", "lead")
     list_select_related = ("workspace", "lead__user")
-    list_filter = ("workspace", "status", "paused")
+    list_filter = ("workspace", "status", "paused", "agent_review")
     search_fields = ("key", "name")
     actions = (
         action(projects.update_project, "Pause projects", paused=True),
+        action(projects.update_project, "Have agents review", agent_review=True),
         action(projects.update_project, "Resume projects", paused=False),
     )
 
