@@ -106,3 +106,13 @@ def test_work_merged_by_hand_is_done_with_its_commit(team):
     team.reviewer.refused("forbidden").confirm_merge(ref="WEB-2", commit=TWO)
     assert team.author.confirm_merge(ref="WEB-2", commit=TWO)["status"] == "done"
     assert team.author.update(lease, "complete")["already_done"]
+
+
+def test_an_issue_costs_its_reviews_too_and_landing_leaves_nothing_unknown(team, boss):
+    team.lander.confirm_merge(**team.to_land())
+    team.author.report_usage(task_id="bug:WEB-1", generation=1, cost_usd=1)
+    generation = boss.get_task(task_id="review:WEB-1")["task"]["attempts"][0]["generation"]
+    team.reviewer.report_usage(task_id="review:WEB-1", generation=generation, cost_usd=0.25)
+    costs = boss.get_costs()
+    assert costs["cost_per_finished_issue_usd"] == costs["issues"][0]["cost_usd"] == 1.25
+    assert costs["totals"]["attempts_without_cost"] == 0

@@ -36,7 +36,7 @@ PARENT = (
 IN_WORKTREE = (
     "This folder is a git worktree for this task alone, with any earlier attempt's work on its "
     "branch. What you leave here is committed and pushed for you, so leave no scratch files. Do "
-    "not push or switch branches."
+    "not push or switch branches, and do not stash: other agents share the stash."
 )
 IN_CHECKOUT = "Commit your change if you are allowed to. Do not push or switch branches."
 UNCHECKED = "Run the tests that your change could affect."
