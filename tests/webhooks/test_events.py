@@ -68,6 +68,36 @@ def test_every_event_is_sent_in_order(clock, boss, alpha, receiver, hook):
         origin = alpha.create_issue(project="API", title="More", discovered_from=origin)["ref"]
     expected.append("issue.chain_stopped")
 
+    boss.update_settings(daily_budget_usd=None)
+    for question in (False, True):
+        alpha.add_comment(target="API", text="Why", question=question)
+    expected += ["comment.added", "comment.question"]
+
+    def hand_in(*events):
+        lease = alpha.claim_task(task_id="bug:API-1")["lease"]
+        alpha.update(lease, "complete", commit=f"{lease['generation']:040}")
+        expected.extend(["lease.granted", "lease.completed", "issue.in_review", *events])
+
+    def merge_lease(*events):
+        boss.review_issue(ref="API-1", verdict="approve")
+        expected.extend(["lease.granted", *events])
+        return {"generation": alpha.claim_task(task_id="merge:API-1")["lease"]["generation"]}
+
+    hand_in("issue.changes_requested")
+    boss.review_issue(ref="API-1", verdict="request_changes", note="Add a test")
+    hand_in("issue.approved")
+    quoted = merge_lease("lease.released", "landing.stuck")
+    alpha.report_landing(task_id="merge:API-1", problem="push_refused", **quoted)
+    quoted = merge_lease("lease.completed", "issue.landing_failed")
+    alpha.report_landing(task_id="merge:API-1", problem="conflict", **quoted)
+    hand_in("issue.approved")
+    boss.pool_issue("API", blocked_by=["API-1"])
+    quoted = merge_lease("lease.completed", "issue.ready", "issue.landed")
+    alpha.confirm_merge(ref="API-1", commit="b" * 40, **quoted)
+    boss.update_issue(ref="API-2", status="cancelled")
+    boss.confirm_merge(ref="API-2", commit="c" * 40)
+    expected.append("issue.landed_late")
+
     send_due()
     assert [event["type"] for event in receiver.events()] == expected
     assert set(expected) == set(EVENTS)
