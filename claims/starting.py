@@ -21,6 +21,7 @@ from operations.fields import stamp
 from operations.refusal import Refusal
 from tracker.permissions import may_build, may_steer
 from workspaces.actors import Actor
+from workspaces.models import Workspace
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ def start(actor: Actor, target: Target, request: StartRequest, now: datetime) ->
     holder, latest, lease = request.holder, target.latest_claim(), target.live_lease(now)
     given: dict[str, Any] = {"branch": request.branch} if request.branch else {}
     given |= {} if request.reserve is None else {"reserves": request.reserve}
+    if request.reserve:
+        Workspace.objects.filter(pk=actor.workspace.pk, has_reserved=False).update(
+            has_reserved=True
+        )
     if latest and latest.is_in_force(now):
         if latest.is_held_by(holder) or _may_resume(latest, request):
             return _carry_on(actor, latest, lease, holder, given, now)

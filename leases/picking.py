@@ -66,6 +66,7 @@ def lock_best(
             bool(wanted.agent_id),
             skip_locked,
             not_in_projects,
+            workspace.has_reserved,
         ),
         workspace=workspace.pk,
         project=wanted.project_id,
@@ -129,6 +130,7 @@ def _statement(
     own: bool,
     skip_locked: bool,
     not_in_projects: tuple[int, ...],
+    has_reserved: bool,
 ) -> str:
     wanted = ["inbox_task.agent_id = %(agent)s" if own else "inbox_task.agent_id IS NULL"]
     wanted.append("source = %(source)s" if source else UNASKED)
@@ -140,12 +142,13 @@ def _statement(
         wanted.append("inbox_task.workspace_id = %(workspace)s")
     if not_in_projects:
         wanted.append(f"project_id NOT IN ({', '.join(map(str, not_in_projects))})")
+    causes = availability.CAUSES if has_reserved else availability.CAUSES - {availability.RESERVED}
     by_label = label and not own
     return BEST_TASK.format(
         columns=TASK,
         asks_for=ASKS_FOR,
         labels=WITH_LABEL if label else "",
-        available=availability.as_sql(),
+        available=availability.as_sql(causes),
         wanted=" AND ".join(wanted),
         rank="label" if by_label else "inbox_task",
         last="label.task_key" if by_label else "inbox_task.task_id",

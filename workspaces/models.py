@@ -61,6 +61,10 @@ class Workspace(Budgeted):
     over_budget_until = models.DateTimeField(
         null=True, editable=False, help_text="Some budget in it is spent until then."
     )
+    # Likewise: planning the look for reservations would cost every claim-next a little.
+    has_reserved = models.BooleanField(
+        default=False, editable=False, help_text="A claim in it has reserved a project, ever."
+    )
     restored_at = models.DateTimeField(null=True, editable=False, help_text="From a backup.")
     created_at = models.DateTimeField(default=timezone.now)
 

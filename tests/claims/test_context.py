@@ -101,3 +101,13 @@ def test_a_reservation_lasts_exactly_as_long_as_its_claim(clock, boss, alpha, be
         assert beta.inbox() == []
         end(claim)
         assert beta.inbox() == [task]
+
+
+def test_a_reservation_leaves_reviews_and_merges_to_others(boss, alpha, beta):
+    boss.update_project(project="WEB", agent_review=True)
+    boss.pool_issue()
+    alpha.start_work(target="WEB", reserve=True)
+    alpha.update(alpha.claim_next_task()["lease"], "complete", commit="a" * 40)
+    review = beta.claim_next_task(source="review")["lease"]
+    beta.review_issue(ref="WEB-1", verdict="approve", generation=review["generation"])
+    assert beta.claim_next_task(source="merge")["lease"]["task_id"] == "merge:WEB-1"
