@@ -19,7 +19,7 @@ from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import member_names
 from pages.frame.listing import Filter, Listing
 from pages.settings.keys import visible_keys
-from pages.work.budgets import BudgetForm
+from pages.work.budget_form import BudgetForm
 from pages.work.holds import live_leases, visible_claims
 from pages.work.outcomes import badge_of
 from workspaces.actors import Actor

@@ -8,7 +8,7 @@ from django.urls import path
 
 from pages.frame import forms
 from pages.frame.access import PageRequest, page
-from pages.work.budgets import BudgetForm
+from pages.work.budget_form import BudgetForm
 from tracker.api.projects import create_project, update_project
 from tracker.lookups import find_project
 from tracker.permissions import check_manages

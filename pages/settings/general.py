@@ -12,7 +12,7 @@ from django.utils import timezone
 from claims.models import Sweep
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Line, form_page
-from pages.work.budgets import BudgetForm
+from pages.work.budget_form import BudgetForm
 from workspaces.api.workspace import update_settings
 from workspaces.models import IdleTime
 

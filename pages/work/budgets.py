@@ -1,11 +1,10 @@
-"""Daily budgets as the pages show and edit them."""
+"""Daily budgets as the pages show them."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from django import forms
 from django.db.models import Count, Q
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
@@ -15,30 +14,12 @@ from holds.costs import budgets
 from holds.costs.models import Overrun, day_of
 from holds.costs.totals import Scope, Tally, tallies, tally
 from operations.fields import WithExtras
-from pages.frame.forms import OperationForm
 from tracker.permissions import manages
 from workspaces.actors import Actor
 from workspaces.models import Budgeted, Workspace
 
 HAS_BUDGET = ~Q(daily_budget_usd=None, daily_budget_tokens=None)
 NEARLY_SPENT = 0.8
-
-
-class BudgetForm(OperationForm):
-    daily_budget_usd = forms.DecimalField(
-        label="Daily budget in US dollars",
-        required=False,
-        min_value=0,
-        help_text="Once a day, in UTC, has cost this much, no new work is granted. "
-        "Held work carries on. Empty for no limit. Codex and Gemini CLI report no cost, so this "
-        "does not limit them.",
-    )
-    daily_budget_tokens = forms.IntegerField(
-        label="Daily budget in tokens",
-        required=False,
-        min_value=0,
-        help_text="Input, cached and output together. This also limits Codex and Gemini CLI.",
-    )
 
 
 class Meter(NamedTuple):
