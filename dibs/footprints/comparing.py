@@ -104,7 +104,7 @@ def _settled_without_lines(mine: FileChange, theirs: FileChange) -> Reason | Non
         merges = is_empty or mine["edit"] == theirs["edit"] == "union"
         return "elsewhere" if merges else "both_added"
     if len(kept) == 1:
-        return "deleted"
+        return "cut" if any(each["cut"] and not each["mode"] for each in both) else "deleted"
     if len({mine["old_path"], mine["path"], theirs["path"]}) == 3:
         return "renamed"
     if mine["mode"][:3] != theirs["mode"][:3]:  # One has become a link, say.

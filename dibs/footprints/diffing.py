@@ -17,12 +17,10 @@ HUNK_START = re.compile(rb"@@ -(\d+)(,0)?")
 
 class Diff:
     def __init__(self, scratch: Git, old: Entries, new: Entries) -> None:
-        before, after = (scratch.with_index(scratch.root / name) for name in ("old", "new"))
-        before.stage(old)
-        after.stage(new)
-        tree = before("write-tree").decode().strip()
-        options = ("--cached", "--raw", "-z", "--patch", "--full-index", *AS_IN_A_MERGE)
-        listing, _, patches = after("diff-index", *options, tree).partition(b"\0\0")
+        trees = _commit(b"old", old) + _commit(b"new", new)
+        scratch("fast-import", "--quiet", given=trees)
+        options = ("-r", "--raw", "-z", "--patch", "--full-index", *AS_IN_A_MERGE)
+        listing, _, patches = scratch("diff-tree", *options, "old", "new", "--").partition(b"\0\0")
         self.changes = list(raw_changes(listing.split(b"\0"))) if listing else []
         self._patches = {
             (_blob(found[1]), _blob(found[2])): patch
@@ -59,6 +57,15 @@ def sizes_of(git: Git, blobs: Collection[str]) -> dict[str, int]:
     listed = git("cat-file", "--batch-check", given="".join(f"{b}\n" for b in blobs).encode())
     rows = (line.split() for line in listed.decode().splitlines())
     return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+
+
+def _commit(branch: bytes, entries: Entries) -> bytes:
+    """For `git fast-import`, which writes all the trees into one file."""
+    rows = [b"commit refs/heads/" + branch, b"committer <> 0 +0000", b"data 0"]
+    for path, (mode, blob) in entries.items():
+        quoted = re.sub(rb'["\\\n]', lambda found: b"\\%03o" % found[0][0], path)
+        rows.append(b'M %s %s "%s"' % (mode.encode(), blob.encode(), quoted))
+    return b"\n".join(rows) + b"\n\n"
 
 
 def _secrets_of(git: Git, blobs: Collection[str]) -> Iterator[tuple[str, bytes]]:

@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -15,6 +16,7 @@ LONGEST_SECONDS = 60
 # Other variables, as git sets for its hooks, would point at another repository or index.
 INHERITED = ("GIT_CONFIG", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES", "GIT_LFS")
 SUBMODULE = "160000"
+THROW_AWAY = ("core.compression=0", "core.fsync=none", "fastimport.unpackLimit=0")
 
 
 class Entry(NamedTuple):
@@ -25,6 +27,8 @@ class Entry(NamedTuple):
 
 
 Entries = dict[bytes, Entry]
+Side = dict[bytes, Entry | None]
+"""One side of a change, with None where a path is absent."""
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,11 @@ class Git:
 
     def __call__(self, *arguments: str, given: bytes = b"", check: bool = True) -> bytes:
         """Its output. Without `check`, a command that fails gives none."""
-        inherited = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith("GIT_") or name.startswith(INHERITED)
-        }
         try:
             done = subprocess.run(
                 ["git", *(word for each in self.settings for word in ("-c", each)), *arguments],
                 cwd=self.root,
-                env={**inherited, **SETTINGS, **self.variables},
+                env=self._environment,
                 input=given,
                 capture_output=True,
                 timeout=LONGEST_SECONDS,
@@ -57,7 +56,7 @@ class Git:
         return b"" if done.returncode else done.stdout
 
     def lines(self, *arguments: str) -> list[str]:
-        """None if it fails."""
+        """Empty if it fails."""
         return os.fsdecode(self(*arguments, check=False)).splitlines()
 
     def fields(self, *arguments: str, given: Iterable[bytes] = ()) -> list[bytes]:
@@ -67,9 +66,14 @@ class Git:
     def with_index(self, path: Path) -> "Git":
         return Git(self.root, {**self.variables, "GIT_INDEX_FILE": str(path)}, self.settings)
 
-    def stage(self, entries: Entries) -> None:
-        rows = (f"{mode} {blob}\t".encode() + path for path, (mode, blob) in entries.items())
-        self.fields("update-index", "-z", "--index-info", given=rows)
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        inherited = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name.startswith(INHERITED)
+        }
+        return {**inherited, **SETTINGS, **self.variables}
 
 
 @contextmanager
@@ -79,7 +83,7 @@ def scratch_repository(objects: Path, object_format: str) -> Iterator[Git]:
         alone = {"GIT_DIR": folder, "HOME": folder, "XDG_CONFIG_HOME": folder}
         alone |= {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
         alone |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_COUNT": "0"}
-        git = Git(Path(folder), alone | {"GIT_CONFIG_PARAMETERS": ""})
+        git = Git(Path(folder), alone | {"GIT_CONFIG_PARAMETERS": ""}, THROW_AWAY)
         git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
         Path(folder, "objects/info/alternates").write_bytes(os.fsencode(objects))
         yield git

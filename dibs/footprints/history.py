@@ -14,7 +14,6 @@ from dibs.footprints.git import Git
 from dibs.runner.git import GitError
 from dibs.runner.worktrees.repository import HEADS, USUAL_DEFAULTS
 
-MOST_REMOTES = 8
 # `scheme://user:password@host:port/path`, and ssh's `user@host:path`. `C:` is a drive.
 ADDRESSES = (
     re.compile(r"[\w+.:-]+://(?:[^/]*@)?(?P<host>\[.*?\]|[^/:]+)(?::\d*)?(?P<path>/[^?#]*)"),
@@ -27,21 +26,24 @@ class Clone:
         self.git, self.own, self.shared, self.object_format = git, own, shared, object_format
 
     @classmethod
-    def at(cls, folder: str | Path) -> "Clone | None":
+    def at(cls, folder: str | Path, *, may_be_bare: bool = False) -> "Clone | None":
         """None outside git, and where git is not installed."""
-        asked = ("--absolute-git-dir", "--git-common-dir", "--show-object-format", "--show-cdup")
+        asked = "--is-inside-work-tree --absolute-git-dir --git-common-dir --show-object-format"
         with suppress(GitError, ValueError):
-            own, shared, object_format, *up = Git(Path(folder)).lines("rev-parse", *asked)
+            answers = Git(Path(folder)).lines("rev-parse", *asked.split(), "--show-cdup")
+            has_files, own, shared, object_format, *up = answers
             root, common = Path(folder, *up).resolve(), Path(folder, shared).resolve()
-            return cls(Git(root), Path(own), common, object_format)
+            if has_files == "true" or may_be_bare:
+                return cls(Git(root), Path(own), common, object_format)
         return None
 
     @cached_property
     def remotes(self) -> dict[str, str]:
-        """Each one's address, with `origin` first."""
+        """The addresses of `origin` and a fork's `upstream`, or else of the first remote."""
         listed = (re.match(r"(.*)\t(.*) \(fetch\)", row) for row in self.git.lines("remote", "-v"))
-        pairs = [(found[1], found[2]) for found in listed if found]
-        return dict(sorted(pairs, key=lambda pair: pair[0] != "origin")[:MOST_REMOTES])
+        every = {found[1]: found[2] for found in listed if found}
+        usual = [name for name in ("origin", "upstream") if name in every]
+        return {name: every[name] for name in usual or list(every)[:1]}
 
     def merging(self) -> list[str]:
         """The commits of a merge in progress, whose changes are in the files already."""
@@ -50,20 +52,33 @@ class Clone:
         return []
 
     def base(self, tips: list[str], default_branch: str) -> tuple[str, bool]:
-        """The merge base with the default branch as last fetched, and whether it is a guess."""
+        """The latest merge base with the default branch, and whether it is only a guess."""
         if not tips:
             return "", False
-        places = [f"refs/remotes/{remote}/" for remote in self.remotes]
-        names = [default_branch, "HEAD", *USUAL_DEFAULTS]
-        likely = [place + name for name in names for place in places]
-        likely += [HEADS + name for name in names]
-        listed = self.git.lines("for-each-ref", "--format=%(refname)", "--", *likely)
-        default = next((ref for ref in likely if ref in listed), None)
-        if default and (found := self.git.lines("merge-base", default, *tips)):
+        found = []
+        if copies := self._copies_of_default(default_branch):
+            found = [base for tip in tips for base in self.git.lines("merge-base", tip, *copies)]
+        if len(found) > 1:
+            found = self.git.lines("merge-base", "--independent", *found)
+        if found:
             return found[0], False
         # A shallow clone may lack the branch, or the commit where the two parted.
-        unpushed = self.git.lines("rev-list", "--boundary", tips[0], "--not", "--remotes")
-        return next((row[1:] for row in unpushed if row.startswith("-")), tips[0]), True
+        unpushed = ("rev-list", "--boundary", tips[0], "--not", "--remotes")
+        listed = self.git.lines(*unpushed) if self.remotes else []
+        return next((row[1:] for row in listed if row.startswith("-")), tips[0]), True
+
+    def _copies_of_default(self, wanted: str) -> list[str]:
+        """As last fetched, and the local one too, unless that is where the work is being done."""
+        remotes = [f"refs/remotes/{remote}/" for remote in self.remotes]
+        fields = "--format=%(refname) %(symref) %(HEAD)"
+        rows = self.git.lines("for-each-ref", fields, HEADS, *remotes)
+        refs = {ref: rest for ref, *rest in map(str.split, rows)}
+        heads = [to.removeprefix(place) for place in remotes for to in refs.get(f"{place}HEAD", ())]
+        for name in (wanted, *heads, *USUAL_DEFAULTS):
+            copies = [place + name for place in (*remotes, HEADS) if place + name in refs]
+            if copies:
+                return [ref for ref in copies if "*" not in refs[ref]] or copies
+        return []
 
     def names(self, base: str) -> list[str]:
         """Digests of its remotes' addresses, its own place and its first commit."""

@@ -1,12 +1,22 @@
 """A checkout's footprint. A fault of git raises GitError, and the last footprint then stands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 
 from dibs.footprints import shape
 from dibs.footprints.diffing import Diff, is_file, sizes_of
-from dibs.footprints.git import SUBMODULE, Entries, Entry, Git, raw_changes, scratch_repository
+from dibs.footprints.git import (
+    SUBMODULE,
+    Entries,
+    Entry,
+    Git,
+    Side,
+    raw_changes,
+    scratch_repository,
+)
 from dibs.footprints.history import Clone
 from dibs.footprints.shape import Edit, FileChange, Footprint, path_as_text
 from dibs.footprints.working_files import WorkingFiles
@@ -24,17 +34,19 @@ def make_footprint(folder: str | Path, default_branch: str = "") -> Footprint | 
     """Of the checkout that the folder is in, or None outside git."""
     if not (clone := Clone.at(folder)):
         return None
-    tips = _tips(clone)
-    base, is_guess = clone.base(tips, default_branch)
-    footprint = _footprint(clone, base, tips, WorkingFiles(clone.git))
+    with ThreadPoolExecutor(1) as meanwhile:  # `git status` takes as long as all the rest.
+        working = meanwhile.submit(WorkingFiles, clone.git)
+        tips = _tips(clone)
+        base, is_guess = clone.base(tips, default_branch)
+        footprint = _footprint(clone, base, tips[0] if tips else "", working.result)
     footprint["base_is_guessed"] = is_guess
     return footprint
 
 
 def footprint_of_commit(folder: str | Path, base: str, commit: str) -> Footprint | None:
     """Of what a commit has beyond its base, whatever is checked out. Both are full ids."""
-    clone = Clone.at(folder)
-    return _footprint(clone, base, [commit], None) if clone else None
+    clone = Clone.at(folder, may_be_bare=True)
+    return _footprint(clone, base, commit, lambda: None) if clone else None
 
 
 def stamp(folder: str | Path, default_branch: str = "") -> str:
@@ -52,40 +64,51 @@ def _tips(clone: Clone) -> list[str]:
     return clone.git.lines("rev-parse", "--quiet", "--verify", "HEAD") + clone.merging()
 
 
-def _footprint(clone: Clone, base: str, tips: list[str], working: WorkingFiles | None) -> Footprint:
-    old, new = _differences(clone.git, base, tips, working)
-    # What the base has comes first: a flood of paths is nearly always of generated ones.
-    paths = sorted(old.keys() | new.keys(), key=lambda p: (p not in old, p.count(b"/"), p))
-    short = (path for path in paths if len(path_as_text(path).encode()) <= shape.MOST_PATH_BYTES)
-    chosen = list(short)[:MOST_PATHS]
-    files = list(_changes(clone, chosen, old, new, working)) if chosen else []
+def _footprint(
+    clone: Clone, base: str, head: str, wait_for_working: Callable[[], WorkingFiles | None]
+) -> Footprint:
+    since = (f"--max-count={shape.MOST_COMMITS}", "--topo-order", head, f"^{base}", "--")
+    commits = clone.git.lines("rev-list", *since) if head != base else []
+    repository, committed = clone.names(base), _committed(clone.git, base, head)
+    with scratch_repository(clone.shared / "objects", clone.object_format) as scratch:
+        working = wait_for_working()
+        old, new = _differences(*committed, working)
+        paths = sorted(old.keys() | new.keys(), key=lambda p: _rank(p in old, p in new, p))
+        short = (p for p in paths if len(path_as_text(p).encode()) <= shape.MOST_PATH_BYTES)
+        chosen = list(islice(short, MOST_PATHS))
+        files = list(_changes(clone.git, scratch, chosen, old, new, working)) if chosen else []
+    if new.keys() - set(chosen):
+        for change in files:  # What seems deleted may have moved to a path that was left out.
+            change["cut"] |= not change["mode"]
     left_out = len(paths) - len(chosen) + len(files[shape.MOST_FILES :])
-    files.sort(key=lambda each: (not each["old_path"], each["path"].count("/"), each["path"]))
+    files.sort(key=lambda c: _rank(bool(c["old_path"]), bool(c["mode"]), c["path"].encode()))
     files = files[: shape.MOST_FILES]
     _cut_hunks(files)
-    since = (f"--max-count={shape.MOST_COMMITS}", "--topo-order", *tips[:1], f"^{base}", "--")
     return Footprint(
-        repository=clone.names(base),
+        repository=repository,
         base=base,
         base_is_guessed=False,
-        commits=clone.git.lines("rev-list", *since) if tips and tips[0] != base else [],
+        commits=commits,
         files=sorted(files, key=lambda each: each["path"]),
         files_left_out=left_out,
         cut=bool(left_out) or any(each["cut"] for each in files),
     )
 
 
-def _differences(
-    git: Git, base: str, tips: list[str], working: WorkingFiles | None
-) -> tuple[Entries, Entries]:
+def _rank(was_there: bool, is_there: bool, path: bytes) -> tuple[bool, bool, int, bytes]:
+    """Edited, deleted, then new: a flood of paths is nearly always of generated ones."""
+    return not was_there, not is_there, path.count(b"/"), path
+
+
+def _committed(git: Git, base: str, head: str) -> tuple[Side, Side]:
+    options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+    listed = git.fields("diff-tree", *options, base, head, "--") if head != base else []
+    changes = list(raw_changes(listed))
+    return {path: was for path, was, _, _ in changes}, {path: now for _, _, path, now in changes}
+
+
+def _differences(old: Side, new: Side, working: WorkingFiles | None) -> tuple[Entries, Entries]:
     """What the base has, and what is there now, at each path where the two may differ."""
-    old: dict[bytes, Entry | None] = {}
-    new: dict[bytes, Entry | None] = {}
-    if tips and tips[0] != base:
-        options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
-        listed = git.fields("diff-tree", *options, base, tips[0], "--")
-        for path, was, _, now in raw_changes(listed):
-            old[path], new[path] = was, now
     if working:
         old, new = working.committed | old, new | working.now
     return (
@@ -95,17 +118,20 @@ def _differences(
 
 
 def _changes(
-    clone: Clone, paths: list[bytes], old: Entries, new: Entries, working: WorkingFiles | None
+    git: Git,
+    scratch: Git,
+    paths: list[bytes],
+    old: Entries,
+    new: Entries,
+    working: WorkingFiles | None,
 ) -> Iterator[FileChange]:
-    with scratch_repository(clone.shared / "objects", clone.object_format) as scratch:
-        readable = _within_limits(scratch, paths, old, new, working)
-        after = {path: new[path] for path in readable if path in new}
-        if working:
-            unread = [path for path, now in after.items() if not now.blob]
-            after = {path: now for path, now in after.items() if now.blob}
-            after |= working.read(unread, scratch)
-        diff = Diff(scratch, {path: old[path] for path in readable if path in old}, after)
-    found = clone.git.fields("check-attr", "-z", "--stdin", "merge", given=paths)
+    readable = _within_limits(scratch, paths, old, new, working)
+    after = {path: new[path] for path in readable if path in new and new[path].blob}
+    if working:
+        after |= working.read([p for p in readable if p in new and p not in after], scratch)
+    diff = Diff(scratch, {path: old[path] for path in readable if path in old}, after)
+    unindexed = git.with_index(scratch.root / "none")  # Git would read the whole index first.
+    found = unindexed.fields("check-attr", "-z", "--stdin", "merge", given=paths)
     attributes = dict(zip(found[::3], found[2::3], strict=True))
     too_large = [(path, old.get(path), path, new.get(path)) for path in set(paths) - set(readable)]
     for changes, source in ((diff.changes, diff), (too_large, None)):
@@ -118,7 +144,7 @@ def _changes(
                 edit="none",
                 digest=now.blob[: shape.DIGEST_DIGITS] if now else "",
                 hunks=[],
-                cut=False,
+                cut=not (now or source),
                 uncommitted=bool(working and (path in working.now or old_path in working.now)),
             )
             if now and not (was and was.blob == now.blob):

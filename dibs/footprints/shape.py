@@ -33,7 +33,7 @@ class FileChange(TypedDict):
     """Of the whole new content. Empty if that was not read."""
     hunks: list[Hunk]
     cut: bool
-    """Some or all of its hunks are missing."""
+    """Some or all of its hunks are missing. If it is deleted, it may only have moved."""
     uncommitted: bool
 
 

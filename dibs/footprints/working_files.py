@@ -5,7 +5,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from dibs.footprints.git import Entries, Entry, Git, entry
+from dibs.footprints.git import THROW_AWAY, Entries, Entry, Git, Side, entry
 
 STATUS = (
     "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames",
@@ -16,17 +16,17 @@ NEW_FILE = Entry("100644", "")
 SETTINGS_FOR_READING = (
     f"core.hooksPath={os.devnull}", "core.fsmonitor=", "core.splitIndex=false",
     "core.sparseCheckout=false", "core.ignoreStat=false", "core.safecrlf=false",
-    "core.looseCompression=0", "core.fsync=none",
+    *THROW_AWAY,
 )  # fmt: skip
 
 
 class WorkingFiles:
-    """Only the paths that differ from the last commit. One that has no entry is absent."""
+    """Only the paths that differ from the last commit."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
-        self.committed: dict[bytes, Entry | None] = {}
-        self.now: dict[bytes, Entry | None] = {}
+        self.committed: Side = {}
+        self.now: Side = {}
         self._staged: Entries = {}
         for line in git.fields(*STATUS):
             self._note(line)
@@ -71,7 +71,9 @@ class WorkingFiles:
         objects = {"GIT_OBJECT_DIRECTORY": str(scratch.root / "objects")}
         git = Git(self._git.root, objects, SETTINGS_FOR_READING).with_index(scratch.root / "read")
         # Git goes by the staged version for modes, and for files committed with CRLF.
-        git.stage({path: self._staged[path] for path in paths if path in self._staged})
+        known = self._staged.keys() & paths
+        staged = (" ".join(self._staged[path]).encode() + b"\t" + path for path in known)
+        git.fields("update-index", "-z", "--index-info", given=staged)
         git.fields("update-index", "--add", "--remove", "--replace", "-z", "--stdin", given=paths)
         rows = (row.split(b"\t", 1) for row in git.fields("ls-files", "--stage", "-z"))
         return {path: Entry(*words.decode().split()[:2]) for words, path in rows}

@@ -41,7 +41,7 @@ def test_every_kind_of_change_is_seen_and_no_text_is_sent_or_written(sh, clones)
         f"""sed -i 2s/.*/secret/ one; git init -q sub; git -C sub commit -q --allow-empty -m S
         {COMMIT}; sed -i 4,5d two; git add two; sed -i 9asecret one; mv three moved; rm four
         chmod +x five; printf '\\0b' > image; ln -s secret link; echo secret | tee ignored > .env
-        mkdir deep; echo secret > "deep/$(printf 'é \\377\\n\\\\*')"; git init -q nested
+        mkdir deep; echo secret > "deep/$(printf 'é \\377\\n\\\\*"')"; git init -q nested
         git -C sub commit -q --allow-empty -m Newer; touch dos .git/index.lock""",
     )
     listing = "find .git -type f ! -path '*/dibs/*' | sort | xargs cksum"
@@ -61,7 +61,7 @@ def test_every_kind_of_change_is_seen_and_no_text_is_sent_or_written(sh, clones)
         "link": ("", "120000", "whole", []),
         "sub": ("", "160000", "whole", []),
         ".env": ("", "100644", "lines", [(1, 1)]),
-        r"deep/é \xff\x0a\x5c*": ("", "100644", "lines", [(1, 1)]),
+        r'deep/é \xff\x0a\x5c*"': ("", "100644", "lines", [(1, 1)]),
     }
     files = by_path(footprint)
     assert files["one"]["base_blob"] == sh("a", "git rev-parse origin/main:one")
@@ -100,7 +100,11 @@ def test_what_the_default_branch_brings_is_not_the_checkouts_work(sh, clones):
     sh("a", "git merge -q origin/main || test -e .git/MERGE_HEAD")
     assert lines(a) == {"one": [(8, 8)], "three": [(8, 8), (9, 9)]}
     sh("a", f"git checkout -q --theirs three; {COMMIT}; git worktree add -q ../linked")
-    assert lines(a) == lines(a.parent / "linked") == {"one": [(8, 8)]}
+    assert lines(a) == {"one": [(8, 8)]}
+    # Unpushed commits on the default branch are work only in the checkout that has it.
+    sh("a", f"echo x >> five; {COMMIT}")
+    sh("linked", "git merge -q main; echo x >> four")
+    assert (list(lines(a)), list(lines(a.parent / "linked"))) == (["five", "one"], ["four"])
 
 
 def test_clones_of_every_shape_know_their_repository(sh, clones, tmp_path):
@@ -119,7 +123,7 @@ def test_clones_of_every_shape_know_their_repository(sh, clones, tmp_path):
     sh("a", "git pull -q")
     others = (shallow, make_footprint(b), empty)
     assert [same_repository(make_footprint(a), other) for other in others] == [True, True, False]
-    for folder in (tmp_path / "outside", tmp_path / "missing"):
+    for folder in (tmp_path / "outside", tmp_path / "missing", a / ".git"):
         assert (make_footprint(folder), stamp(folder)) == (None, "")
 
 
@@ -150,16 +154,16 @@ def test_a_huge_change_is_cut_and_says_so(sh, clones, monkeypatch):
     a, b = clones
     for name, limit in {"FILES": 4, "HUNKS": 6, "FILE_BYTES": 1000}.items():
         monkeypatch.setattr(shape, f"MOST_{name}", limit)
-    sh("a", "sed -i 1~2d one; seq 1000 >> two; sed -i 1d three; seq 5 | split -l1")
+    sh("a", "sed -i 1~2d one; seq 1000 >> two; sed -i 1d three; rm four; seq 5 | split -l1")
     long = a.joinpath(*["d" * 250] * 4)
     long.mkdir(parents=True)
     (long / "file").touch()
-    sh("b", "sed -i 19d one; sed -i 2d two three")
+    sh("b", "sed -i 19d one; sed -i 2d two three four")
     footprint = make_footprint(a)
     kept = {path: (len(each["hunks"]), each["cut"]) for path, each in by_path(footprint).items()}
-    assert kept == {"one": (4, True), "two": (0, True), "three": (1, False), "xaa": (1, False)}
-    assert (footprint["cut"], footprint["files_left_out"]) == (True, 5)
-    assert reasons(a, b) == {"one": "cut", "two": "cut", "three": "lines"}
+    assert kept == {"one": (5, True), "two": (0, True), "three": (1, False), "four": (0, True)}
+    assert (footprint["cut"], footprint["files_left_out"]) == (True, 6)
+    assert reasons(a, b) == {"one": "cut", "two": "cut", "four": "cut", "three": "lines"}
 
 
 def test_merge_attributes_and_building_on_a_branch(sh, clones):
