@@ -1,4 +1,4 @@
-"""The globs with which paths are reserved. No pattern can make matching slow.
+"""The globs with which paths are reserved. No pattern makes matching exponential.
 
 `fnmatch` never backtracks, but its `*` crosses folders. So it is given one name at a time.
 """

@@ -74,7 +74,7 @@ def _footprint(
         working = wait_for_working()
         old, new = _differences(*committed, working)
         paths = sorted(old.keys() | new.keys(), key=lambda p: _rank(p in old, p in new, p))
-        short = (p for p in paths if len(path_as_text(p).encode()) <= shape.MOST_PATH_BYTES)
+        short = (path for path in paths if shape.is_short_enough(path_as_text(path)))
         chosen = list(islice(short, MOST_PATHS))
         files = list(_changes(clone.git, scratch, chosen, old, new, working)) if chosen else []
     if new.keys() - set(chosen):

@@ -8,6 +8,7 @@ MOST_HUNKS_IN_A_FILE = 500
 MOST_HUNKS = 10_000
 MOST_COMMITS = 100
 MOST_PATH_BYTES = 1_000
+MOST_PATH_DEPTH = 50
 MOST_FILE_BYTES = 8 * 2**20
 MOST_BYTES_READ = 64 * 2**20
 DIGEST_DIGITS = 4
@@ -52,6 +53,11 @@ class Footprint(TypedDict):
 def path_as_text(path: bytes) -> str:
     """One line of valid Unicode, and never the same for two paths."""
     return UNSAFE_IN_A_PATH.sub(_escaped, path.decode(errors="surrogateescape"))
+
+
+def is_short_enough(path: str) -> bool:
+    """For a database's index, and to be matched against any glob quickly."""
+    return len(path.encode()) <= MOST_PATH_BYTES and path.count("/") < MOST_PATH_DEPTH
 
 
 def _escaped(found: re.Match[str]) -> str:

@@ -158,11 +158,12 @@ def test_a_huge_change_is_cut_and_says_so(sh, clones, monkeypatch):
     long = a.joinpath(*["d" * 250] * 4)
     long.mkdir(parents=True)
     (long / "file").touch()
+    sh("a", f"mkdir -p {'e/' * 50}; touch {'e/' * 50}file")
     sh("b", "sed -i 19d one; sed -i 2d two three four")
     footprint = make_footprint(a)
     kept = {path: (len(each["hunks"]), each["cut"]) for path, each in by_path(footprint).items()}
     assert kept == {"one": (5, True), "two": (0, True), "three": (1, False), "four": (0, True)}
-    assert (footprint["cut"], footprint["files_left_out"]) == (True, 6)
+    assert (footprint["cut"], footprint["files_left_out"]) == (True, 7)
     assert reasons(a, b) == {"one": "cut", "two": "cut", "four": "cut", "three": "lines"}
 
 
