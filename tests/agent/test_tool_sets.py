@@ -69,3 +69,12 @@ def test_the_endpoint_serves_a_set(live_url, boss, alpha):
         assert "attach_spec" not in mcp.client.instructions
         assert mcp.call("claim_next_task", session_id="s")["lease"] is None
         assert mcp.call("claim_next_task", session_id="s", source="spec_gap")["lease"]
+
+
+def test_review_finds_a_review_and_gives_its_verdict(laptop, boss, beta):
+    boss.update_project(project="WEB", agent_review=True)
+    beta.update(beta.claim_task(task_id=boss.pool_issue())["lease"], "complete", commit="a" * 40)
+    boss.pool_issue()
+    editor = RawEditor(laptop, "--tools", "review")
+    assert editor.call("claim_next_task")["lease"]["task_id"] == "review:WEB-1"
+    assert editor.call("review_issue", ref="WEB-1", verdict="approve")["approved"]

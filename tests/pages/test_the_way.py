@@ -52,7 +52,7 @@ def test_the_board_counts_each_issue_at_one_step(clock, ana, alpha, take):
     alpha.start_work(target=take("building"))
     board = text_of(ana.get("/board"))
     assert (
-        "1 ready in the inbox 1 building 1 leased, 1 claimed "
+        "0 waiting for you 1 ready in the inbox 1 building 1 leased, 1 claimed "
         "2 in review 1 with a reviewer 2 approved 1 landing now 1 landed"
     ) in board
     assert "WEB-4 A fault Reviewing" in board and "WEB-6 A fault Landing" in board
