@@ -2,15 +2,17 @@
 
 import os
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from dibs.footprints.git import THROW_AWAY, Entries, Entry, Git, Side, entry
 
 STATUS = (
-    "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames",
+    "status", "--porcelain=v2", "-z", "--untracked-files=no", "--no-renames",
     "--ignore-submodules=dirty",
 )  # fmt: skip
+UNTRACKED = ("ls-files", "--others", "--exclude-standard", "-z")
 NEW_FILE = Entry("100644", "")
 # Each would run a program, write into the user's repository, or keep a file from being read.
 SETTINGS_FOR_READING = (
@@ -28,14 +30,16 @@ class WorkingFiles:
         self.committed: Side = {}
         self.now: Side = {}
         self._staged: Entries = {}
-        for line in git.fields(*STATUS):
-            self._note(line)
+        with ThreadPoolExecutor(1) as meanwhile:  # `git status` would do these one after the other.
+            untracked = meanwhile.submit(git.fields, *UNTRACKED)
+            for line in git.fields(*STATUS):
+                self._note(line)
+        for path in untracked.result():
+            if not path.endswith(b"/"):  # That is a nested repository.
+                self.committed.setdefault(path, None)
+                self.now[path] = NEW_FILE
 
     def _note(self, line: bytes) -> None:
-        if line.startswith(b"? ") and not line.endswith(b"/"):  # That is a nested repository.
-            self.committed.setdefault(line[2:], None)
-            self.now[line[2:]] = NEW_FILE
-            return
         if line.startswith(b"1 "):
             *words, path = line.split(b" ", 8)
             _, states, _, old_mode, staged_mode, mode, old, staged = map(bytes.decode, words)
