@@ -29,6 +29,7 @@ from dibs.runner.supply import Supply
 from dibs.runner.workplace import git_sees_work
 from dibs.runner.worktrees.lifetime import rescue_abandoned
 from dibs.runner.worktrees.repository import Repository
+from dibs.runner.worktrees.throwaway import clear_abandoned
 
 
 @client_command(context_settings={"allow_interspersed_args": False})
@@ -85,7 +86,9 @@ def run(
     if (agents or 1) > 1 and not worktree and git_sees_work(Checkout()):
         say("dibs: agents cannot share a checkout, so each attempt gets a worktree.", err=True)
         worktree = True
-    own_program = command[0] if command and not client else ""
+    own_program = command[0] if command and not client and command[0][:1] != "-" else ""
+    if filters["source"] == "review" and not own_program and git_sees_work(Checkout()):
+        worktree = True  # A client may neither fetch the commit nor check it out.
     if filters["source"] == "merge" and not own_program:
         raise click.UsageError("Approved work is merged by `dibs land`.")
     if filters["source"] == "review" and Path(own_program).name != own_program:
@@ -94,6 +97,7 @@ def run(
     choices = Choices(command, client, prompt, allow, setup, verify)
     program, setup, verify = choose(choices, worktree=worktree)
     if worktree:
+        clear_abandoned(Repository(Checkout()), this.client)
         for news in rescue_abandoned(Repository(Checkout()), this.client):
             say(f"dibs: {news}", err=True)
     job = Job(program, timeout, stdout, plan.repeats, worktree, setup, verify)

@@ -24,9 +24,10 @@ def build(task):
 
 def review(task):
     diff = subprocess.check_output(["git", "diff", task["base_commit"], "HEAD"], text=True)
-    verdict = ["request_changes", "note=Finish it."] if "+TODO" in diff else ["approve"]
-    call = ["call", "review_issue", f"ref={task['ref']}", f"verdict={verdict[0]}", *verdict[1:]]
-    subprocess.run([sys.executable, "-P", "-m", "dibs", *call], check=True)
+    verdict = ["--request-changes", "--note=Finish it."] if "+TODO" in diff else ["--approve"]
+    subprocess.run(
+        [sys.executable, "-P", "-m", "dibs", "review", task["ref"], *verdict], check=True
+    )
 
 
 if __name__ == "__main__":

@@ -108,6 +108,34 @@ def test_nothing_is_pushed_for_an_issue_that_changed_during_its_check(team, boss
 
 
 @slow
+def test_a_lander_that_loses_the_race_for_the_push_checks_both_changes_together(
+    team, site, tmp_path
+):
+    team.approved("touch left")
+    team.approved("touch right")
+    check, hook, signal = "! ls left right", site.origin / "hooks/pre-receive", tmp_path / "go"
+    hook.write_text(f"#!/bin/sh\ntest -e {signal}.reached && exit\n{waiting_for(signal)}\n")
+    hook.chmod(0o755)
+    with ThreadPoolExecutor() as pool:
+        overtaken = pool.submit(team.land, check)
+        reached(signal)
+        assert team.land(check).result == "completed"
+        signal.touch()
+    assert overtaken.result().result == "check_failed"
+    assert site.pushed("main").keys() == {*FILES, "right"}
+
+
+@slow
+def test_it_lands_on_the_projects_default_branch_and_no_other(team, site, boss):
+    team.approved("touch first")
+    boss.update_project(project="WEB", default_branch="refs/heads/develop")
+    assert team.land().result == "push_refused"
+    site.remote("branch", "develop", "main")
+    assert team.land().result == "completed"
+    assert "first" in site.pushed("develop") and site.pushed("main") == FILES
+
+
+@slow
 def test_a_main_that_was_rewound_meanwhile_stays_so(team, site):
     team.approved("touch first")
     site.sh(team.pushing("touch mistake"))

@@ -28,7 +28,7 @@ def test_a_reviewer_gets_the_commit_leaves_nothing_and_approves_only_by_a_verdic
 
     boss.requeue_task(task_id="review:WEB-1")
     script = site.repo / "review.sh"
-    script.write_text('#!/bin/sh\nexec "$@" call review_issue ref=WEB-1 verdict=approve\n')
+    script.write_text('#!/bin/sh\nexec "$@" review $DIBS_TASK_ID --approve\n')
     script.chmod(0o755)
     command = ("run", "--source", "review", "--worktree", "--verify", "false", "--", "./review.sh")
     site.machine.dibs(*command, *DIBS, env={"DIBS_KEY": beta.key})

@@ -10,7 +10,7 @@ from dibs.runner.output import Listener
 from dibs.runner.settling import LandingProblem, Outcome
 from dibs.runner.steps import Steps
 from dibs.runner.worktrees import merging
-from dibs.runner.worktrees.repository import USUAL_DEFAULTS, Branch, Published
+from dibs.runner.worktrees.repository import USUAL_DEFAULTS, Branch, Published, plain_name
 from dibs.runner.worktrees.subjects import subject
 from dibs.runner.worktrees.submitted import pushed_commit
 from dibs.runner.worktrees.throwaway import Throwaway
@@ -52,7 +52,7 @@ class Merger:
         wanted = self._task["default_branch"] or ""
         trunk = Trunk(self._repository, wanted, is_stopped)
         published = trunk.published()
-        if wanted not in ("", published.default.name, *USUAL_DEFAULTS):
+        if not {wanted, plain_name(wanted)} & {"", published.default.name, *USUAL_DEFAULTS}:
             reason = f"The project's default branch, {wanted}, is not in the repository."
             return Problem("push_refused", reason, base=published.default)
         if not (approved := self._approved_commit(published, is_stopped)):

@@ -205,6 +205,7 @@ class Repository:
 
     def _likely_defaults(self, wanted: str, remote_head: str) -> Iterator[str]:
         yield wanted
+        yield plain_name(wanted)
         if self.remote:
             yield remote_head
         yield from USUAL_DEFAULTS
@@ -230,6 +231,11 @@ class Repository:
             except OSError as error:
                 raise GitError(f"Cannot lock the repository: {error}") from None
             yield
+
+
+def plain_name(branch: str) -> str:
+    """A project may give its default branch as a full ref."""
+    return branch.removeprefix(HEADS).removeprefix("refs/remotes/").removeprefix("origin/")
 
 
 def _remove_folder(path: Path) -> None:

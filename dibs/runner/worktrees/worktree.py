@@ -172,7 +172,8 @@ class Worktree(Workplace):
     def _unresolved(self, commit: str) -> set[str]:
         """The files that have gained a conflict's markers since the work was sent back."""
         git, default = self._repository.git, self._base
-        if not (self._sent_back and git("rev-list", "-1", "--merges", f"{default}..{commit}")):
+        has_come_back = self._sent_back or self._merges_default
+        if not (has_come_back and git("rev-list", "-1", "--merges", f"{default}..{commit}")):
             return set()
         earlier = (merging.marked(git, each) for each in (default, *self._sent_back))
         return merging.marked(git, commit).difference(*earlier)
