@@ -167,7 +167,7 @@ def update_work(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     else:
         activity.report(actor, claim, target, typed(activity.Activity, arguments), now)
         target.reconcile(actor, now)
-    news = messages.exchange([claim], arguments.get("heard", ()))
+    news = messages.exchange([claim], arguments.get("heard"))
     return {"claim": claim, "already_done": late, "close_refusal": ending.close_refusal, **news}
 
 

@@ -53,4 +53,4 @@ def read_messages(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     holds = Hold.objects.in_force(timezone.now()).filter(**mine)
     holds = holds.filter(project_key=actor.project_key) if actor.project_key else holds
     locked = holds.select_for_update(no_key=True).order_by("pk")
-    return messages.exchange(list(locked), arguments.get("heard", ()))
+    return messages.exchange(list(locked), arguments.get("heard"))

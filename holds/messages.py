@@ -23,12 +23,11 @@ BYTES_BESIDE_TEXT = 280
 MOST_HEARD = 200
 
 MESSAGE = sql.Columns(Message, "holds_message")
-# The least often sent go first, so a holder that never acknowledges gets all of a backlog in turn.
 SEND = f"""
     UPDATE holds_message SET times_sent = times_sent + 1
     WHERE id IN (
         SELECT id FROM (
-            SELECT id, sum(size) OVER (ORDER BY times_sent, id) AS so_far
+            SELECT id, sum(size) OVER (ORDER BY {{order}}) AS so_far
             FROM holds_message WHERE hold_id IN ({{holds}})
         ) waiting WHERE so_far <= {REPLY_BYTES}
     )
@@ -78,17 +77,20 @@ def post(
     Message.objects.create(hold=hold, text=short, size=size, created_at=now, **about)
 
 
-def exchange(holds: Sequence[Hold], heard: Collection[int]) -> dict[str, Any]:
+def exchange(holds: Sequence[Hold], heard: Collection[int] | None) -> dict[str, Any]:
     """Drop what their holder has heard, and give what it has not, as `MessagesReply` reads it.
 
     With nothing unheard this takes no statement.
     """
     for hold in holds if heard else ():
-        if hold.unheard and (count := hold.messages.filter(pk__in=heard).delete()[0]):
+        if hold.unheard and (count := hold.messages.filter(pk__in=heard or ()).delete()[0]):
             Hold.objects.filter(pk=hold.pk).update(unheard=F("unheard") - count)
             hold.unheard -= count
     waiting = {hold.pk: hold for hold in holds if hold.unheard > 0}
-    rows = sql.fetch(SEND.format(holds=", ".join(map(str, waiting)))) if waiting else []
+    # A holder that never acknowledges would be stuck at the head of a backlog, so it gets turns.
+    order = "times_sent, id" if heard is None else "id"
+    send = SEND.format(order=order, holds=", ".join(map(str, waiting)))
+    rows = sql.fetch(send) if waiting else []
     return {
         "messages": [
             WithExtras(each, held=waiting[each.hold_id].target, repeat=each.times_sent > 1)

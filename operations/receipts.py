@@ -16,7 +16,7 @@ from operations.refusal import Refusal
 
 KEPT_FOR = timedelta(days=7)
 # These may differ between two tries of one request.
-NOT_COMPARED = ("wait_seconds", "progress")
+NOT_COMPARED = ("wait_seconds", "progress", "heard")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -151,6 +151,19 @@ class Client(BaseClient):
 
     def get_claim(self, claim_id: int) -> types.Claim:
         return self.call("get_claim", claim_id=claim_id)["claim"]
+
+    def add_comment(
+        self, target: str, text: str, *, question: bool | None = None, answers: int | None = None
+    ) -> types.Record:
+        arguments = given(target=target, text=text, question=question, answers=answers)
+        return self.call("add_comment", session_id=self.session_id, **arguments)
+
+    def list_comments(self, target: str, **paging: Any) -> types.Record:
+        return self.call("list_comments", target=target, **paging)
+
+    def read_messages(self, heard: Sequence[int] = ()) -> types.Messages:
+        """For all that this session holds. Each comes again until its id is in `heard`."""
+        return self.call("read_messages", session_id=self.session_id, heard=heard, request_id=None)
 
     def whats_changed_since(
         self,

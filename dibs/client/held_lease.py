@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Unpack
@@ -53,6 +54,12 @@ class HeldLease:
         self.error: DibsError | None = None
         self.patience: float = PATIENCE_SECONDS
         """For how many seconds a call that ends the lease waits for a server that is away."""
+        self._kept: deque[types.Message] = deque()
+        self.on_messages: Callable[[list[types.Message]], object] = self._kept.extend
+        """Is given each message once, on the heartbeats' thread."""
+        self._known: set[int] = set()
+        self._heard: list[int] = []
+        self._hearing = threading.Lock()
         self._client = client
         self._checkout = None if branch else Checkout()
         self._branch = BranchReports(branch or Checkout().branch)
@@ -90,6 +97,10 @@ class HeldLease:
         if self.error:
             raise self.error
 
+    def take_messages(self) -> list[types.Message]:
+        """The comments and edits that heartbeats have brought since the last call."""
+        return [self._kept.popleft() for _ in range(len(self._kept))]
+
     def renew(self) -> None:
         """Heartbeat at once. If the lease turns out to be lost, `lost` is set."""
         with self._quick_client(self._client.transport.retries) as client:
@@ -115,7 +126,9 @@ class HeldLease:
     def _end(
         self, action: types.LeaseAction, **update: Unpack[types.LeaseUpdate]
     ) -> types.LeaseReply:
+        update.setdefault("heard", self._heard)
         reply = self.end_with(lambda: self._client.update_task_lease(self.lease, action, **update))
+        self._hear(reply)
         self.lease = reply["lease"]
         return reply
 
@@ -137,7 +150,7 @@ class HeldLease:
     def _renew(self, client: Client) -> None:
         sent_at = time.time()
         try:
-            lease = client.update_task_lease(self.lease, "heartbeat")["lease"]
+            reply = client.update_task_lease(self.lease, "heartbeat", heard=self._heard)
         except DibsError as error:
             if not ends_hold(error):
                 raise
@@ -146,9 +159,23 @@ class HeldLease:
                 self.lost.set()
             return
         self._renewed_at = sent_at
+        lease = reply["lease"]
         self.lease["generation"] = lease["generation"]
         self._named_branch = None if lease["branch"] == self._branch.sent else lease["branch"]
         self._branch.send(client, lease)
+        if self._hear(reply) and reply["more_messages"]:
+            self._renew(client)
+
+    def _hear(self, reply: types.Messages) -> bool:
+        """Whether any was new. What cannot be stored is not acknowledged, and so comes again."""
+        messages = reply.get("messages", [])
+        with self._hearing, suppress(OSError):
+            if new := [each for each in messages if each["id"] not in self._known]:
+                self.on_messages(new)
+            self._heard = [each["id"] for each in messages]
+            self._known.update(self._heard)
+            return bool(new)
+        return False
 
     def _as_note(self, error: Exception) -> str:
         text = redact(f"{type(error).__name__}: {error}", known_secrets(self._client.login.key))

@@ -41,6 +41,7 @@ class LeaseUpdate(Handoff, total=False):
     ttl_seconds: int | None
     failed: bool | None
     question: str | None
+    heard: list[int] | None
 
 
 class WorkUpdate(TypedDict, total=False):
@@ -51,6 +52,7 @@ class WorkUpdate(TypedDict, total=False):
     commit: str
     close: bool
     keep_open: bool
+    heard: list[int]
 
 
 class Usage(TypedDict, total=False):
@@ -137,7 +139,24 @@ class Grant(TypedDict):
     already_yours: bool
 
 
-class LeaseReply(TypedDict):
+class Message(TypedDict):
+    id: int
+    kind: str
+    held: str
+    target: str
+    author: str
+    text: str
+    comment_id: int | None
+    created_at: str
+    repeat: bool
+
+
+class Messages(TypedDict):
+    messages: list[Message]
+    more_messages: bool
+
+
+class LeaseReply(Messages):
     lease: Lease
     already_done: bool
     next: NotRequired[str]
@@ -171,7 +190,7 @@ class Start(TypedDict):
     issue_count: int
 
 
-class ClaimReply(TypedDict):
+class ClaimReply(Messages):
     claim: Claim
     already_done: bool
     close_refusal: Record | None

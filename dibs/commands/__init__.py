@@ -24,6 +24,7 @@ CLIENT_COMMANDS = {
     "merged": "dibs.commands.claims:merged",
     "stop": "dibs.commands.claims:stop",
     "status": "dibs.commands.claims:status",
+    "comment": "dibs.commands.comments:comment",
     "run": "dibs.commands.run:run",
     "land": "dibs.commands.land:land",
     "logs": "dibs.commands.logs:logs",

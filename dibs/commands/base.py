@@ -12,6 +12,7 @@ from dibs.client.base import given
 from dibs.client.logins import setting
 from dibs.client.resuming import through_outage
 from dibs.commands.output import explain_problem, say, say_json
+from dibs.commands.task_text import describe_comment
 from dibs.plugin.checkout import Checkout
 from dibs.plugin.holder import Holder
 from dibs.plugin.ledger import FINISHING_CALLS
@@ -62,6 +63,8 @@ class Invocation:
             say_json(reply)
         else:
             say(for_people(reply))
+            for message in reply.get("messages", ()) if isinstance(reply, dict) else ():
+                say(f"\n{describe_comment(message)}")
 
     def complain(self, error: DibsError) -> None:
         if self.as_json:

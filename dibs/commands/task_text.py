@@ -63,7 +63,8 @@ def describe_task(task: Any) -> str:
     texts += _describe_work(task)
     failures = map(_describe_failure, task["failures"][:1])
     attempts = map(describe_attempt, task["attempts"])
-    parts = ["\n".join(head), *texts, *_describe_comments(task), *failures, *attempts]
+    comments = _describe_comments(task, task.get("case", task["ref"]))
+    parts = ["\n".join(head), *texts, *comments, *failures, *attempts]
     return "\n\n".join(filter(None, parts))
 
 
@@ -93,6 +94,7 @@ def describe_briefing(start: Any) -> list[str]:
     if more := start["issue_count"] - len(rows):
         unfinished.append(f"… and {more:,} more.")
     parts = [in_the_way, start["title"], start["brief"], "\n".join(unfinished)]
+    parts += _describe_comments(start, start["claim"]["target"])
     return [part.strip() for part in parts if part.strip()]
 
 
@@ -115,17 +117,20 @@ def describe_attempt(attempt: Any) -> str:
     return "\n".join([heading, *(indent(line, "  ") for line in lines)])
 
 
-def _describe_comments(task: Any) -> list[str]:
-    """Every line is quoted, so that none can pass for the task's own text."""
+def describe_comment(said: Any) -> str:
+    """Or a message. Every line is quoted, so that none can pass for the task's own text."""
+    what = "Question" if said.get("question") else said.get("kind", "comment").capitalize()
+    what += f" {said['id']}, unanswered," if said.get("awaits_answer") else ""
+    what += f" on {said['target']}" if "held" in said else ""
+    heading = f"{what} by {said['author']}, {relative(said['created_at'])}:"
+    return "\n".join([heading, *(f"  > {line}" for line in said["text"].splitlines())])
+
+
+def _describe_comments(task: Any, target: str) -> list[str]:
     comments = task.get("comments", [])
-    parts = [
-        f"Comment by {comment['author']}, {relative(comment['created_at'])}:\n"
-        + "\n".join(f"  > {line}" for line in comment["text"].splitlines())
-        for comment in comments
-    ]
+    parts = [describe_comment(comment) for comment in comments]
     if earlier := task.get("comment_count", 0) - len(comments):
-        whole = f"dibs call get_issue ref={task['ref']}"
-        parts.insert(0, f"Earlier comments: {earlier:,}, which `{whole}` shows.")
+        parts.insert(0, f"Earlier comments: {earlier:,}, which `dibs comment {target}` shows.")
     return parts
 
 

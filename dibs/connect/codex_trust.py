@@ -51,12 +51,18 @@ def _our_hooks(root: Path) -> Iterator[tuple[str, str, str]]:
     source = root / CODEX.hooks_file
     for path, group, hook in Settings(root, CODEX).hook_definitions():
         event = str(path[1])
-        label = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
-        identity = {"event_name": label, "hooks": [{"async": False, "timeout": 600, **hook}]}
-        identity |= {"matcher": group["matcher"]} if "matcher" in group else {}
-        text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-        digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
-        yield event, f"{source}:{label}:{path[2]}:{path[-1]}", f"sha256:{digest}"
+        yield event, f"{source}:{label_of(event)}:{path[2]}:{path[-1]}", hash_of(event, group, hook)
+
+
+def label_of(event: str) -> str:
+    return re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
+
+
+def hash_of(event: str, group: dict[str, Any], hook: dict[str, Any]) -> str:
+    identity = {"event_name": label_of(event), "hooks": [{"async": False, "timeout": 600, **hook}]}
+    identity |= {"matcher": group["matcher"]} if "matcher" in group else {}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
 
 
 def _at(value: Any, *names: str) -> Any:

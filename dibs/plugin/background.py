@@ -14,6 +14,7 @@ from dibs.client import Client, DibsError, Refused, Unreachable
 from dibs.client.logins import Login, find_login, stored_logins
 from dibs.plugin import ledger, notices
 from dibs.plugin.checkout import Checkout, read_session
+from dibs.plugin.holder import Holder
 from dibs.plugin.hook import REPORT_SECONDS, is_due, latest_claim
 from dibs.plugin.records import Hold
 from dibs.plugin.session import Session, is_alive
@@ -24,7 +25,7 @@ RETRY_SECONDS = 60
 
 
 def check_holds(client: Client, session: Session) -> None:
-    """Leave a notice for each hold that is lost or asked to stop. It only reads from the server."""
+    """Leave a notice for each hold that is lost or asked to stop. It renews nothing."""
     record = session.read()
     for target, hold in record["claims"].items():
         if hold["state"] == "held":
@@ -35,6 +36,12 @@ def check_holds(client: Client, session: Session) -> None:
         for task_id, hold in leases.items():
             if hold["session_id"] == session_id and task_id not in live:
                 _explain_loss(client, session, task_id, hold)
+    fetch_messages(client, session)
+
+
+def fetch_messages(client: Client, session: Session) -> None:
+    if not is_alive(session.path):  # A session's own process fetches them.
+        Holder(client, session).fetch_messages()
 
 
 def _explain_loss(client: Client, session: Session, task_id: str, hold: Hold) -> None:
@@ -129,7 +136,7 @@ def login_for(identity: str) -> Login | None:
     return next((login for login in logins if login.identity == identity), None)
 
 
-JOBS = {"edit": report_edit, "check": check_holds}
+JOBS = {"edit": report_edit, "check": check_holds, "fetch": fetch_messages}
 
 
 def do_passed_jobs(client: Client, session: Session) -> None:

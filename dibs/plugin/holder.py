@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,15 +12,16 @@ from dibs.client import Client, Refused
 from dibs.client.base import given, shortened
 from dibs.client.finished_commit import finished_commit
 from dibs.client.resuming import through_expiry
-from dibs.plugin import handover, ledger
+from dibs.plugin import handover, ledger, notices
 from dibs.plugin.session import Session
 
 Send = Callable[[str, dict[str, Any]], Any]
 
 TAKING_CALLS = ("claim_task", "claim_next_task", "start_work")
 LISTING_CALLS = ("list_agent_inbox", "what_should_i_test_next")
-FILING_CALLS = ("create_issue", "split_issue")
+FILING_CALLS = ("create_issue", "split_issue", "add_comment")
 SESSION_CALLS = (*TAKING_CALLS, *LISTING_CALLS, *FILING_CALLS, "update_task_lease", "update_work")
+HEARING_CALLS = ("update_task_lease", "update_work")
 # For this long a lost lease is still quoted, so that its finishing call is refused and does not
 # pass as a plain write.
 QUOTE_LOST_SECONDS = 3600
@@ -73,7 +75,21 @@ class Holder:
             ledger.record_refusal(self.session, operation, arguments, refusal)
             raise
         ledger.record_reply(self.session, operation, arguments, reply)
+        if operation in HEARING_CALLS and "messages" in reply:
+            with suppress(OSError):  # With no mailbox they are passed on as they came.
+                self.session.mailbox.add(reply["messages"])
+                reply["messages"] = self.session.mailbox.take(notices.TOOLS)
         return reply
+
+    def fetch_messages(self) -> bool:
+        """Into the session's mailbox. True if more wait until the model has been shown these."""
+        mailbox = self.session.mailbox
+        # A repeat does no harm, so it needs no receipt.
+        quoted = {"session_id": self.session.id, "heard": mailbox.heard(), "request_id": None}
+        reply = self.client.call("read_messages", **quoted)
+        with suppress(OSError):  # They are not acknowledged, so they come again.
+            mailbox.add(reply["messages"])
+        return bool(reply["more_messages"])
 
     def _send_on_lease(self, operation: str, arguments: dict[str, Any]) -> Any:
         """Commands typed in a shell renew nothing by themselves, so they are told of an expiry."""
@@ -95,6 +111,8 @@ class Holder:
         known: dict[str, Any] = {}
         if operation in (*SESSION_CALLS, *ledger.LEASE_REPORTS, *ledger.CLAIM_REPORTS):
             known["session_id"] = self.session.id
+        if operation in HEARING_CALLS:
+            known["heard"] = self.session.mailbox.heard()
         if operation in TAKING_CALLS:
             known["client"] = self.client.client
         if operation == "start_work" and not arguments.get("take_over"):

@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-from dibs.plugin import ONE_TASK, notices
+from dibs.plugin import MAILBOX, MESSAGES, ONE_TASK, notices
 from dibs.plugin.checkout import Checkout, checkouts_at, holds_of, is_holding, write_session
 from dibs.plugin.hook_input import CLIENT_NAMES, HookInput
 
@@ -22,16 +22,18 @@ if TYPE_CHECKING:
 
 REPORT_SECONDS = 300
 CHECK_SECONDS = 20
+# For a session with no process of its own to fetch its messages.
+FETCH_SECONDS = 10
 INPUT_BYTES = 32 * 1024 * 1024
 INPUT_SECONDS = 2
 
 
 def run_hook(editor: str) -> None:
     event = HookInput(_read_input(), editor)
-    if os.environ.get(ONE_TASK):  # Any holds in this checkout are the runner's, or other people's.
-        return
     text = ""
-    if event.is_start:
+    if os.environ.get(ONE_TASK):  # Any holds in this checkout are the runner's, or other people's.
+        text = "\n".join(_messages(event, [])) if event.is_tool else ""
+    elif event.is_start:
         from dibs.plugin.reminder import reminder
 
         text = reminder(event, editor)
@@ -45,7 +47,7 @@ def run_hook(editor: str) -> None:
 def after_tool(event: HookInput, now: float) -> str:
     """Start whatever is due, and return what the model has yet to hear."""
     checkouts = checkouts_at(event.folders)
-    news = []
+    news, listening = [], []
     # An edit counts for one claim only: that of the nearest checkout that has any.
     is_counted = False
     for checkout in checkouts:
@@ -53,6 +55,7 @@ def after_tool(event: HookInput, now: float) -> str:
         if not any(is_holding(each) or _has_news(each, event, now) for each in sessions.values()):
             continue
         checkout.note_activity()
+        listening += [path for path, each in sessions.items() if _is_listening(each, event)]
         worktree = _worktree_in_use(checkouts[0], checkout, event)
         if _plan(sessions, event, now, worktree, is_counted)[0]:
             # Hooks run side by side, so what is due is settled again under the lock.
@@ -65,7 +68,7 @@ def after_tool(event: HookInput, now: float) -> str:
             if jobs:
                 _detach(checkout.root, *jobs)
         is_counted = is_counted or latest_claim(sessions) is not None
-    return "\n".join(news)
+    return "\n".join(news + _messages(event, listening))
 
 
 def latest_claim(sessions: Sessions) -> tuple[str, Hold] | None:
@@ -120,9 +123,13 @@ def _plan(
             record["worktree"] = worktree or ""
             changed.add(path)
         if holding and is_due(record["checked_at"], CHECK_SECONDS, now):
-            record["checked_at"] = now
+            record["checked_at"] = record["fetched_at"] = now
             changed.add(path)
             jobs.append(f"check={path}")
+        elif holding and _is_fetch_due(record, now):
+            record["fetched_at"] = now
+            changed.add(path)
+            jobs.append(f"fetch={path}")
 
     claim = latest_claim({path: each for path, each in sessions.items() if is_for(each, event)})
     claim = claim or latest_claim(sessions)
@@ -140,6 +147,30 @@ def _plan(
 def _has_news(record: SessionRecord, event: HookInput, now: float) -> bool:
     listening = event.takes_context and is_for(record, event)
     return listening and bool(notices.unheard(record, event.conversation, now))
+
+
+def _is_fetch_due(record: SessionRecord, now: float) -> bool:
+    last = record.get("fetched_at", record["checked_at"])
+    return record["kind"] != "process" and is_due(last, FETCH_SECONDS, now)
+
+
+def _is_listening(record: SessionRecord, event: HookInput) -> bool:
+    return is_holding(record) and is_for(record, event)
+
+
+def _messages(event: HookInput, session_files: list[str]) -> list[str]:
+    """From the first mailbox that has any, which keeps the output within the editors' limits."""
+    of_runner = os.environ.get(MESSAGES)
+    with_mail = [path for path in session_files if os.path.exists(path + MAILBOX)]
+    if not event.takes_context or not (with_mail or (of_runner and os.path.exists(of_runner))):
+        return []
+    from dibs.plugin.mailbox import SUBAGENTS, Mailbox, describe
+
+    mailboxes = [Mailbox(of_runner)] if of_runner else []
+    for mailbox in [*mailboxes, *map(Mailbox.of_session, with_mail)]:
+        if taken := mailbox.take(SUBAGENTS if event.is_subagent else event.conversation):
+            return [describe(message) for message in taken]
+    return []
 
 
 def _read_input() -> bytes:

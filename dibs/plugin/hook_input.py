@@ -34,6 +34,7 @@ class HookInput:
         payload = json.loads(raw.decode("utf-8", "replace").lstrip("\ufeff"))
         self.event = _text(payload, "hook_event_name", "hookEventName")
         self.conversation = _text(payload, "conversation_id", "session_id", "sessionId")[:100]
+        self.is_subagent = bool(_text(payload, "agent_id"))
         self.editor = _sender(payload, editor)
         self.is_start = self.event.lower() == "sessionstart"
         self.is_tool = self.event.lower() in TOOL_EVENTS

@@ -1,4 +1,4 @@
-"""The background of `dibs mcp`: it resumes claims after a restart, and keeps leases alive."""
+"""The background of `dibs mcp`: it resumes claims, keeps leases alive, and fetches messages."""
 
 import threading
 import time
@@ -8,12 +8,16 @@ from dibs.client import DibsError
 from dibs.client.branch_reports import BranchReports, branch_of
 from dibs.client.held_lease import ends_hold
 from dibs.plugin import handover, ledger
+from dibs.plugin.checkout import is_holding
 from dibs.plugin.holder import Holder
 from dibs.plugin.records import Hold
 
 # An editor left open must not hold a task for ever.
 ACTIVE_SECONDS = 3600
 LONGEST_INTERVAL = 60
+MESSAGES_INTERVAL = 10
+# An agent that has made no call for this long is asked after only as often as a lease is renewed.
+WORKING_SECONDS = 900
 TICK_SECONDS = 0.5
 RETRY_SECONDS = 2
 
@@ -22,6 +26,9 @@ class Keeper:
     def __init__(self, holder: Holder) -> None:
         self.holder = holder
         self.active_at = time.time()
+        self._fetched_at = time.time()
+        self._heard: list[int] = []
+        self._has_more = False
         self._stop = threading.Event()
 
     def __enter__(self) -> "Keeper":
@@ -38,12 +45,19 @@ class Keeper:
     def tick(self, now: float) -> None:
         session = self.holder.session
         handover.resume_adopted(self.holder)
-        if now - max(self.active_at, session.checkout.active_at()) >= ACTIVE_SECONDS:
+        quiet = now - max(self.active_at, session.checkout.active_at())
+        if quiet >= ACTIVE_SECONDS:
             return
-        for task_id, hold in session.read()["leases"].items():
+        record = session.read()
+        for task_id, hold in record["leases"].items():
             interval = min(hold["ttl_seconds"] / 3, LONGEST_INTERVAL)
             if hold["state"] == "held" and abs(now - hold["renewed_at"]) >= interval:
                 self._renew(task_id, hold)
+        interval = MESSAGES_INTERVAL if quiet < WORKING_SECONDS else LONGEST_INTERVAL
+        has_made_room = self._has_more and session.mailbox.heard() != self._heard
+        if is_holding(record) and (has_made_room or abs(now - self._fetched_at) >= interval):
+            self._fetched_at, self._heard = now, session.mailbox.heard()
+            self._has_more = self.holder.fetch_messages()
 
     def _renew(self, task_id: str, hold: Hold) -> None:
         client, session = self.holder.client, self.holder.session

@@ -47,6 +47,7 @@ class SessionRecord(TypedDict):
     # What the hook's own process could not do, for `dibs mcp` to do.
     passed_jobs: NotRequired[list[str]]
     checked_at: float
+    fetched_at: NotRequired[float]
     leases: dict[str, Hold]
     claims: dict[str, Hold]
 

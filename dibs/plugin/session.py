@@ -12,7 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from dibs import files
+from dibs.plugin import MAILBOX, MESSAGES
 from dibs.plugin.checkout import Checkout, is_holding, read_session, write_session
+from dibs.plugin.mailbox import Mailbox
 
 if TYPE_CHECKING:
     from dibs.plugin.records import HoldKind, SessionKind, SessionRecord
@@ -63,6 +65,12 @@ class Session:
             "claims": {},
         }
 
+    @property
+    def mailbox(self) -> Mailbox:
+        """Under `dibs run` it is the runner's, which may be in another worktree."""
+        of_runner = os.environ.get("DIBS_SESSION") == self.id and os.environ.get(MESSAGES)
+        return Mailbox(of_runner) if of_runner else Mailbox.of_session(self.path)
+
     def workplace(self) -> Checkout:
         """Where the agent edits. It may have left its editor here, for another worktree."""
         worktree = self.read().get("worktree")
@@ -112,6 +120,12 @@ class Session:
             idle = time.time() - os.path.getmtime(path) > KEPT_IDLE_SECONDS
             if idle and not is_holding(record) and not is_alive(path):
                 files.remove(path)
+        for name in os.listdir(self.checkout.folder):
+            path = os.path.join(self.checkout.folder, name)
+            if name.endswith(MAILBOX) and not os.path.exists(path.removesuffix(MAILBOX)):
+                import shutil
+
+                shutil.rmtree(path, ignore_errors=True)
 
 
 def is_alive(path: str) -> bool:

@@ -15,7 +15,7 @@ from dibs.plugin.holder import LISTING_CALLS, TAKING_CALLS, Holder
 from dibs.plugin.hook_input import CLIENT_NAMES
 from dibs.plugin.keeper import Keeper
 from dibs.plugin.session import Session
-from dibs.tool_results import tool_result
+from dibs.tool_results import as_text, tool_result
 
 TIMEOUT = 30
 # With the pauses between them, these outlast a restart of the server.
@@ -24,6 +24,8 @@ RETRIES = 5
 RESUME_SECONDS = 0.5
 FRESH_TOOLS_SECONDS = 0.2
 JOB_POLL_SECONDS = 0.5
+# Clients cut a reply at 8 KB, so after a longer one than this, messages are left to the hook.
+ROOM_BESIDE_MESSAGES = 2000
 # For choosing and holding other work, which is the runner's business.
 NOT_FOR_ONE_TASK = {*TAKING_CALLS, *LISTING_CALLS, "update_work", "whats_changed_since"}
 
@@ -109,6 +111,9 @@ class StdioServer:
             raise protocol.RpcError(error.number, str(error)) from None
         except DibsError as error:
             reply, refused = error.problem, True
+        has_room = not reply.get("messages") and len(as_text(reply)) < ROOM_BESIDE_MESSAGES
+        if has_room and (taken := self.session.mailbox.take(notices.TOOLS)):
+            reply = reply | {"messages": taken}
         if news := holder.remarks + self._news():
             reply = {"notices": news, **reply}
         return tool_result(reply, refused=refused)

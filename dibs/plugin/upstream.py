@@ -16,7 +16,7 @@ HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Versio
 # The plugin fills these in, or has no need of them as it renews and resumes holds itself.
 SUPPLIED = (
     *("session_id", "generation", "request_id", "client"),
-    *("ttl_seconds", "resume_generation", "resume_token"),
+    *("ttl_seconds", "resume_generation", "resume_token", "heard"),
 )
 
 

@@ -38,6 +38,7 @@ class Attempt:
         self._cleared_as: set[bool] = set()
         self._held = HeldLease(holder.client, grant, self._branch)
         self._held.patience = 0  # The waiting is done here, where a signal can end it.
+        self._held.on_messages = holder.session.mailbox.add
         self._secrets = known_secrets(holder.client.login.key)
         self._log = LogStream(holder.client, grant["lease"], self._secrets, interrupted)
         self._steps = Steps(holder, self._held, job, interrupted, self._log.write, self._secrets)
@@ -54,6 +55,8 @@ class Attempt:
 
     def run(self) -> Outcome:
         session = self.holder.session
+        with suppress(OSError):
+            session.mailbox.empty()  # of the session's last task
         # A named session may have had claims before the command, and those are not its to lose.
         earlier_claims = self._claim_ids() if session.kind == "named" else set()
         with self._log, self._steps.usage, self._held, ExitStack() as stack:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dibs.client import DibsError, HeldLease
+from dibs.plugin import MESSAGES
 from dibs.plugin.holder import Holder
 from dibs.runner.job import Job
 from dibs.runner.output import Listener, Output
@@ -25,7 +26,7 @@ TRY_LATER = 75  # EX_TEMPFAIL
 TERMINATED = (-signal.SIGTERM, 128 + signal.SIGTERM)
 SHUTDOWN_SECONDS = 3
 SHELL = ("cmd", "/c") if sys.platform == "win32" else ("sh", "-c")
-HOLDERS_VARIABLES = ("DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION")
+HOLDERS_VARIABLES = ("DIBS_KEY", "DIBS_AGENT", "DIBS_SESSION", MESSAGES)
 DIBS_KEY = re.compile(r"\bdibs_[\w-]{43}(?![\w-])")
 STOPPED = Outcome("interrupted", "The runner was stopped.")
 
@@ -149,6 +150,7 @@ def _holders_environment(holder: Holder, held: HeldLease) -> dict[str, str]:
         "DIBS_SESSION": holder.session.id,
         "DIBS_TASK_ID": held.lease["task_id"],
         "DIBS_GENERATION": str(held.lease["generation"]),
+        MESSAGES: holder.session.mailbox.path,
     }
     if login.agent and environment.get("DIBS_KEY") != login.key:
         environment.pop("DIBS_KEY", None)

@@ -182,7 +182,7 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     task, lease = lock_lease(actor, task_id, arguments["generation"])
     now, handoff = timezone.now(), supervision.unless_recorded(lease, typed(Handoff, arguments))
     is_done = late_calls.is_already_done(task, lease, Holder.of(actor, arguments), action, now)
-    news = messages.exchange([lease], arguments.get("heard", ()))
+    news = messages.exchange([lease], arguments.get("heard"))
     reply = {"lease": lease, "already_done": is_done, **news}
     if is_done:
         return reply

@@ -217,3 +217,15 @@ def test_doctor_passes_codex_just_when_its_hooks_run(client, machine, live_url, 
     hooks = machine.repo / ".codex/hooks.json"
     hooks.write_text(hooks.read_text().replace('"timeout": 5', '"timeout": 9'))
     assert verdicts() == (False, False)
+
+
+def test_a_claims_holder_asks_and_hears_the_answer_once(connected, boss):
+    talk = connected.start()
+    talk.step(connected.dibs("start_work", target="WEB"))
+    talk.step(connected.dibs("add_comment", target="WEB", text="Which currency?", question=True))
+    boss.add_comment(target="WEB", text="Use euros")
+    heard = hear(connected, talk, "Use euros")
+    assert '"agent:boss"' in heard and "Which currency?" not in heard
+    update = connected.dibs("update_work", claim_id=claim_of(boss)["claim_id"], action="edit")
+    assert "euros" not in talk.step(connected.shell("git status")) + talk.step(update)
+    talk.finish()

@@ -10,6 +10,7 @@ import pytest
 from tests.editors.apis import INPUT_TOKENS, OUTPUT_TOKENS
 from tests.editors.clients import CLIENTS
 from tests.editors.conversation import PATIENCE
+from tests.editors.test_editors import work_until
 
 pytestmark = [pytest.mark.only_on("sqlite"), pytest.mark.timeout(900)]
 
@@ -178,3 +179,17 @@ def test_it_reviews_another_clients_work_which_then_lands(client, machine, remot
     machine.dibs("land", "--project", "WEB", "--verify", CHECK)
     assert machine.git("show", "main:cart.py", cwd=remote) == "pass"
     assert boss.get_issue(ref="WEB-1")["status"] == "done"
+
+
+def test_a_comment_during_a_run_reaches_the_model_once(client, machine, remote, boss):
+    private = machine.home / "private.txt"
+    private.write_text("The combination is 8-1-5.")
+    task_id = boss.pool_issue()
+    talk = client.start_with("--worktree", "--ttl", "15")
+    boss.add_comment(target="WEB-1", text=f"Use euros, as in @{private}")
+    heard = work_until(talk, lambda _: client.shell("git log"), lambda heard: "euros" in heard)
+    assert '"agent:boss"' in heard and "8-1-5" not in heard
+    later = talk.step(client.shell("git status"))
+    release = client.dibs("update_task_lease", task_id=task_id, action="release")
+    assert "euros" not in later + talk.step(release)
+    talk.finish()

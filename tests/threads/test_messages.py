@@ -52,7 +52,7 @@ def test_a_message_comes_until_it_is_heard_and_then_costs_no_statement(clock, bo
     assert statements() == quiet
 
 
-def test_a_backlog_comes_in_bounded_turns_to_a_holder_that_never_acknowledges(boss, alpha, lease):
+def test_a_backlog_comes_bounded_in_turns_or_if_acknowledged_in_order(boss, alpha, lease):
     said = [f"{n}:" + fill * 3000 for n, fill in enumerate(["x", "\x01", "語", "a ", '"'])]
     said += [f"{n}:" for n in range(5, 40)]
     for text in said:
@@ -65,6 +65,11 @@ def test_a_backlog_comes_in_bounded_turns_to_a_holder_that_never_acknowledges(bo
         assert reply["more_messages"] and len(compact.encode()) <= messages.REPLY_BYTES
         seen |= {int(text.partition(":")[0]) for text in texts(reply)}
     assert seen == set(range(40))
+    in_order, reply = [], {"messages": [], "more_messages": True}
+    while reply["more_messages"]:
+        reply = alpha.update(lease, "heartbeat", heard=ids(reply))
+        in_order += [int(text.partition(":")[0]) for text in texts(reply)]
+    assert in_order == list(range(40))
 
 
 def test_changes_to_the_text_are_told_and_others_are_not(boss, alpha, lease):

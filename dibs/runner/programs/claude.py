@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dibs.client.types import Usage
 from dibs.runner.programs.base import Assignment
-from dibs.runner.programs.coding_client import SERVER, CodingClient, Start, server_entry
+from dibs.runner.programs.coding_client import SERVER, CodingClient, Start, hooks_for, server_entry
 from dibs.runner.programs.events import EventTranscript, text_of, tool_call, tool_output
 from dibs.runner.programs.json_lines import Event
 from dibs.runner.programs.tokens import Tokens, as_usage, count, total
@@ -32,6 +32,7 @@ class ClaudeCode(CodingClient):
         servers = {"mcpServers": {SERVER: server_entry(assignment)}}
         arguments = [
             *("--mcp-config", json.dumps(servers)),
+            *("--settings", json.dumps({"hooks": hooks_for(self.name)})),
             *("--allowedTools", f"mcp__{SERVER}", *(f"Bash({each}:*)" for each in commands)),
             # Work in a worktree of its own would be neither checked nor saved.
             *("--disallowedTools", "EnterWorktree"),

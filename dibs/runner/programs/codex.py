@@ -6,14 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from glob import escape
 from pathlib import Path
+from typing import Any
+
+import tomlkit
 
 from dibs.client.types import Usage
+from dibs.connect.codex_trust import hash_of, label_of
 from dibs.runner.programs.base import Assignment
 from dibs.runner.programs.coding_client import (
     SERVER,
     SPARE_SERVER,
     CodingClient,
     Start,
+    hooks_for,
     server_command,
     server_variables,
 )
@@ -24,6 +29,8 @@ from dibs.runner.programs.tokens import Tokens, as_usage, count
 # It refuses a second choice of sandbox, so the user's own must stand alone.
 SANDBOX_FLAGS = ("--sandbox", "-s", "--approve-for-me", "--dangerously-bypass-approvals", "--yolo")
 STARTUP_SECONDS = 60
+# Where it takes settings that were given as flags to come from.
+FLAGS_FILE = "/<session-flags>/config.toml"
 
 
 class Codex(CodingClient):
@@ -40,7 +47,23 @@ class Codex(CodingClient):
             for name, value in entry.items():
                 setting = f"mcp_servers.{server}.{name}={json.dumps(value, ensure_ascii=False)}"
                 arguments += ["-c", setting]
-        return Start(arguments, CodexTranscript(home))
+        return Start([*arguments, *_hook_flags()], CodexTranscript(home))
+
+
+def _hook_flags() -> Iterator[str]:
+    """It skips a hook that is not trusted. Only this one is, and none that the repository has."""
+    trusted = {}
+    for event, (group,) in hooks_for("codex").items():
+        yield from ("-c", f"hooks.{event}=[{_inline(group)}]")
+        digest = hash_of(event, group, group["hooks"][0])
+        trusted[f"{FLAGS_FILE}:{label_of(event)}:0:0"] = {"trusted_hash": digest}
+    yield from ("-c", f"hooks.state={_inline(trusted)}")
+
+
+def _inline(table: dict[str, Any]) -> str:
+    inline = tomlkit.inline_table()
+    inline.update(table)
+    return inline.as_string()
 
 
 def _servers(assignment: Assignment, home: Path) -> dict[str, dict[str, object]]:

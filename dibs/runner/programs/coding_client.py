@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from dibs import tool_sets
 from dibs.client import DibsError
-from dibs.connect.editors import FORWARDED
+from dibs.connect.editors import EDITORS, FORWARDED
 from dibs.plugin import ONE_TASK
 from dibs.runner.programs.base import Assignment, Launch
 from dibs.runner.programs.events import EventTranscript
@@ -23,7 +23,8 @@ SERVER = "dibs"
 # For when settings that cannot be overridden already have a server of that name.
 SPARE_SERVER = "dibs-run"
 # This very installation, whatever the PATH holds. -P keeps the repository's modules out of it.
-SERVER_COMMAND = (sys.executable, "-P", "-m", "dibs", "mcp")
+PROGRAM = (sys.executable, "-P", "-m", "dibs")
+SERVER_COMMAND = (*PROGRAM, "mcp")
 
 
 class Start(NamedTuple):
@@ -77,6 +78,12 @@ class CodingClient(ABC):
             f"Cannot run {self.name}: there is no such program on the PATH. "
             f"Install it with `npm install -g {self.package}`, and log in."
         )
+
+
+def hooks_for(name: str) -> dict[str, list[dict[str, Any]]]:
+    """By event: the hook that follows each tool call, and puts messages before the model."""
+    editor = EDITORS[name]
+    return {event: [editor.hook_entry([*PROGRAM])] for event in editor.events if "Tool" in event}
 
 
 def server_variables(environment: Mapping[str, str]) -> list[str]:

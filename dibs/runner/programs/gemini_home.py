@@ -12,9 +12,9 @@ import tomlkit
 
 from dibs.client import DibsError
 from dibs.connect.jsonc import Document
-from dibs.plugin import ONE_TASK
+from dibs.plugin import MESSAGES, ONE_TASK
 from dibs.runner.programs.base import Assignment
-from dibs.runner.programs.coding_client import SERVER, SPARE_SERVER, server_entry
+from dibs.runner.programs.coding_client import SERVER, SPARE_SERVER, hooks_for, server_entry
 
 SETTINGS = ".gemini/settings.json"
 # Its records of sessions stay in this home, where they can only be of this run.
@@ -43,7 +43,10 @@ def furnish(home: Path, assignment: Assignment, commands: Sequence[str]) -> None
     if settings.get(["mcp", "allowed"]):
         _append(settings, ["mcp", "allowed"], server)
     # In GitHub Actions, hooks get only the variables that are named here.
-    _append(settings, ["security", "environmentVariableRedaction", "allowed"], ONE_TASK)
+    for name in (ONE_TASK, MESSAGES):
+        _append(settings, ["security", "environmentVariableRedaction", "allowed"], name)
+    for event, (hook,) in hooks_for("gemini").items():
+        _append(settings, ["hooks", event], hook)
     if not settings.get(["policyPaths"]):  # Naming any path turns the usual one off.
         _append(settings, ["policyPaths"], str(users / ".gemini/policies"))
     _append(settings, ["policyPaths"], str(policy))
@@ -66,5 +69,5 @@ def _document(path: Path) -> Document:
         raise DibsError(f"Cannot start gemini: {path} is not valid JSON. {error}.") from None
 
 
-def _append(settings: Document, path: list[str], value: str) -> None:
+def _append(settings: Document, path: list[str], value: object) -> None:
     settings.set(path, [*(settings.get(path) or []), value])
