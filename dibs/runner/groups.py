@@ -13,7 +13,8 @@ GRACE_SECONDS = 10
 def groups_of(leader: int) -> set[int]:
     """The command's process group, and those that it started, as `timeout` and shells do."""
     processes = list(_processes())
-    family = {leader} | {pid for pid, _, _, session in processes if session == leader}
+    # By session, not by pid: once the command is gone, a stranger may be given its pid.
+    family = {pid for pid, _, _, session in processes if session == leader}
     while children := {pid for pid, parent, _, _ in processes if parent in family} - family:
         family |= children
     return {leader} | {group for pid, _, group, _ in processes if pid in family}
