@@ -74,6 +74,6 @@ def _new_comment(plan: Plan, about: str, record: CommentRecord, now: datetime) -
         "source_id": record.source_id,
     }
     created_at = record.created_at or plan.record.updated_at or now
-    return unsaved(
-        Comment, where | {"author": record.author, "text": record.text, "created_at": created_at}
-    )
+    said = {"author": record.author, "text": record.text, "created_at": created_at}
+    asked = {"question": record.question, "awaits_answer": record.awaits_answer}
+    return unsaved(Comment, where | said | asked)

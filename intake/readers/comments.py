@@ -72,6 +72,8 @@ def _comment(item: dict[str, Any], values: Values) -> CommentRecord:
         values.name("author", text_of(dig(who, "login") or dig(who, "name") or who)),
         values.prose("comment", text, limits.COMMENT_CHARS),
         values.date(text_of(item.get("created_at") or item.get("createdAt"))),
+        question=item.get("question") is True,
+        awaits_answer=item.get("awaits_answer") is True,
     )
 
 

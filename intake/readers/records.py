@@ -120,6 +120,8 @@ class CommentRecord:
     author: str
     text: str
     created_at: datetime | None
+    question: bool = False
+    awaits_answer: bool = False
 
 
 @dataclass(slots=True)

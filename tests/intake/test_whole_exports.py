@@ -114,6 +114,7 @@ def fill(api, clock, seed):
     for row in chance.choices(rows, k=8):
         clock.advance(seconds=1)
         about = {type(row).__name__.lower(): row}
+        about |= some(0.5, question=True) and {"question": True, **some(0.5, awaits_answer=True)}
         Comment.objects.create(project=row.project, author=pick(TEXTS), text=pick(TEXTS), **about)
     Issue.objects.filter(ref=pick(issues)).update(source_id="SHOP-7", place_in_chain=2)
     Issue.objects.filter(ref=pick(issues)).update(
