@@ -25,5 +25,5 @@ class UpdateAdmin(ReadOnlyAdmin):
 class MessageAdmin(ReadOnlyAdmin):
     list_display = ("id", "hold", "kind", "author", shortened("text"), "times_sent")
     list_select_related = ("hold",)
-    list_filter = ("hold__workspace", "kind")
+    list_filter = ("hold__workspace",)
     search_fields = ("hold__target", "author", "text")

@@ -59,7 +59,7 @@ def _listeners(subjects: Collection[Any], now: datetime, wanted: Q) -> Iterator[
     for hold in holds.filter(**{f"{column}__in": by_id}):
         yield by_id[getattr(hold, f"{column}_id")], hold
     members = Task.objects.filter(case__in=by_id if column == "case" else (), group__isnull=False)
-    for case, group_id in members.values_list("case", "group"):
+    for case, group_id in members.values_list("case", "group__pk"):
         for group in locked(Task.objects.filter(pk=group_id)):
             yield from ((by_id[case], hold) for hold in holds.filter(group.its_leases))
 

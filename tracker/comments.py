@@ -36,7 +36,8 @@ def add(
         awaits_answer=awaits_answer,
     )
     session = Q(session_id=session_id) if session_id else Q()
-    news.tell_of_comments({target: [comment]}, now, actor.agent and Q(session, agent=actor.agent))
+    own = Q(session, agent=actor.agent) if actor.agent else None
+    news.tell_of_comments({target: [comment]}, now, own)
     return comment
 
 

@@ -37,6 +37,13 @@ def fill(boss, key):
     agent.report_usage(task_id=f"bug:{key}-1", generation=1, cost_usd=2)
     agent.append_log(task_id=f"bug:{key}-1", generation=1, offset=0, text="<b>Shop</b>")
     boss.pool_issue(key, blocked_by=[f"{key}-1"], assignee="user:ana")
+    boss.add_comment(target=f"{key}-1", text="<b>Shop</b>")
+    boss.update_project(project=key, agent_review=True)
+    handed_in = boss.create_issue(project=key, title="Built")["ref"]
+    agent.update_issue(ref=handed_in, status="in_review")
+    boss.review_issue(ref=handed_in, verdict="approve", commit="1" * 40)
+    landing = agent.claim_task(task_id=f"merge:{handed_in}")["lease"]
+    agent.report_landing(task_id=landing["task_id"], generation=1, problem="push_refused")
     boss.create_case(project=key, title="Pays")
     boss.assign_case(ref=f"{key}-T1", assignee=f"agent:{agent.agent}")
     boss.record_test_result(ref=f"{key}-T1", status="failed", message="Boom")

@@ -117,12 +117,16 @@ def test_the_timeline_has_every_attempt_and_update_newest_first(clock, ana, boss
     claim = beta.start_work(target="WEB-1")["claim"]
     beta.work(claim, "update", note="Half way")
     beta.work(claim, "merged", commit="abc1234", keep_open=True)
-    shown = text_of(ana.get("/issues/WEB-1"))
+
+    def timeline(query=""):
+        return text_of(ana.get(f"/issues/WEB-1{query}")).partition("Timeline")[2]
+
+    shown = timeline()
     told = ["merged abc1234", "Half way", "beta claimed it", "The local one", "Which tax?", "pr/1"]
     assert sorted(told, key=shown.index) == told
 
     claim = beta.start_work(target="WEB-1")["claim"]
     for number in range(50):
         beta.work(claim, "update", note=f"Step {number}")
-    assert "Which tax?" not in text_of(ana.get("/issues/WEB-1"))
-    assert "Which tax?" in text_of(ana.get("/issues/WEB-1?history=all"))
+    assert "Which tax?" not in timeline()
+    assert "Which tax?" in timeline("?history=all")

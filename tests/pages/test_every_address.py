@@ -23,6 +23,7 @@ def addresses(clock, boss):
     ids = {name: value for _, arguments in examples.values() for name, value in arguments.items()}
     by_segment_before = {
         "issues": "WEB-2",
+        "threads": "WEB-2",
         "cases": "WEB-T1",
         "triage": "WEB-T1",
         "assignments": "WEB-A1",

@@ -80,7 +80,7 @@ def test_buttons_still_work_after_a_new_sign_in_elsewhere(boss, alpha, browse):
     page.context.clear_cookies(name="csrftoken")
     refresh(page)
     page.get_by_role("button", name="Accept").click()
-    expect(page.get_by_text("Saved WEB-1.")).to_be_visible()
+    expect(page.get_by_text("Accepted WEB-1.")).to_be_visible()
 
 
 def test_a_page_says_when_its_issue_is_deleted(boss, browse):

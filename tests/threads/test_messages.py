@@ -170,10 +170,11 @@ def test_a_comment_that_races_a_grant_is_in_the_task_or_in_a_message(
 def test_a_message_that_commits_after_a_later_one_was_heard_is_not_lost(
     transactional_db, boss, alpha, lease
 ):
-    alpha.start_work(target="WEB")
+    boss.create_project(key="API", name="API")
+    alpha.start_work(target="API")
 
     def hear_the_later_one():
-        boss.add_comment(target="WEB", text="Later")
+        boss.add_comment(target="API", text="Later")
         reply = alpha.read_messages()
         assert texts(reply) == ["Later"] and not texts(alpha.read_messages(heard=ids(reply)))
 

@@ -84,7 +84,7 @@ def add_comment(actor: Actor, arguments: Arguments) -> Comment:
     tool=True,
 )
 def list_comments(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Read a thread."""
+    """Read the thread of an issue, a case or a project."""
     target = find_target(actor, arguments["target"])
     newest_first = arguments.get("newest_first", False)
     found = page(comments.thread_of(target), arguments, newest_first=newest_first)
