@@ -9,6 +9,7 @@ from django.db import transaction
 from claims import refusals, transitions
 from claims.models import Claim
 from claims.targets import Target
+from holds.footprints import endings as footprints
 from holds.holder import Holder
 from holds.models import WITH_HOLDER, Hold, Outcome
 from holds.replies import holder_of
@@ -87,6 +88,7 @@ class Ending:
             self._try_to_close()
             if self.close_refusal:
                 self._leave_open()
+        footprints.claim_merged(self.claim, self.now)
         message = self.request.note or f"Merged {self.claim.target}"
         commit_order.note(self.target.project, [self.claim.commit], branch="")
         feed.add_commit(

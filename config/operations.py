@@ -14,6 +14,7 @@ MODULES = (
     "claims.api",
     "leases.api.usage",
     "leases.api.logs",
+    "holds.footprints.api",
     "inbox.api.changes",
     "inbox.api.advice",
     "leases.api.steering",

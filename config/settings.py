@@ -63,6 +63,7 @@ INSTALLED_APPS = [
     "tracker",
     "holds",
     "holds.costs",
+    "holds.footprints",
     "holds.output",
     "inbox",
     "leases",

@@ -14,6 +14,7 @@ SETS = {
         *FOR_ANY_TASK,
         *FOR_ISSUES,
         *("start_work", "update_work", "update_issue", "split_issue"),
+        *("reserve_paths", "list_overlaps"),
     ),
     "test": (
         *FOR_ANY_TASK,
@@ -36,6 +37,8 @@ SELDOM_NEEDED_OF = {
     "add_comment": ("answers",),
     "claim_task": ("full",),
     "list_agent_inbox": ("full", "limit"),
+    "list_overlaps": ("limit",),
+    "reserve_paths": ("held",),
     "search_issues": ("full", "limit", "cursor"),
     "update_work": ("phase", "keep_open"),
     "create_issue": (*ISSUE_DETAILS, "status", "on_hold", "duplicate_of"),

@@ -37,7 +37,7 @@ SEND = f"""
 
 class MessageReply(serializers.Serializer):
     id = serializers.IntegerField(help_text="Pass it in `heard`, or it comes again.")
-    kind = serializers.CharField(help_text="comment, question or edit. More may be added.")
+    kind = serializers.CharField(help_text="comment, question, edit, overlap, landed, or new.")
     held = serializers.CharField(help_text="The task or the claim's target that you hold.")
     target = serializers.CharField(help_text="The issue, case or project that it is about.")
     author = serializers.CharField()

@@ -290,6 +290,8 @@ class Message(models.Model):
         COMMENT = "comment"
         QUESTION = "question"
         EDIT = "edit"
+        OVERLAP = "overlap"
+        LANDED = "landed"
 
     id = models.BigAutoField(primary_key=True)
     hold = models.ForeignKey(Hold, models.CASCADE, related_name="messages")

@@ -8,6 +8,8 @@ from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db.models import Exists, OuterRef, Q, Subquery
 
+from holds.footprints.endings import stop_watching_the_given_up
+from holds.footprints.models import Footprint
 from holds.models import MESSAGES_KEPT, Message
 from holds.output.models import Chunk
 from inbox.advice import RESULTS_LOOKED_AT
@@ -35,6 +37,7 @@ def prune(now: datetime) -> None:
         _prune_deliveries(now - timedelta(days))
     delete_in_batches(Runner.objects.gone(now - GONE_RUNNERS_KEPT))
     _prune_logs(now)
+    stop_watching_the_given_up(now)
     delete_in_batches(Message.objects.filter(hold__ended_at__lt=now - MESSAGES_KEPT))
     delete_in_batches(Session.objects.filter(expire_date__lt=now))
 
@@ -69,7 +72,7 @@ def _prune_changes(project: Project, before: datetime) -> None:
 
 
 def _prune_logs(now: datetime) -> None:
-    """A log goes some days after its attempt ended, and soon after its work is deleted."""
+    """Logs and footprints go some days after their attempt, and soon after its work is deleted."""
     its_task = Task.objects.filter(
         workspace=OuterRef("hold__workspace"), task_id=OuterRef("hold__target")
     )
@@ -77,6 +80,7 @@ def _prune_logs(now: datetime) -> None:
     if days := settings.DIBS_KEEP_LOGS_DAYS:
         unwanted |= Q(hold__ended_at__lt=now - timedelta(days))
     delete_in_batches(Chunk.objects.filter(unwanted))
+    delete_in_batches(Footprint.objects.filter(unwanted, is_watched=False))
 
 
 def _prune_deliveries(before: datetime) -> None:

@@ -1,7 +1,7 @@
 """Brings the stored tasks up to date with the tracked work. Their leases are left to `leases`."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -11,12 +11,11 @@ from inbox.locking import locked
 from inbox.models import GONE, NEW_WORK, WAITING, Absence, Source, Task
 from inbox.sources.base import DERIVED_FIELDS, project_absence
 from operations import sql
-from operations.bulk import insert_rows, update_rows
+from operations.bulk import chunks, insert_rows, update_rows
 from tracker.models import Case, Issue, Project
 from workspaces import log
 from workspaces.actors import Actor
 
-CHUNK = 1_000
 SAVED_FIELDS = (*DERIVED_FIELDS, *ranking.SCORE_FIELDS, *NEW_WORK, "since", "group_id")
 FINISH = """
     UPDATE inbox_task SET absence = 'finished', rescore_at = NULL, recheck_at = NULL
@@ -108,11 +107,6 @@ def finish(task: Task) -> None:
     task.absence = Absence.FINISHED
     if task.labels:
         labels.copy_ranks([task])
-
-
-def chunks(ids: Collection[int]) -> Iterator[list[int]]:
-    ordered = sorted(ids)
-    return (ordered[start : start + CHUNK] for start in range(0, len(ordered), CHUNK))
 
 
 def _take_over_facts(task: Task, derived: Task) -> None:

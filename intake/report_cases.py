@@ -5,9 +5,9 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from inbox.sync import CHUNK
 from intake.readers.naming import Name
 from intake.readers.records import ResultRecord
+from operations.bulk import CHUNK
 from tracker import cases
 from tracker.locks import enter_intake, lock_cases
 from tracker.models import Case, Project

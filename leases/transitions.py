@@ -11,6 +11,7 @@ from typing import Any
 
 from holds import logs, messages
 from holds.attempts import MAX_NOTE_BYTES
+from holds.footprints import endings as footprints
 from holds.holder import Holder
 from holds.models import Asked, Outcome, RunnerColumns
 from inbox.models import Task
@@ -88,6 +89,7 @@ def grant(
     sql.insert(lease)
     if resuming:
         messages.carry_over(resuming, lease)
+        footprints.carry_over(resuming, lease)
     logs.record(actor, lease, "granted", now, expires_at=lease.expires_at)
     return lease
 

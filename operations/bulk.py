@@ -5,10 +5,10 @@ Values are taken as they stand: no expressions, `auto_now` or database defaults.
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import connection, models
 
@@ -17,6 +17,14 @@ from operations.transactions import in_transaction
 
 FEWEST_WORTH_IT = 5
 DELETE_BATCH = 500
+CHUNK = 1_000
+Key = TypeVar("Key", int, str)
+
+
+def chunks(keys: Iterable[Key]) -> Iterator[list[Key]]:
+    """In order, and each few enough for one `IN`."""
+    ordered = sorted(keys)
+    return (ordered[start : start + CHUNK] for start in range(0, len(ordered), CHUNK))
 
 
 def unsaved(model: type[Row], columns: Mapping[str, Any]) -> Row:

@@ -34,6 +34,11 @@ class ProjectForm(BudgetForm):
     review_unblocks = BooleanField(
         required=False, label="A blocker that is in review no longer blocks"
     )
+    footprints = BooleanField(
+        required=False,
+        initial=True,
+        label="Agents send the paths and line numbers that they change, to foresee conflicts",
+    )
 
     def set_up(self) -> None:
         names = {*forms.member_names(self.request.workspace), self.initial.get("lead", "")} - {""}

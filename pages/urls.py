@@ -6,6 +6,7 @@ MODULES = (
     "accounts",
     "board",
     "holds",
+    "overlaps",
     "runners",
     "inbox",
     "digest",

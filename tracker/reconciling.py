@@ -10,10 +10,12 @@ from datetime import datetime
 from django.db.models import Q
 
 from claims import closing
+from holds.footprints import endings as footprints
 from holds.permissions import check_may_delete
-from inbox.sync import Sync, chunks
+from inbox.sync import Sync
 from leases import endings, supervision
 from leases.review import new_commits
+from operations.bulk import chunks
 from tracker.models import Block, Case, Issue
 from workspaces.actors import Actor
 
@@ -51,6 +53,10 @@ def prepare_new_statuses(actor: Actor, moved: Collection[Issue], now: datetime) 
 
 def prepare_new_commits(actor: Actor, in_review: Collection[Issue], now: datetime) -> None:
     new_commits.start_afresh(actor, in_review, now)
+
+
+def follow_landings(landed: Collection[Issue], now: datetime) -> None:
+    footprints.issues_landed(landed, now)
 
 
 def prepare_to_delete(actor: Actor, work: Issue | Case, now: datetime) -> None:

@@ -55,6 +55,16 @@ def with_new_commit(changed: Mapping[Issue, Columns]) -> list[Issue]:
     ]
 
 
+def landed(changed: Mapping[Issue, Columns]) -> list[Issue]:
+    """Of edited issues and their old values, those that were merged, or accepted from review."""
+    return [
+        issue
+        for issue, old in changed.items()
+        if ("merged_at" in old and issue.merged_at)
+        or (old.get("status") == Issue.Status.IN_REVIEW and issue.status == Issue.Status.DONE)
+    ]
+
+
 def note_submitter(actor: Actor, issues: Collection[Issue]) -> None:
     if agent := actor.agent:
         in_review = (issue for issue in issues if issue.status == Issue.Status.IN_REVIEW)

@@ -25,6 +25,8 @@ CLIENT_COMMANDS = {
     "stop": "dibs.commands.claims:stop",
     "status": "dibs.commands.claims:status",
     "comment": "dibs.commands.comments:comment",
+    "overlaps": "dibs.commands.overlaps:overlaps",
+    "reserve": "dibs.commands.overlaps:reserve",
     "run": "dibs.commands.run:run",
     "land": "dibs.commands.land:land",
     "logs": "dibs.commands.logs:logs",

@@ -6,7 +6,7 @@
 import re
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import product
+from itertools import product, takewhile
 from math import prod
 
 from dibs.footprints.shape import UNSAFE_IN_A_PATH
@@ -14,6 +14,7 @@ from dibs.footprints.shape import UNSAFE_IN_A_PATH
 MOST_GLOB_CHARACTERS = 200
 MOST_ALTERNATIVES = 16
 BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
+WILD = re.compile(r"[*?[]")
 ANY_FOLDERS = "**"
 
 
@@ -26,6 +27,19 @@ def matches(glob: str, path: str) -> bool:
     """Whether the glob names this path, or a folder that it is in."""
     names = path.split("/")
     return any(_leads_to(parts, names) for parts in _alternatives(glob))
+
+
+def fixed_start(glob: str) -> str:
+    """The path at or under which all lies that the glob names. Empty for the top."""
+    levels = map(set, zip(*_alternatives(glob), strict=False))
+    fixed = takewhile(lambda names: len(names) == 1 and not WILD.search(*names), levels)
+    return "/".join(names.pop() for names in fixed)
+
+
+def starts_of(path: str) -> list[str]:
+    """The `fixed_start` of any glob that matches this path, or that is this text, is among them."""
+    names = [name for name in path.split("/") if name not in ("", ".")]
+    return ["/".join(names[:count]) for count in range(len(names) + 1)]
 
 
 @lru_cache(maxsize=4096)

@@ -1,9 +1,10 @@
 """A checkout's footprint. A fault of git raises GitError, and the last footprint then stands."""
 
+import json
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 from dibs.footprints import shape
@@ -49,6 +50,16 @@ def footprint_of_commit(folder: str | Path, base: str, commit: str) -> Footprint
     return _footprint(clone, base, commit, lambda: None) if clone else None
 
 
+def footprint_of_branch(folder: str | Path, commit: str, default_branch: str) -> Footprint | None:
+    """Of the branch that ends at this commit, though another is checked out."""
+    if not (clone := Clone.at(folder)):
+        return None
+    base, is_guess = clone.base([commit], default_branch)
+    footprint = _footprint(clone, base, commit, lambda: None)
+    footprint["base_is_guessed"] = is_guess
+    return footprint
+
+
 def stamp(folder: str | Path, default_branch: str = "") -> str:
     """While this stays the same, so does the footprint. Take it before making one."""
     if not (clone := Clone.at(folder)):
@@ -80,10 +91,13 @@ def _footprint(
     if new.keys() - set(chosen):
         for change in files:  # What seems deleted may have moved to a path that was left out.
             change["cut"] |= not change["mode"]
-    left_out = len(paths) - len(chosen) + len(files[shape.MOST_FILES :])
+    left_out = len(paths) - len(chosen) + len(files)
     files.sort(key=lambda c: _rank(bool(c["old_path"]), bool(c["mode"]), c["path"].encode()))
     files = files[: shape.MOST_FILES]
     _cut_hunks(files)
+    sizes = accumulate(len(json.dumps(change)) for change in files)
+    files = files[: sum(size <= shape.MOST_BYTES_SENT for size in sizes)]
+    left_out -= len(files)
     return Footprint(
         repository=repository,
         base=base,

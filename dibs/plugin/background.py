@@ -40,8 +40,10 @@ def check_holds(client: Client, session: Session) -> None:
 
 
 def fetch_messages(client: Client, session: Session) -> None:
-    if not is_alive(session.path):  # A session's own process fetches them.
-        Holder(client, session).fetch_messages()
+    if not is_alive(session.path):  # A session's own process does both.
+        holder = Holder(client, session)
+        holder.send_footprint()
+        holder.fetch_messages()
 
 
 def _explain_loss(client: Client, session: Session, task_id: str, hold: Hold) -> None:
@@ -78,7 +80,7 @@ def _check_claim(client: Client, session: Session, target: str, hold: Hold) -> N
 
 
 def report_edit(client: Client, session: Session) -> None:
-    """Say that there was an edit and on which branch: never the file, nor what is in it."""
+    """Say that there was an edit, and on which branch."""
     if not (latest := latest_claim({session.path: session.read()})):
         return
     hold = latest[1]

@@ -20,8 +20,9 @@ Send = Callable[[str, dict[str, Any]], Any]
 TAKING_CALLS = ("claim_task", "claim_next_task", "start_work")
 LISTING_CALLS = ("list_agent_inbox", "what_should_i_test_next")
 FILING_CALLS = ("create_issue", "split_issue", "add_comment")
-SESSION_CALLS = (*TAKING_CALLS, *LISTING_CALLS, *FILING_CALLS, "update_task_lease", "update_work")
+OVERLAP_CALLS = ("reserve_paths", "list_overlaps")
 HEARING_CALLS = ("update_task_lease", "update_work")
+SESSION_CALLS = (*TAKING_CALLS, *LISTING_CALLS, *FILING_CALLS, *OVERLAP_CALLS, *HEARING_CALLS)
 # For this long a lost lease is still quoted, so that its finishing call is refused and does not
 # pass as a plain write.
 QUOTE_LOST_SECONDS = 3600
@@ -69,6 +70,8 @@ class Holder:
     def _call(self, operation: str, arguments: dict[str, Any]) -> Any:
         known = self._known(operation, arguments)
         arguments = arguments | {name: known[name] for name in known if arguments.get(name) is None}
+        if operation in OVERLAP_CALLS or _hands_work_in(operation, arguments):
+            self.send_footprint(arguments)
         try:
             reply = self._send_on_lease(operation, shortened(arguments))
         except Refused as refusal:
@@ -90,6 +93,13 @@ class Holder:
         with suppress(OSError):  # They are not acknowledged, so they come again.
             mailbox.add(reply["messages"])
         return bool(reply["more_messages"])
+
+    def send_footprint(self, before: Mapping[str, Any] | None = None) -> None:
+        from dibs.plugin import footprints  # Few commands need all that it imports.
+
+        with self.client.with_limits(timeout=footprints.REQUEST_SECONDS, retries=0) as client:
+            sender = footprints.Sender(client, self.session.id)
+            footprints.send_before(self.session, sender, before or {})
 
     def _send_on_lease(self, operation: str, arguments: dict[str, Any]) -> Any:
         """Commands typed in a shell renew nothing by themselves, so they are told of an expiry."""
@@ -154,3 +164,10 @@ class Holder:
             if hold["state"] == "ended" or not recent:
                 return {}
         return {"session_id": hold["session_id"], "generation": hold["generation"]}
+
+
+def _hands_work_in(operation: str, arguments: Mapping[str, Any]) -> bool:
+    """Its footprint then goes on warning until it lands, so the last edits must be in it."""
+    if operation == "update_issue":
+        return arguments.get("status") == "in_review"
+    return operation in HEARING_CALLS and arguments.get("action") == "complete"

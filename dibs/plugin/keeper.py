@@ -42,10 +42,13 @@ class Keeper:
     def __exit__(self, *exception: object) -> None:
         self._stop.set()
 
+    def quiet_for(self, now: float) -> float:
+        return now - max(self.active_at, self.holder.session.checkout.active_at())
+
     def tick(self, now: float) -> None:
         session = self.holder.session
         handover.resume_adopted(self.holder)
-        quiet = now - max(self.active_at, session.checkout.active_at())
+        quiet = self.quiet_for(now)
         if quiet >= ACTIVE_SECONDS:
             return
         record = session.read()

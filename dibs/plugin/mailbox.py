@@ -28,7 +28,13 @@ SHARED_SECONDS = 3600
 # Clients cut off a hook's output at about 10,000 characters. The rest waits for the next call.
 BYTES_AT_ONCE = 6000
 MOST_HEARD = 200
-HEADINGS = {"comment": "a comment on", "question": "a question on", "edit": "a change to"}
+HEADINGS = {
+    "comment": "a comment on",
+    "question": "a question on",
+    "edit": "a change to",
+    "overlap": "an overlap with",
+    "landed": "the landing of",
+}
 
 
 class Mailbox:

@@ -33,7 +33,7 @@ class Session:
         self.id = session_id
         self.kind = kind
         self.editor = ""
-        self.path = os.path.join(checkout.folder, f"{_digest(identity, session_id)}.json")
+        self.path = os.path.join(checkout.folder, f"{digest(identity, session_id)}.json")
         self._changing = threading.Lock()
         self._unsaved = ""
 
@@ -41,7 +41,7 @@ class Session:
     def for_command(cls, checkout: Checkout, identity: str, name: str | None) -> Session:
         if name:
             return cls(checkout, identity, name, "named")
-        return cls(checkout, identity, _shell_session_id(checkout), "shell")
+        return cls(checkout, identity, f"cli-{checkout_id(checkout)}", "shell")
 
     @classmethod
     def for_process(
@@ -155,7 +155,7 @@ def _forget_old_holds(record: SessionRecord) -> None:
             del holds[name]
 
 
-def _shell_session_id(checkout: Checkout) -> str:
+def checkout_id(checkout: Checkout) -> str:
     """The same for every command typed in this checkout, and for no copy of the checkout."""
     path = os.path.join(checkout.folder, "seed")
     seed = files.read_json(path).get("seed")
@@ -168,8 +168,8 @@ def _shell_session_id(checkout: Checkout) -> str:
             import socket
 
             seed = socket.gethostname()
-    return f"cli-{_digest(seed, checkout.folder)[:12]}"
+    return digest(seed, checkout.folder)[:12]
 
 
-def _digest(*parts: str) -> str:
+def digest(*parts: str) -> str:
     return hashlib.sha256(os.fsencode("\n".join(parts))).hexdigest()[:20]

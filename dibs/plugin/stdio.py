@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 from dibs import guidance, tool_sets
@@ -13,7 +13,7 @@ from dibs.client.routes import READ_BY_POST
 from dibs.plugin import ONE_TASK, background, notices, protocol, upstream
 from dibs.plugin.holder import LISTING_CALLS, TAKING_CALLS, Holder
 from dibs.plugin.hook_input import CLIENT_NAMES
-from dibs.plugin.keeper import Keeper
+from dibs.plugin.keeper import ACTIVE_SECONDS, Keeper
 from dibs.plugin.session import Session
 from dibs.tool_results import as_text, tool_result
 
@@ -125,10 +125,25 @@ class StdioServer:
                 record["editor_pid"] = os.getppid()
             with self.keeper:
                 self._resumed.set()
-                while not self._closed.wait(JOB_POLL_SECONDS):
-                    background.do_passed_jobs(self.keeper.holder.client, self.session)
+                with self._watching_the_checkout():
+                    while not self._closed.wait(JOB_POLL_SECONDS):
+                        background.do_passed_jobs(self.keeper.holder.client, self.session)
         finally:
             self._resumed.set()
+
+    def _watching_the_checkout(self) -> AbstractContextManager[object]:
+        if self._is_for_one_task:  # Its runner does.
+            return nullcontext()
+        from dibs.plugin import footprints  # After the editor's start, which it would slow.
+
+        client = self.client.with_limits(timeout=footprints.REQUEST_SECONDS, retries=0)
+        sender = footprints.Sender(client, self.session.id)
+
+        def send() -> None:
+            if self.keeper.quiet_for(time.time()) < ACTIVE_SECONDS:
+                footprints.send_for(self.session, sender)
+
+        return footprints.Watch(send)
 
     def _load_tools(self, client: Client) -> None:
         self.tools = {tool["name"]: tool for tool in upstream.tools_for_stdio(client)}

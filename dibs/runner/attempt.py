@@ -10,7 +10,7 @@ from dibs.client.branch_reports import branch_of
 from dibs.client.errors import is_passing
 from dibs.client.redaction import known_secrets, redact
 from dibs.client.resuming import through_outage
-from dibs.plugin import ledger
+from dibs.plugin import footprints, ledger
 from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
 from dibs.runner.job import Job
@@ -43,6 +43,8 @@ class Attempt:
         self._log = LogStream(holder.client, grant["lease"], self._secrets, interrupted)
         self._steps = Steps(holder, self._held, job, interrupted, self._log.write, self._secrets)
         self._supervision = Supervision(holder.client, self.task_id, grant["lease"]["generation"])
+        impatient = holder.client.with_limits(timeout=footprints.REQUEST_SECONDS, retries=0)
+        self._footprints = footprints.Sender(impatient, holder.session.id)
         self._is_issue = grant["task"]["source"] == "bug"
         self._only_looks = grant["task"]["source"] in ("review", "merge")
         self._check_command = job.verify if self._is_issue else None
@@ -105,6 +107,8 @@ class Attempt:
             outcome = self._set_up() or self._run_agent()
         finally:
             self._work = self._place.save(self._may_advance, self.interrupted.is_set)
+        if outcome.result == "completed":
+            self._send_footprint()  # The one that waits to land.
         return self._judge(outcome)
 
     def _enter_workplace(self, stack: ExitStack) -> None:
@@ -160,10 +164,17 @@ class Attempt:
         return self._steps.run_in_shell("The set-up", self.job.setup, self._place)
 
     def _run_agent(self) -> Outcome:
-        outcome = self._steps.run_agent(self._place)
+        with footprints.Watch(self._send_footprint):
+            outcome = self._steps.run_agent(self._place)
         if outcome.result == "deferred":
             self._output_to_show = self._steps.last_output
         return outcome
+
+    def _send_footprint(self) -> None:
+        if not self._only_looks:
+            with suppress(DibsError, OSError):
+                generation = self._held.lease["generation"]
+                self._footprints.send_if_changed(self._place.folder, [self.task_id], generation)
 
     def _may_advance(self) -> bool:
         """Whether the task's branch is still this attempt's: nobody has held the task since."""

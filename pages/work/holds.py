@@ -14,6 +14,7 @@ from holds.models import WITH_HOLDER, Hold
 from holds.permissions import may_end_hold
 from leases.models import Lease
 from operations.fields import WithExtras
+from pages.work import overlaps
 from pages.work.outcomes import Badge, badge_of, step_of
 from tracker.models import Project
 from tracker.permissions import may_steer
@@ -55,6 +56,7 @@ def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
     # The cap is on all of an agent's leases, also those that this page leaves out.
     of_holders = live.filter(agent__in={lease.agent_id for lease in leases})
     held = Counter(of_holders.values_list("agent", flat=True) if only else agents.values())
+    marks = overlaps.marks(leases, now)
     shown = []
     for lease in leases:
         left = (lease.expires_at - now).total_seconds()
@@ -63,6 +65,7 @@ def live_leases(actor: Actor, now: datetime, **only: Any) -> FirstOf:
             WithExtras(
                 lease,
                 step=step_of(lease),
+                overlap=marks.get(lease.pk),
                 seconds_left=int(left),
                 running_out=left < lease.ttl_seconds * NEARLY_OVER,
                 at_cap=held[lease.agent_id] >= actor.workspace.lease_cap_of(lease.agent),
@@ -78,7 +81,9 @@ def visible_claims(workspace: Workspace, now: datetime, **only: Any) -> FirstOf:
     in_force = set(visible.in_force(now).values_list("pk", flat=True))
     ids = sorted(visible.values_list("pk", flat=True), key=lambda pk: (pk not in in_force, -pk))
     first = _with_target(Claim.objects.filter(pk__in=ids[:HOLDS_SHOWN]))
-    return FirstOf(sorted(first, key=lambda claim: ids.index(claim.pk)), len(ids))
+    claims = sorted(first, key=lambda claim: ids.index(claim.pk))
+    marks = overlaps.marks(claims, now)
+    return FirstOf((WithExtras(claim, overlap=marks.get(claim.pk)) for claim in claims), len(ids))
 
 
 def claims_in_force(workspace: Workspace, now: datetime) -> QuerySet[Claim]:

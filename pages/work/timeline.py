@@ -12,6 +12,7 @@ from holds.models import Held, Hold, Update
 from holds.output.models import Chunk
 from leases.models import Lease
 from pages.frame.access import PageRequest
+from pages.work import overlaps
 from pages.work.outcomes import badge_of
 
 SHOWN = 50
@@ -100,7 +101,8 @@ def _numbered(in_a_row: Sequence[Lease]) -> Iterator[tuple[Lease, int]]:
 
 def _with_records(holds: QuerySet[Held]) -> QuerySet[Held]:
     has_log = Exists(Chunk.objects.filter(hold=OuterRef("pk")))
-    return holds.select_related("agent", "usage").annotate(has_log=has_log)
+    related = holds.select_related("agent", "usage", "footprint")
+    return related.prefetch_related(overlaps.first_files()).annotate(has_log=has_log)
 
 
 def _of_lease(lease: Lease, number: int, now: datetime) -> Iterator[Event]:

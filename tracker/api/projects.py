@@ -49,6 +49,7 @@ class ProjectReply(ClaimableReply, BudgetReply):
     paused = serializers.BooleanField()
     review_unblocks = serializers.BooleanField()
     agent_review = serializers.BooleanField()
+    footprints = serializers.BooleanField()
     repository_url = OrNull()
     created_at = Time()
     updated_at = Time()
@@ -65,6 +66,9 @@ class ProjectFields(BudgetFields):
     )
     agent_review = serializers.BooleanField(
         required=False, help_text="An issue in review is a task for an agent other than its author."
+    )
+    footprints = serializers.BooleanField(
+        required=False, help_text="Holders send paths and line numbers, to foresee conflicts."
     )
     repository_url = Link(
         required=False,

@@ -28,6 +28,9 @@ class Project(Budgeted):
     agent_review = models.BooleanField(
         default=False, help_text="Issues in review are tasks, and no `work` key finishes its own."
     )
+    footprints = models.BooleanField(
+        default=True, help_text="Holders send which lines they have changed, to foresee conflicts."
+    )
     repository_url = models.CharField(max_length=2000, blank=True, help_text="For links to diffs.")
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
