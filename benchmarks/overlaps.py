@@ -10,7 +10,8 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import verdict
+from benchmarks import footprint_reports
+from benchmarks.harness import on_each_database, verdict
 from dibs.footprints.comparing import overlaps, paths_of
 from dibs.footprints.making import footprint_of_commit, make_footprint, stamp
 from dibs.footprints.shape import path_as_text
@@ -157,7 +158,8 @@ def main() -> int:
     if options.repositories:
         return 0 if judge(sum(map(replay, options.repositories), Counter())) else 1
     print("No merges are replayed without ARGS=REPOSITORY. Measuring the cost of a footprint.")
-    return 0 if checkout_cost(options.files) else 1
+    is_cheap_to_make = checkout_cost(options.files)
+    return on_each_database(footprint_reports.measure) or int(not is_cheap_to_make)
 
 
 if __name__ == "__main__":

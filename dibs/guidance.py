@@ -19,6 +19,7 @@ Finishing a leased task, by its source:
 Read the task's attempts first. If you cannot do it, release with failed=true; if only a person \
 can unblock it, release with a question.
 If it is too big, split_issue and release.
+Announce wide edits with reserve_paths.
 
 Refusals:
 - held, not_in_pool, target_closed, takeover_too_early: pick other work. Pass take_over only \

@@ -32,7 +32,7 @@ def reserve(this: Invocation, globs: tuple[str, ...]) -> None:
 
 def _describe(reply: Any) -> str:
     if reply.get("turned_off"):
-        return "The project has turned footprints off, so nothing was sent."
+        return "A project that this may be for has turned footprints off, so nothing was sent."
     if reply.get("outside_git"):
         return "This folder is not in a git repository, so it has no overlaps."
     rows = (

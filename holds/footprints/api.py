@@ -176,8 +176,9 @@ def _holds_to_write(actor: Actor, arguments: Arguments) -> tuple[list[Hold], dat
 
 
 def _projects(actor: Actor, holds: Sequence[Hold]) -> list[Project]:
-    keys = {hold.project_key for hold in holds} or {actor.project_key}
-    projects = actor.workspace.projects.filter(key__in=keys)
+    """Without a hold, the checkout may be of any that the key can see."""
+    keys = {hold.project_key for hold in holds} or {actor.project_key} - {""}
+    projects = actor.workspace.projects.filter(Q(key__in=keys) if keys else Q())
     return list(projects.only("workspace", "key", "footprints", "default_branch").order_by("pk"))
 
 

@@ -12,6 +12,7 @@ from inbox.digest import history
 from intake.models import GitHubConnection
 from operations.admin import reading
 from operations.models import Receipt
+from tests.footprints.samples import edit, footprint
 from tests.intake.hook import Hook
 from tests.support.factories import make_api
 from tracker.models import Issue
@@ -36,6 +37,10 @@ def fill(boss, key):
     agent.claim_task(task_id=boss.pool_issue(key, labels=["ui"], feature="Cart"))
     agent.report_usage(task_id=f"bug:{key}-1", generation=1, cost_usd=2)
     agent.append_log(task_id=f"bug:{key}-1", generation=1, offset=0, text="<b>Shop</b>")
+    agent.report_footprint(footprint=footprint(edit(f"{key}/<b>Shop</b>", 1)))
+    rival = make_api()
+    rival.start_work(target=boss.create_issue(project=key, title="Rival")["ref"])
+    rival.reserve_paths(paths=[key])
     boss.pool_issue(key, blocked_by=[f"{key}-1"], assignee="user:ana")
     boss.add_comment(target=f"{key}-1", text="<b>Shop</b>")
     boss.update_project(project=key, agent_review=True)

@@ -42,7 +42,9 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append(Request(self.command, self.path, dict(self.headers), body))
         answers = self.server.answers
-        answer = answers.pop(0) if len(answers) > 1 else answers[0]
+        # A runner announces itself from another thread, at no fixed place in the order.
+        takes_a_turn = len(answers) > 1 and self.path != "/api/v1/runners"
+        answer = answers.pop(0) if takes_a_turn else answers[-1]
         if answer == STALL:
             self.server.closing.wait()
         if answer in (STALL, HANG_UP):

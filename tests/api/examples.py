@@ -3,6 +3,7 @@
 import json
 
 from operations.runner import perform
+from tests.footprints.samples import edit, footprint
 from tests.support.factories import make_api
 from workspaces.actors import Actor
 from workspaces.api.members import create_invitation
@@ -26,6 +27,7 @@ def furnish(boss, clock):
     clock.advance(days=3)
     claim = {"claim_id": holder.start_work(target="WEB-5")["claim"]["claim_id"]}
     holder.claim_task(task_id="bug:WEB-2")
+    holder.report_footprint(footprint=footprint(edit("cart.py", 1)))
     runner = {"runner_id": "run-1", "machine": "box", "client": "claude", "state": "gone"}
     holder.report_runner(**runner, **PROJECT)
     supervised = {**HELD_TASK, "token": "made-up-by-the-runner"}
@@ -70,7 +72,9 @@ def furnish(boss, clock):
         "get_issue": (READ, ISSUE),
         "list_comments": (READ, {"target": "WEB-1"}),
         "add_comment": (WORK, {"target": "WEB-2", "text": "Use euros"}),
-        "read_messages": (WORK, {}),
+        **each(WORK, {}, "read_messages", "get_footprint_status", "list_overlaps"),
+        "report_footprint": (WORK, {"footprint": footprint(edit("cart.py", 1))}),
+        "reserve_paths": (HOLDER, {"paths": ["src/**"]}),
         "get_claim": (READ, claim),
         "get_feature": (READ, feature),
         "get_initiative": (READ, initiative),

@@ -16,10 +16,9 @@ def proxy(tmp_path, live_url, settings):
     proxy.close()
 
 
-@pytest.fixture
-def machine(tmp_path, proxy):
+def isolated_machine(folder, proxy):
     """It shares no settings with this one, and its proxy refuses whatever would leave loopback."""
-    machine = Machine(tmp_path / "machine")
+    machine = Machine(folder)
     machine.real_processes = True
     programs, temporary = machine.folder / "bin", machine.folder / "tmp"
     programs.mkdir()
@@ -27,6 +26,12 @@ def machine(tmp_path, proxy):
     for name in ("node", "git"):
         (programs / name).symlink_to(shutil.which(name))
     machine.env |= {"PATH": f"{programs}:{os.defpath}", "TMPDIR": str(temporary), **proxy.env}
+    return machine
+
+
+@pytest.fixture
+def machine(tmp_path, proxy):
+    machine = isolated_machine(tmp_path / "machine", proxy)
     yield machine
     machine.close()
 

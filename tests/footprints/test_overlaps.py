@@ -56,9 +56,16 @@ def test_both_hear_once_of_each_new_clash_and_never_of_a_shared_file(alpha, beta
     report(beta, edit("cart.py", 11, "bbbb"))
     (item,) = beta.list_overlaps()["items"]
     assert item == {
-        **{"path": "cart.py", "other_path": "cart.py", "level": "same_lines", "reason": "lines"},
-        **{"lines": [[11, 11]], "other_lines": [[10, 10]], "state": "held"},
-        **{"task": "bug:WEB-1", "agent": "alpha", "branch": "fix/cart"},
+        "path": "cart.py",
+        "other_path": "cart.py",
+        "level": "same_lines",
+        "reason": "lines",
+        "lines": [[11, 11]],
+        "other_lines": [[10, 10]],
+        "state": "held",
+        "task": "bug:WEB-1",
+        "agent": "alpha",
+        "branch": "fix/cart",
     }
     (to_beta,), (to_alpha,) = heard(beta), heard(alpha)
     assert '"cart.py", line 11' in to_beta["text"] and '"cart.py", line 10' in to_alpha["text"]

@@ -1,5 +1,7 @@
 """A workspace with something of everything, made through the API on a moved clock."""
 
+from holds.footprints.models import Footprint
+from tests.footprints.samples import edit, footprint
 from tests.support.factories import make_api
 
 LABELS = {
@@ -121,6 +123,11 @@ def busy_day(boss, clock, prefix="P"):
     attempt(agent, rich, "release", note="It is in `cart.py`.", branch="fix/coupon")
     agent.session("s" * 200).claim_task(task_id=rich, client="cursor")
     agent.claim_next_task(client="claude-code", ttl_seconds=7200)
+    long_path = f"{prefix}/{'checkout_' * 20}/cart.py"
+    agent.reserve_paths(paths=["db/**"])
+    for session, digest, line in (("s" * 200, "aaaa", 1), (agent.session_id, "bbbb", 9)):
+        files = edit(long_path, 10, digest), edit(f"{prefix}.md", line), edit(f"db/{digest}", 1)
+        agent.session(session).report_footprint(footprint=footprint(*files), branch="fix/coupon")
     group = fail_together(boss, error=f"{prefix} refused the connection")
     for task_id, cost in [(done, 1.25), (rich, None)]:
         first = {"task_id": task_id, "generation": 1}
@@ -132,6 +139,8 @@ def busy_day(boss, clock, prefix="P"):
         "board": "/board",
         "leases": "/leases",
         "claims": "/claims",
+        "overlaps": "/overlaps",
+        "footprint": f"/footprints/{Footprint.objects.order_by('pk').last().hold_id}",
         "inbox": "/inbox",
         **{f"inbox-{view}": f"/inbox?view={view}" for view in views},
         "group": f"/tasks/{group}",

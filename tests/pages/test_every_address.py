@@ -34,6 +34,7 @@ def addresses(clock, boss):
         "runners": "run-1",
         "join": "unknown",
         "progress": "p1",
+        "footprints": ids["claim_id"],
         **{f"{kind}s": ids[f"{kind}_id"] for kind in ("claim", "key", "feature", "webhook")},
         **{f"{kind}s": ids[f"{kind}_id"] for kind in ("initiative", "invitation", "alert")},
     }

@@ -48,7 +48,7 @@ def staged(first, second, between=lambda: None):
                 may_commit.wait(60)
 
     # Noting a key's use takes a row lock, which must not be what the rival waits for.
-    Key.objects.update(last_used_at=timezone.now().replace(year=9000))
+    Key.objects.update(last_used_at=timezone.now())
     with ThreadPoolExecutor(2) as threads:
         leader = threads.submit(outcome, hold_open)
         try:
