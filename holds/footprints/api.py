@@ -26,7 +26,7 @@ class HoldsInput(SessionInput):
     held = Items(Name(), help_text="Task ids or claims' targets. By default all that you hold.")
 
 
-class ReportInput(HoldsInput):
+class FootprintReportInput(HoldsInput):
     footprint = FootprintInput(help_text="docs/overlaps.md describes it.")
     branch = MachineText(255)
     checkout = Hex(required=False, help_text="Holds in one working folder do not overlap.")
@@ -71,14 +71,14 @@ class OverlapPage(serializers.Serializer):
     next_cursor = serializers.CharField(allow_null=True)
 
 
-class StatusReply(serializers.Serializer):
+class FootprintStatusReply(serializers.Serializer):
     held = Strings(help_text="Those of your holds that take a footprint.")
     turned_off = serializers.BooleanField(help_text="In the project of one of them. Send none.")
     default_branch = OrNull()
     stamp = OrNull(help_text="That of the footprint that they all have.")
 
 
-class ReportReply(serializers.Serializer):
+class FootprintReply(serializers.Serializer):
     held = Strings(help_text="The holds that it was stored for.")
     cut = serializers.BooleanField(help_text="It reached a limit, so overlaps may be missing.")
     items = OverlapReply(many=True, allow_null=True, help_text="Null without `list_overlaps`.")
@@ -88,7 +88,9 @@ class ReservedReply(OverlapPage):
     reserved = Strings()
 
 
-@operation("GET /footprint", input=HoldsInput, output=StatusReply, permission=require_agent)
+@operation(
+    "GET /footprint", input=HoldsInput, output=FootprintStatusReply, permission=require_agent
+)
 def get_footprint_status(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Whether your session is to send a footprint. Ask before each, so that none leaves in vain."""
     holds = _holds(actor, arguments, timezone.now())
@@ -105,8 +107,8 @@ def get_footprint_status(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 @operation(
     "POST /footprint",
-    input=ReportInput,
-    output=ReportReply,
+    input=FootprintReportInput,
+    output=FootprintReply,
     permission=require_agent,
     idempotent=True,
     had_effect=lambda reply: False,

@@ -86,7 +86,7 @@ def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operato
         Invitation.objects.get().digest,
         GitHubConnection.objects.get().secret,
         *Webhook.objects.values_list("secret", "url").get(),
-        Claim.objects.get().resume_token,
+        *Claim.objects.values_list("resume_token", flat=True),
     ]
     assert secrets[-1] in Receipt.objects.get().reply
     for model in MODELS:
