@@ -27,13 +27,13 @@ def packed(values):
 
 
 def restored(content):
-    """A backup's tables, without the two marks that a restore leaves so as to reuse no number."""
+    """A backup's tables, without the marks that a restore leaves so as to reuse no number."""
     values, skipped = lines(content)[1:], None
     for line in values:
         if isinstance(line, dict):
             columns = line.get("columns", [])
             skipped = columns.index("restored_at") if "restored_at" in columns else None
-            if line.get("table") == "holds_hold":
+            if line.get("table") in ("holds_hold", "holds_message"):
                 del line["last_id"]
         elif skipped is not None:
             del line[skipped]
