@@ -15,7 +15,7 @@ test: .venv/.dev
 
 # What `make test` leaves out: the slow tests, and the other database tests again on PostgreSQL.
 test-rest: .venv/.dev
-	@$(BOTH_PASSES) MARKS="not quick" SQLITE_JOBS=0 POSTGRESQL_JOBS=$(JOBS)
+	@$(BOTH_PASSES) MARKS="not quick" SQLITE_JOBS=2 POSTGRESQL_JOBS=2
 
 # Side by side, so that no core idles while one starts or ends. The first shows its output as it
 # runs, and the second when it is done. Status 5 means that ARGS chose no test in that pass.

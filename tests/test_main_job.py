@@ -27,6 +27,7 @@ REPORT = """<testsuite name="cart">
 
 
 @pytest.mark.unmigrated
+@pytest.mark.slow
 def test_real_work_in_and_finished_work_out(installation):
     folder = installation.folder
     if command := os.environ.get("DIBS_TEST_COMMAND"):

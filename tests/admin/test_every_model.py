@@ -116,6 +116,7 @@ def test_the_rest_is_read_only(operator, boss):
         assert "delete_selected" not in operator.get(operator.url(model, "changelist")).text
 
 
+@pytest.mark.slow
 def test_no_list_counts_a_whole_table_or_asks_more_for_more_rows(operator, boss):
     def queries(model):
         with CaptureQueriesContext(connection) as captured:

@@ -32,6 +32,7 @@ def tried(api, name, arguments):
 
 
 @pytest.mark.parametrize("role", first_on_both_databases(*ALLOWED_BY_ROLE))
+@pytest.mark.slow
 def test_each_role_and_scope_can_do_what_the_table_says(clock, boss, role):
     examples, _ = furnish(boss, clock)
     assert examples.keys() == OPERATIONS.keys()

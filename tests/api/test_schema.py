@@ -40,6 +40,7 @@ def check(case, api):
     return response
 
 
+@pytest.mark.slow
 def test_each_successful_reply_fits_the_schema(clock, boss, schema):
     examples, holder = furnish(boss, clock)
     for name, (needs, arguments) in examples.items():

@@ -331,6 +331,7 @@ WEIGHTS = {
 }
 
 
+@pytest.mark.slow
 def test_random_operations_agree_with_the_model(clock, boss, alpha, beta):
     seed = ("sqlite", "postgresql").index(connection.vendor)
     model = Model(seed, clock, boss, [alpha, alpha.session("s2"), beta])

@@ -60,6 +60,7 @@ def visits(client, addresses):
 
 
 @pytest.mark.parametrize("role", first_on_both_databases("owner", "admin", "developer", "qa"))
+@pytest.mark.slow
 def test_no_address_fails_and_admins_pages_are_theirs_alone(addresses, signed_in, role):
     client = signed_in(str(MemberFactory(role=role)))
     for address, response, _, _ in visits(client, addresses):
@@ -69,6 +70,7 @@ def test_no_address_fails_and_admins_pages_are_theirs_alone(addresses, signed_in
             assert status in (403, 405), address
 
 
+@pytest.mark.slow
 def test_another_workspaces_owner_sees_and_changes_nothing(addresses, signed_in):
     client = signed_in(str(MemberFactory(role="owner", workspace__slug="other")))
     for address, response, text, wrote in visits(client, addresses):

@@ -24,6 +24,7 @@ def test_every_page_is_accessible_and_fits_a_phone(boss, clock, browse):
     assert faults == []
 
 
+@pytest.mark.slow
 def test_no_pages_query_count_grows_with_its_rows(clock, ana, boss):
     paths = busy_day(boss, clock).values()
     before = {path: queries_for(ana, path) for path in paths}

@@ -44,6 +44,7 @@ def ids(clock, boss, alpha, beta):
 
 
 @pytest.mark.parametrize("person", first_on_both_databases(*sorted(PEOPLE)))
+@pytest.mark.slow
 def test_a_control_is_shown_to_those_whom_the_server_allows(ids, signed_in, person):
     client = signed_in(person)
     for page, address, fields, allowed in CONTROLS:

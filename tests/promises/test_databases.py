@@ -57,6 +57,7 @@ def test_this_version_has_a_stored_database():
 
 @pytest.mark.unmigrated
 @pytest.mark.parametrize("dump", sorted(FOLDER.glob("*.sql")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_stored_database_opens_whole(installation, redis_server, dump):
     """On PostgreSQL it arrives by backup and restore, as a team's would."""
     path = installation.folder / "home" / "dibs.sqlite3"
