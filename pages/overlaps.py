@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import path
 from django.utils import timezone
 
-from holds.footprints.models import Footprint
+from holds.models import Hold
 from pages.frame.access import PageRequest, page
 from pages.work import overlaps
 
@@ -21,8 +21,8 @@ def every_overlap(request: PageRequest) -> HttpResponse:
 
 @page
 def footprint(request: PageRequest, hold: int) -> HttpResponse:
-    own = Footprint.objects.filter(workspace=request.workspace).select_related("hold__agent")
-    found = get_object_or_404(own, hold=hold)
+    own = Hold.objects.filter(workspace=request.workspace, footprint__isnull=False)
+    found = get_object_or_404(own.select_related("agent", "footprint"), pk=hold).footprint
     pairs, has_more = overlaps.pairs(request.workspace, timezone.now(), of=found.hold)
     context = {
         "footprint": found,

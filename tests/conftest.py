@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 import socket
 import threading
 from datetime import UTC, datetime, timedelta
@@ -24,6 +25,13 @@ def skip_without(what):
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` chooses by these marks.
+def pytest_configure():
+    """`&` and nohup make a process ignore these, and the commands under test would inherit that."""
+    for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTSTP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 def pytest_collection_modifyitems(config, items):
     database = "postgresql" if settings.WANTS_POSTGRES else "sqlite"
     config.hook.pytest_deselected(items=[t for t in items if not passes.runs_on(database, t)])

@@ -21,7 +21,7 @@ from tracker.models.issues import LONGEST_CHAIN
 from tracker.obstacles import check_may_finish
 from tracker.permissions import speaks_for_a_person
 from tracker.reconciling import (
-    follow_landings,
+    follow_with_footprints,
     prepare_new_commits,
     prepare_new_statuses,
     prepare_to_delete,
@@ -107,7 +107,7 @@ def update_many(
         Case.objects.filter(pk__in=failed_by_them).update(reverify_cause=Case.Reverify.BUG_FIXED)
     if touched := {issue.pk for issue in changed} | relinked:
         reconcile(actor, now, issues=touched)
-    follow_landings(submissions.landed(changed), now)
+    follow_with_footprints(moved, submissions.landed(changed), now)
     news.tell_of_edits(actor, changed, now)
 
 

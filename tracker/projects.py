@@ -15,7 +15,7 @@ from tracker.editing import save_changes
 from tracker.locks import lock_project
 from tracker.models import Counter, Issue, Project, Result
 from tracker.models.cases import UNTRIAGED
-from tracker.reconciling import reconcile
+from tracker.reconciling import follow_footprints_setting, reconcile
 from workspaces import budgets, log
 from workspaces.actors import Actor
 
@@ -59,6 +59,9 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
         log.record(
             actor, "project.agent_review_changed", project.key, now, new=project.agent_review
         )
+    if "footprints" in old:
+        log.record(actor, "project.footprints_changed", project.key, now, new=project.footprints)
+        follow_footprints_setting(project)
     if "paused" in old:
         action = "project.paused" if project.paused else "project.resumed"
         log.record(actor, action, project.key, now)

@@ -16,7 +16,7 @@ from inbox.sync import Sync
 from leases import endings, supervision
 from leases.review import new_commits
 from operations.bulk import chunks
-from tracker.models import Block, Case, Issue
+from tracker.models import Block, Case, Issue, Project
 from workspaces.actors import Actor
 
 
@@ -55,7 +55,16 @@ def prepare_new_commits(actor: Actor, in_review: Collection[Issue], now: datetim
     new_commits.start_afresh(actor, in_review, now)
 
 
-def follow_landings(landed: Collection[Issue], now: datetime) -> None:
+def follow_footprints_setting(project: Project) -> None:
+    if project.footprints:
+        footprints.turned_on(project)
+
+
+def follow_with_footprints(
+    moved: Collection[Issue], landed: Collection[Issue], now: datetime
+) -> None:
+    in_review = [issue for issue in moved if issue.status == Issue.Status.IN_REVIEW]
+    footprints.issues_back_in_review(in_review, now)
     footprints.issues_landed(landed, now)
 
 

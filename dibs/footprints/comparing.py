@@ -1,10 +1,10 @@
 """Whether git would conflict on merging two footprints' changes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from typing import Literal, TypedDict
 
-from dibs.footprints.shape import FileChange, Footprint, Hunk
+from dibs.footprints.shape import COMMIT_DIGITS, FileChange, Footprint, Hunk
 
 Reason = Literal[
     "lines", "both_added", "deleted", "renamed", "whole_file",
@@ -35,20 +35,22 @@ def paths_of(change: FileChange) -> set[str]:
 
 def overlaps(mine: Footprint, theirs: Footprint) -> list[Overlap]:
     """Either may list only those of its files that share a path with the other."""
-    others = _not_yet_in(mine, theirs)
+    shared = {commit[:COMMIT_DIGITS] for commit in {*mine["commits"]} & {*theirs["commits"]}}
+    others = _not_yet_in(mine, theirs, shared)
     places = defaultdict(set)
     for place, other in enumerate(others):
         for path in paths_of(other):
             places[path].add(place)
     return [
         overlap
-        for change in _not_yet_in(theirs, mine)
+        for change in _not_yet_in(theirs, mine, shared)
         for place in sorted(set().union(*(places[path] for path in paths_of(change))))
-        if (overlap := compare(change, others[place]))
+        if (overlap := compare(change, others[place], shared))
     ]
 
 
-def compare(mine: FileChange, theirs: FileChange) -> Overlap | None:
+def compare(mine: FileChange, theirs: FileChange, shared: Set[str] = frozenset()) -> Overlap | None:
+    """`shared` is the commits that both have."""
     if paths_of(mine).isdisjoint(paths_of(theirs)):
         return None
     hunks, other_hunks = mine["hunks"], theirs["hunks"]
@@ -58,6 +60,9 @@ def compare(mine: FileChange, theirs: FileChange) -> Overlap | None:
             reason, hunks, other_hunks = "lines", [a for a, _ in clashes], [b for _, b in clashes]
         else:
             reason = "cut" if mine["cut"] or theirs["cut"] else "elsewhere"
+    # They parted after such a commit, and a hunk does not tell which side has changed it since.
+    if reason not in NO_CONFLICT_FORESEEN and not shared.isdisjoint(mine["changed_in"]):
+        reason = "different_bases"
     return Overlap(
         path=mine["path"],
         other_path=theirs["path"],
@@ -77,11 +82,14 @@ def changed_lines(change: FileChange, hunks: Iterable[Hunk] = ()) -> list[tuple[
     return sorted(ranges)
 
 
-def _not_yet_in(builder: Footprint, other: Footprint) -> list[FileChange]:
-    """Whoever builds on another's last commit has all that the other has committed."""
-    if other["commits"] and other["commits"][0] in builder["commits"]:
-        return [change for change in other["files"] if change["uncommitted"]]
-    return other["files"]
+def _not_yet_in(builder: Footprint, other: Footprint, shared: Set[str]) -> list[FileChange]:
+    """Whoever builds on another's commits has what those changed."""
+    has_all = bool(other["commits"]) and other["commits"][0] in builder["commits"]
+    return [
+        change
+        for change in other["files"]
+        if change["uncommitted"] or not (has_all or (shared and shared >= {*change["changed_in"]}))
+    ]
 
 
 def _settled_without_lines(mine: FileChange, theirs: FileChange) -> Reason | None:

@@ -1,6 +1,7 @@
 """A checkout's footprint. A fault of git raises GitError, and the last footprint then stands."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
@@ -8,6 +9,7 @@ from itertools import accumulate, islice
 from pathlib import Path
 
 from dibs.footprints import shape
+from dibs.footprints.comparing import paths_of
 from dibs.footprints.diffing import Diff, is_file, sizes_of
 from dibs.footprints.git import (
     SUBMODULE,
@@ -81,6 +83,7 @@ def _footprint(
     since = (f"--max-count={shape.MOST_COMMITS}", "--topo-order", head, f"^{base}", "--")
     commits = clone.git.lines("rev-list", *since) if head != base else []
     repository, committed = clone.names(base), _committed(clone.git, base, head)
+    changers = _commits_by_path(clone.git, commits)
     with scratch_repository(clone.shared / "objects", clone.object_format) as scratch:
         working = wait_for_working()
         old, new = _differences(*committed, working)
@@ -95,6 +98,8 @@ def _footprint(
     files.sort(key=lambda c: _rank(bool(c["old_path"]), bool(c["mode"]), c["path"].encode()))
     files = files[: shape.MOST_FILES]
     _cut_hunks(files)
+    for change in files:
+        change["changed_in"] = sorted({c for path in paths_of(change) for c in changers[path]})
     sizes = accumulate(len(json.dumps(change)) for change in files)
     files = files[: sum(size <= shape.MOST_BYTES_SENT for size in sizes)]
     left_out -= len(files)
@@ -119,6 +124,22 @@ def _committed(git: Git, base: str, head: str) -> tuple[Side, Side]:
     listed = git.fields("diff-tree", *options, base, head, "--") if head != base else []
     changes = list(raw_changes(listed))
     return {path: was for path, was, _, _ in changes}, {path: now for _, _, path, now in changes}
+
+
+def _commits_by_path(git: Git, commits: list[str]) -> dict[str, list[str]]:
+    """A merge counts for the files that it made unlike each of its parents'."""
+    found, commit = defaultdict(list), ""
+    options = ("--stdin", "-r", "-z", "-c", "--name-only", "--no-renames")
+    listed = (
+        git("diff-tree", *options, given="\n".join([*commits, ""]).encode()) if commits else b""
+    )
+    ids = {each.encode() for each in commits}
+    for field in listed.split(b"\0"):
+        if field in ids:
+            commit = field.decode()[: shape.COMMIT_DIGITS]
+        else:
+            found[path_as_text(field)].append(commit)
+    return found
 
 
 def _differences(old: Side, new: Side, working: WorkingFiles | None) -> tuple[Entries, Entries]:
@@ -159,6 +180,7 @@ def _changes(
                 digest=now.blob[: shape.DIGEST_DIGITS] if now else "",
                 hunks=[],
                 cut=not (now or source),
+                changed_in=[],
                 uncommitted=bool(working and (path in working.now or old_path in working.now)),
             )
             if now and not (was and was.blob == now.blob):

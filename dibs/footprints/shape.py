@@ -12,6 +12,7 @@ MOST_PATH_BYTES = 1_000
 MOST_PATH_DEPTH = 50
 MOST_FILE_BYTES = 8 * 2**20
 MOST_BYTES_READ = 64 * 2**20
+COMMIT_DIGITS = 8
 DIGEST_DIGITS = 4
 """Enough to tell two edits apart, and too few to single out one text among many guesses."""
 
@@ -36,6 +37,8 @@ class FileChange(TypedDict):
     hunks: list[Hunk]
     cut: bool
     """Some or all of its hunks are missing. If it is deleted, it may only have moved."""
+    changed_in: list[str]
+    """Those of `commits` that changed it, by their first digits."""
     uncommitted: bool
 
 

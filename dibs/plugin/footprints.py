@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from dibs.client import Client, DibsError
+from dibs.client import Client
 from dibs.footprints.making import footprint_of_branch, make_footprint, stamp
 from dibs.footprints.shape import Footprint
 from dibs.plugin.checkout import Checkout
@@ -23,6 +23,11 @@ ASK_AGAIN_SECONDS = 60
 REQUEST_SECONDS = 10
 CLOSING_SECONDS = 2
 COMMIT = re.compile(r"[0-9a-f]{7,64}")
+
+
+def only_advice() -> suppress:
+    """No fault in sending may stop a hand-in, or the next try. `dibs overlaps` shows it."""
+    return suppress(Exception)
 
 
 class Sender:
@@ -97,8 +102,7 @@ def held_in(session: Session) -> dict[str, object]:
 
 
 def send_for(session: Session, sender: Sender) -> None:
-    """Overlaps only advise, so no fault of this may stop other work."""
-    with suppress(DibsError, OSError):
+    with only_advice():
         if held := held_in(session):
             sender.send_if_changed(session.workplace().root, list(held), held)
 
@@ -110,7 +114,7 @@ def send_before(session: Session, sender: Sender, arguments: Mapping[str, Any]) 
     if not (task_id and branch and branch != checkout.branch()):
         send_for(session, sender)
     elif COMMIT.fullmatch(str(commit)):
-        with suppress(DibsError, OSError):
+        with only_advice():
             sender.send_branch(checkout.root, task_id, branch, str(commit))
 
 

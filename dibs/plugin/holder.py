@@ -116,6 +116,8 @@ class Holder:
         for task_id, each in record["leases"].items():
             if each is hold:
                 self.client.resume_lease(ledger.lease_of(task_id, each))
+        if _hands_work_in(operation, arguments):  # The expired lease took no footprint.
+            self.send_footprint(arguments)
 
     def _known(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         known: dict[str, Any] = {}

@@ -172,7 +172,7 @@ class Attempt:
 
     def _send_footprint(self) -> None:
         if not self._only_looks:
-            with suppress(DibsError, OSError):
+            with footprints.only_advice():
                 generation = self._held.lease["generation"]
                 self._footprints.send_if_changed(self._place.folder, [self.task_id], generation)
 

@@ -97,10 +97,11 @@ def get_footprint_status(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     projects = _projects(actor, holds)
     stored = dict(Footprint.objects.filter(hold__in=holds).values_list("hold", "stamp"))
     stamps = {stored.get(hold.pk, "") for hold in holds}
+    branches = {project.default_branch for project in projects} - {""}
     return {
         "held": [hold.target for hold in holds],
         "turned_off": not all(project.footprints for project in projects),
-        "default_branch": next((p.default_branch for p in projects if p.default_branch), ""),
+        "default_branch": branches.pop() if len(branches) == 1 else "",
         "stamp": stamps.pop() if len(stamps) == 1 else "",
     }
 
@@ -120,6 +121,10 @@ def report_footprint(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """
     holder, report = Holder.of(actor, arguments), typed(recording.Report, arguments)
     holds, now = _holds_to_write(actor, arguments)
+    if report.checkout and not arguments.get("held"):
+        # A session's name may be given in any folder, and must not wipe the work in another.
+        stored = Footprint.objects.filter(hold__in=holds, file_count__gt=0)
+        holds = [] if stored.exclude(checkout__in=("", report.checkout)).exists() else holds
     recording.record(actor, holds, report, now)
     reply = {"held": [hold.target for hold in holds], "cut": report.footprint["cut"], "items": None}
     if not arguments["list_overlaps"]:

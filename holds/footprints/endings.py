@@ -1,4 +1,4 @@
-"""When a footprint stops being watched: its work has landed, or was given up long ago."""
+"""What becomes of a footprint when its work lands, comes back, or was given up long ago."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
@@ -6,12 +6,12 @@ from functools import partial
 
 from django.db.models import Q
 
-from holds.footprints import news
+from holds.footprints import news, recording
 from holds.footprints.models import ChangedPath, Footprint, Overlap, Reservation, take_turn
 from holds.models import MESSAGES_KEPT, Hold, Outcome
 from operations.bulk import chunks
 from operations.transactions import in_transaction
-from tracker.models import Issue
+from tracker.models import Issue, Project
 from tracker.submissions import BUILDING
 
 WATCHED_ON = timedelta(days=1)
@@ -28,6 +28,20 @@ def issues_landed(issues: Collection[Issue], now: datetime) -> None:
             ended = issue.holds.filter(BUILDING, ended_at__isnull=False)
             if last := ended.order_by("pk").last():
                 _landed(last, issue.merged_commit, now)
+
+
+def issues_back_in_review(issues: Collection[Issue], now: datetime) -> None:
+    """Work that is handed in as its hold ends has been compared all along."""
+    for chunk in chunks([issue.pk for issue in issues]):
+        waiting = Footprint.objects.at_stake(now).filter(hold__issue__in=chunk)
+        for footprint in waiting.filter(hold__ended_at__lt=now).select_related("hold__agent"):
+            take_turn(footprint.workspace_id)
+            recording.compare_again(footprint, now)
+
+
+def turned_on(project: Project) -> None:
+    """With no stamp each is sent again, and compared with the project's."""
+    Footprint.objects.filter(workspace=project.workspace_id, is_watched=True).update(stamp="")
 
 
 def claim_merged(claim: Hold, now: datetime) -> None:

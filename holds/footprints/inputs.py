@@ -84,6 +84,7 @@ class FileChangeInput(Input):
     digest = Hex()
     hunks = Hunks()
     cut = serializers.BooleanField()
+    changed_in = serializers.ListField(child=Hex(), max_length=shape.MOST_COMMITS)
     uncommitted = serializers.BooleanField()
 
 

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
+from django.db.models import Exists, OuterRef, Q
+
 from dibs.footprints.wording import WHY, lines_in_words
 from holds import messages
-from holds.footprints.models import Footprint, Level, Overlap, Reserver
+from holds.footprints.models import ChangedPath, Footprint, Level, Overlap, Reserver
 from holds.models import Hold, Message
 
 PATHS_NAMED = 8
@@ -24,13 +26,20 @@ def tell_of_overlaps(mine: Footprint, arisen: Sequence[Overlap], now: datetime) 
             known[_subject(each)] = each.gravity
             by_rival[each.other].append(each)
     for other, overlaps in by_rival.items():
-        _warn(overlaps, now)
+        if mine.is_held:
+            _warn(overlaps, now)
         if other.is_held:
             _warn([each.mirrored() for each in overlaps], now)
 
 
 def tell_of_landing(landed: Collection[Footprint], commit: str, now: datetime) -> None:
-    rows = Overlap.objects.filter(other__in=landed, is_over=False).exclude(level=Level.SAME_FILE)
+    """A clash that is over counts too: a merge empties a footprint before it is confirmed."""
+    in_mine, in_theirs = (
+        Exists(ChangedPath.objects.filter(footprint=OuterRef(side), path=OuterRef(path)))
+        for side, path in (("footprint", "path"), ("other", "other_path"))
+    )
+    was_told = Q(in_mine, clashed_at__isnull=False) | Q(in_theirs, level=Level.RESERVED)
+    rows = Overlap.objects.filter(was_told, other__in=landed)
     listening = Footprint.objects.at_stake(now).filter(pk__in=rows.values("footprint"))
     listeners = {each.pk for each in listening if each.is_held}
     by_holder = defaultdict(list)

@@ -24,10 +24,13 @@ from holds.footprints.models import (
 from holds.models import Hold
 from operations.bulk import chunks, insert_rows, update_rows
 from operations.refusal import invalid
+from tracker.models import Issue
 from workspaces.actors import Actor
 
 MOST_GLOBS = 100
 BEARS_ON_EVERY_FILE = ("repository", "base", "commits", "checkout")
+ON_EACH_WRITE = ("sees_only", "reported_at", "is_watched")
+"""Never its hold, which a lease that is resumed meanwhile may have changed."""
 FINDINGS = ("level", "reason", "lines", "other_lines")
 
 
@@ -37,6 +40,7 @@ class Report:
     branch: str = ""
     checkout: str = ""
     stamp: str = ""
+    list_overlaps: bool = False
 
     def columns(self) -> dict[str, Any]:
         sent: dict[str, Any] = dict(self.footprint)
@@ -46,17 +50,25 @@ class Report:
 
 def record(actor: Actor, holds: Sequence[Hold], report: Report, now: datetime) -> None:
     columns, files = report.columns(), finding.by_path(report.footprint["files"])
-    for hold in holds:
-        mine = _side_of(actor, hold, now)
+    sides = [_side_of(actor, hold, now) for hold in holds]
+    left_behind = [each.pk for each in _left_behind([side.footprint for side in sides], report)]
+    Footprint.objects.filter(pk__in=left_behind).update(stamp=report.stamp)
+    for mine in (side for side in sides if side.footprint.pk not in left_behind):
         footprint = mine.footprint
         is_afresh = not footprint.stamp or any(
             getattr(footprint, name) != columns[name] for name in BEARS_ON_EVERY_FILE
         )
         for name, value in columns.items():
             setattr(footprint, name, value)
-        footprint.save()
+        footprint.save(update_fields=[*columns, *ON_EACH_WRITE] if footprint.pk else None)
         changed = _store_files(footprint, mine.files, files)
-        _compare(Side(footprint, files, mine.globs), None if is_afresh else changed, now)
+        is_whole = is_afresh or report.list_overlaps
+        _compare(Side(footprint, files, mine.globs), None if is_whole else changed, now)
+
+
+def compare_again(footprint: Footprint, now: datetime) -> None:
+    """For work that is at stake once more. The others have not been compared with it meanwhile."""
+    _compare(Side(footprint, dict(footprint.paths.values_list("path", "change")), ()), None, now)
 
 
 def reserve(actor: Actor, holds: Sequence[Hold], wanted: list[str], now: datetime) -> list[str]:
@@ -67,7 +79,7 @@ def reserve(actor: Actor, holds: Sequence[Hold], wanted: list[str], now: datetim
         new = [glob for glob in wanted if glob not in mine.globs]
         if len(mine.globs) + len(new) > MOST_GLOBS:
             raise invalid("paths", f"A hold can reserve at most {MOST_GLOBS} globs in all.")
-        mine.footprint.save()
+        mine.footprint.save(update_fields=ON_EACH_WRITE if mine.footprint.pk else None)
         where = {"footprint": mine.footprint, "workspace": actor.workspace}
         insert_rows([Reservation(glob=g, start=globs.fixed_start(g), **where) for g in new])
         _compare(Side(mine.footprint, mine.files, [*mine.globs, *new]), None, now)
@@ -80,6 +92,23 @@ def preview(actor: Actor, asker: Hold, report: Report, now: datetime) -> list[Ov
     footprint = Footprint(hold=asker, workspace=actor.workspace, **report.columns())
     files = finding.by_path(report.footprint["files"])
     return finding.find(Side(footprint, files, ()), set(files), now)
+
+
+def _left_behind(footprints: Sequence[Footprint], report: Report) -> list[Footprint]:
+    """Those whose commits stay on their branch, while the checkout has gone on to other work."""
+    elsewhere = [
+        each
+        for each in footprints
+        if each.commits
+        and each.branch != report.branch
+        and each.commits[0] not in report.footprint["commits"]
+    ]
+    refs_here = {each.ref for each in footprints} - {each.ref for each in elsewhere}
+    return [each for each in elsewhere if refs_here or _is_in_review(each.hold)]
+
+
+def _is_in_review(hold: Hold) -> bool:
+    return hold.issue is not None and hold.issue.status == Issue.Status.IN_REVIEW
 
 
 def _side_of(actor: Actor, hold: Hold, now: datetime) -> Side:

@@ -148,3 +148,36 @@ def test_the_runner_sends_it_while_its_agent_works_and_at_the_end(laptop, deskto
     assert runner.wait(60) == 0, runner.stderr.read()
     assert ChangedPath.objects.filter(path="last").exists()
     assert desktop.json("overlaps")["items"][0]["state"] == "waiting_to_land"
+
+
+def test_building_on_the_other_s_branch_ends_the_clash(laptop, desktop):
+    (desktop.repo / "tax.py").write_text("theirs")
+    desktop.git("commit", "-qam", "Fix")
+    laptop.git("switch", "-qc", "mine")
+    laptop.git("pull", "-q", "--ff-only", desktop.repo, "fix/cart")
+    laptop.dibs("claim", "bug:WEB-2")
+    rewrite(laptop, 10, "mine")
+    laptop.git("commit", "-qam", "More")
+    desktop.git("add", ".")
+    desktop.git("commit", "-qm", "Tax")
+    assert levels(desktop) == levels(laptop) == []
+    rewrite(desktop, 25, "more")
+    assert levels(desktop) == [("same_file", "bug:WEB-2")]
+    (laptop.repo / "tax.py").write_text("mine")
+    assert levels(laptop)[0] == ("same_lines", "bug:WEB-1")
+
+
+def test_a_session_s_name_in_another_folder_wipes_nothing(laptop, desktop):
+    laptop.dibs("claim", "bug:WEB-2", "--session", "mine")
+    rewrite(laptop, 10, "mine")
+    laptop.dibs("overlaps", "--session", "mine")
+    laptop.dibs("overlaps", "--session", "mine", cwd=laptop.worktree("clean"))
+    assert levels(desktop) == [("same_lines", "bug:WEB-2")]
+
+
+def test_work_that_is_handed_in_through_an_expired_lease_is_whole(clock, laptop, desktop):
+    laptop.dibs("claim", "bug:WEB-2", "--session", "mine", "--ttl", 60)
+    rewrite(laptop, 10, "mine")
+    clock.advance(minutes=2)
+    laptop.dibs("complete", "bug:WEB-2", "--session", "mine")
+    assert levels(desktop) == [("same_lines", "bug:WEB-2")]

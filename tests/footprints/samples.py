@@ -9,6 +9,7 @@ def edit(path, line, digest="aaaa", **more):
         "digest": digest,
         "hunks": [[line - 1, 1, 1, digest]],
         "cut": False,
+        "changed_in": [],
         "uncommitted": True,
         **more,
     }

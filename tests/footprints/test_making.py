@@ -179,5 +179,6 @@ def test_merge_attributes_and_building_on_a_branch(sh, clones):
     assert (clash["lines"], clash["other_lines"]) == ([(20, 20)], [(20, 20)])
     sh("b", "git reset -q --hard; git pull -q ../a; echo b >> three")
     assert reasons(a, b) == reasons(b, a) == {}
-    sh("a", "echo more >> three")
-    assert reasons(a, b) == {"three": "lines"}
+    sh("a", "echo more | tee -a three >> four")
+    sh("b", "echo b >> four")
+    assert reasons(a, b) == {"three": "different_bases", "four": "lines"}

@@ -311,3 +311,52 @@ def test_what_was_given_up_is_pruned_but_not_what_waits(clock, alpha, beta, leas
     clock.advance(days=30)
     retention.prune(timezone.now())
     assert Footprint.objects.get().hold.target == "bug:WEB-1" and not Overlap.objects.exists()
+
+
+def test_a_landing_is_told_though_the_merge_has_emptied_the_footprint(boss, alpha, beta, clash):
+    report(alpha, base="beef")
+    boss.confirm_merge(ref="WEB-1", commit="b" * 40)
+    assert kinds(beta) == [("landed", "WEB-1")]
+
+
+def test_a_landing_that_left_a_reserved_path_alone_is_no_news(boss, alpha, beta, leases):
+    alpha.reserve_paths(paths=["*.py"])
+    report(beta, edit("cart.py", 1))
+    boss.confirm_merge(ref="WEB-1", commit="b" * 40)
+    assert kinds(beta) == [("overlap", "WEB-1")]
+
+
+def test_work_that_is_back_in_review_is_compared_again(clock, boss, alpha, beta, leases):
+    report(alpha, edit("cart.py", 10))
+    alpha.update(leases[0], "complete", branch="fix", commit="a" * 40)
+    boss.update_issue(ref="WEB-1", status="open")
+    report(beta, edit("cart.py", 10, "bbbb"))
+    clock.advance(minutes=1)
+    boss.update_issue(ref="WEB-1", status="in_review")
+    assert kinds(beta) == [("overlap", "WEB-1")] and len(listed(beta)) == 1
+
+
+def test_footprints_that_are_turned_on_again_are_asked_for_again(boss, alpha, leases):
+    alpha.report_footprint(footprint=footprint(), stamp="aa")
+    for setting in (False, True):
+        boss.update_project(project="WEB", footprints=setting)
+    assert alpha.get_footprint_status()["stamp"] is None
+
+
+def test_a_hold_keeps_its_branch_s_footprint_while_its_checkout_is_on_another(boss, alpha, beta):
+    def on(branch, *files):
+        alpha.report_footprint(footprint=footprint(*files, commits=[branch]), branch=branch)
+        return [(path, task) for path, _, task in listed(beta)]
+
+    refs = [boss.create_issue(project="WEB", title=title)["ref"] for title in "abc"]
+    beta.start_work(target=refs[2])
+    report(beta, *(edit(path, 1, "bbbb") for path in "ab"))
+    alpha.start_work(target=refs[0])
+    assert on("a0", edit("b", 1)) == [("b", "WEB-1")]
+    assert on("a1", edit("a", 1)) == [("a", "WEB-1")]  # Its only hold follows it.
+    alpha.start_work(target=refs[1])
+    both = [("a", "WEB-1"), ("b", "WEB-2")]
+    assert on("b1", edit("b", 1)) == both and on("a1", edit("a", 1)) == both
+    for ref in refs[:2]:
+        alpha.update_issue(ref=ref, status="in_review")
+    assert on("c1") == both

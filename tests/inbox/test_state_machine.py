@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import takewhile
 
+import pytest
 from django.db import connection
 
 from claims.sweep import sweep

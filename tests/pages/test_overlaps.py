@@ -23,6 +23,7 @@ def test_people_see_who_overlaps_whom_and_what_was_fought_over(ana, boss, alpha,
         "&lt;b&gt;{{ 7 }}.py" in page and MARKUP not in page for page in (listed, issue, files)
     )
 
+    assert ana.get(f"/footprints/{10**30}").status_code == 404
     alpha.update(lease, "release")
     after = ana.get("/overlaps").text
     assert "Same lines" not in ana.get("/board").text + after
