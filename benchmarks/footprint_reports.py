@@ -27,7 +27,7 @@ def files_at_random(chance: random.Random) -> list[dict[str, Any]]:
 
 @contextmanager
 def crowd(holds: int, database_url: str) -> Iterator[Report]:
-    with filled(2 * holds, database_url) as (site, (key, *_)):
+    with filled(2 * max(HOLDS), database_url) as (site, (key, *_)):
         site.serve()
         with Client(site.url, key) as client:
 

@@ -14,7 +14,7 @@ from dibs.client import Client
 from dibs.server.launcher import server
 from tests.agent import hook_events
 from tests.agent.machine import DIBS, Machine
-from tests.agent.surfaces import RawEditor
+from tests.agent.raw_editor import RawEditor
 from tests.support.installation import Installation
 from tests.support.services import eventually
 

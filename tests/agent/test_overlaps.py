@@ -9,8 +9,8 @@ from dibs.plugin import background, footprints, hook
 from holds.footprints.models import ChangedPath, Footprint
 from tests.agent import hook_events
 from tests.agent.machine import Machine
+from tests.agent.raw_editor import RawEditor
 from tests.agent.stub_server import StubServer
-from tests.agent.surfaces import RawEditor
 from tests.footprints.clones import clone_for, commit_cart, rewrite
 from tests.support.services import eventually
 

@@ -17,7 +17,8 @@ from dibs.plugin.session import Session
 from leases.waiting import watcher
 from tests.agent import hook_events
 from tests.agent.machine import Machine
-from tests.agent.surfaces import RawEditor, mcp_over_stdio
+from tests.agent.raw_editor import RawEditor
+from tests.agent.surfaces import mcp_over_stdio
 from tests.support.api import Refused
 from tests.support.services import eventually, free_port
 

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tests.agent.machine import DIBS
+from tests.agent.raw_editor import RawEditor
 from tests.agent.stub_server import STALL, StubServer
-from tests.agent.surfaces import RawEditor
 from tests.support.services import free_port
 
 pytestmark = pytest.mark.only_on("sqlite")

@@ -10,7 +10,8 @@ from config.operations import OPERATIONS
 from dibs import guidance, tool_sets
 from dibs.plugin.upstream import without_chores
 from operations.mcp.tools import as_tool
-from tests.agent.surfaces import RawEditor, mcp_over_http
+from tests.agent.raw_editor import RawEditor
+from tests.agent.surfaces import mcp_over_http
 
 pytestmark = pytest.mark.only_on("sqlite")
 

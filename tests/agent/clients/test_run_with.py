@@ -10,8 +10,8 @@ from dibs.client import Client
 from dibs.plugin import ONE_TASK
 from dibs.runner import usage_reports
 from tests.agent.clients.transcripts import claude_fails, claude_says, lines
+from tests.agent.raw_editor import RawEditor
 from tests.agent.stub_server import StubServer
-from tests.agent.surfaces import RawEditor
 from tests.support.services import eventually
 
 pytestmark = pytest.mark.only_on("sqlite")
