@@ -33,7 +33,10 @@ class Pair:
 
 def marks(holds: Collection[Hold], now: datetime) -> dict[int, Badge]:
     """For each hold that has any overlap, its gravest."""
-    rows = Overlap.objects.current(now).filter(footprint__hold__in=holds)
+    theirs = Overlap.objects.filter(footprint__hold__in=holds, is_over=False)
+    if not theirs.exists():  # The query below takes long to build, and the board is polled.
+        return {}
+    rows = theirs.current(now)
     found = set(rows.values_list("footprint__hold", "level").distinct())
     return {hold: BADGES[level] for level in reversed(Level) for hold, its in found if its == level}
 
