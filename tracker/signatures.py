@@ -88,6 +88,10 @@ SYSTEM_SAID = re.compile(
     """,
     re.VERBOSE,
 )
+# Chromium, Firefox and WebKit, which one suite often runs side by side.
+BROWSER_REFUSED = re.compile(
+    r"(?:net::ERR|NS_ERROR)_CONNECTION_REFUSED|Could not connect to (?:the server|\S+: Connection)"
+)
 NAMED_HOST = re.compile(
     r"""
       (?:(?<=host=')|(?<=server\ at\ ")|(?<=ENOTFOUND\ )|(?<=EAI_AGAIN\ )|(?<![\w.-])(?=[\w.-]+:\d))
@@ -130,6 +134,7 @@ def digest(text: str) -> str:
 
 
 def _outage(said: str) -> str:
+    said = BROWSER_REFUSED.sub(" ECONNREFUSED ", said)
     cause, host = SYSTEM_SAID.search(said), NAMED_HOST.search(said)
     if not cause or said.lower().startswith(("assert", "expect")):
         return _plain(said, VARIES_IN_AN_ERROR)

@@ -180,3 +180,21 @@ def test_neither_groups_nor_fixes_cost_a_query_each(alpha):
     queries("a", 1)
     assert queries("b", 6) == queries("c", 30)
     assert rows(alpha) == {}
+
+
+def test_a_refused_connection_is_one_outage_in_every_browser():
+    def signatures(host):
+        return {
+            identify(
+                f'page.goto: {said}\nCall log:\n  - navigating to "http://{host}:80/"'
+            ).signature
+            for said in (
+                f"net::ERR_CONNECTION_REFUSED at http://{host}:80/",
+                "NS_ERROR_CONNECTION_REFUSED",
+                f"Could not connect to {host}: Connection refused",
+                "Could not connect to the server.",
+            )
+        }
+
+    assert len(signatures("localhost")) == len(signatures("shop")) == 1
+    assert signatures("shop") != signatures("mail")
