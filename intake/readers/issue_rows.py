@@ -144,7 +144,9 @@ def _set_status_holds(record: IssueRecord, cell: dict[str, str], format: str) ->
     if holds.of_status(category) or (
         format == "linear" and cell.get("started_at") and not is_known
     ):
-        record.holds["begun"] = holds.in_hand(status or category)
+        # "To Do" alone would not say why, where a team has put it in a category that has begun.
+        is_telling = status and (not is_known or holds.of_status(status))
+        record.holds["begun"] = holds.in_hand(status if is_telling else category)
     elif is_known or "status_category" in cell or "started_at" in cell:
         record.holds["begun"] = None
 

@@ -183,6 +183,12 @@ def test_a_narrow_jira_export_lifts_only_what_it_can_see(alpha):
     assert offered(alpha) == ["a"]
 
 
+def test_a_hold_names_the_category_where_the_status_would_not_explain_it(alpha):
+    rows = "S-1,a,To Do,In Progress\nS-2,b,Building,In Progress"
+    pool(alpha, f"Issue key,Summary,Status,Status Category\n{rows}")
+    assert "In Progress" in hold_on(alpha, "WEB-1") and "Building" in hold_on(alpha, "WEB-2")
+
+
 def test_a_hold_that_was_lifted_here_returns_only_for_a_new_reason(alpha):
     pool(alpha, lines(bead("a", status="deferred")))
     alpha.update_issue(ref="WEB-1", on_hold=None)
