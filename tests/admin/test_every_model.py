@@ -88,7 +88,7 @@ def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operato
         *Webhook.objects.values_list("secret", "url").get(),
         *Claim.objects.values_list("resume_token", flat=True),
     ]
-    assert secrets[-1] in Receipt.objects.get().reply
+    assert Claim.objects.get(target="AA").resume_token in Receipt.objects.get().reply
     for model in MODELS:
         page = admin.site.get_model_admin(model)
         assert page.search_fields and page.list_filter and model.objects.exists(), model
