@@ -6,6 +6,7 @@ The server's clock is moved, as if the holder had slept.
 import signal
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,15 @@ def live_lease(api):
 
 
 def is_paused(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("T")
+    """A shell whose child is stopped between vfork and exec waits for it, in state D."""
+    state = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    if state != "D":
+        return state == "T"
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            if stat.read_text().rpartition(") ")[2].startswith(f"T {pid} "):
+                return True
+    return False
 
 
 @pytest.fixture
