@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from intake.readers.naming import Name
 from intake.readers.records import ResultRecord
-from operations.bulk import CHUNK
+from operations.bulk import chunks
 from tracker import cases
 from tracker.locks import enter_intake, lock_cases
 from tracker.models import Case, Project
@@ -33,9 +33,9 @@ def cases_for(
 
 
 def with_a_case(project: Project, identities: Collection[str]) -> list[str]:
-    ordered, found = sorted(identities), []
-    for start in range(0, len(ordered), CHUNK):
-        known = project.cases.filter(identity__in=ordered[start : start + CHUNK])
+    found = []
+    for chunk in chunks(identities):
+        known = project.cases.filter(identity__in=chunk)
         found += sorted(filter(None, known.values_list("identity", flat=True)))
     return found
 

@@ -49,7 +49,7 @@ def overlaps(mine: Footprint, theirs: Footprint) -> list[Overlap]:
     ]
 
 
-def compare(mine: FileChange, theirs: FileChange, shared: Set[str] = frozenset()) -> Overlap | None:
+def compare(mine: FileChange, theirs: FileChange, shared: Set[str]) -> Overlap | None:
     """`shared` is the commits that both have."""
     if paths_of(mine).isdisjoint(paths_of(theirs)):
         return None

@@ -13,7 +13,7 @@ from holds.holder import Holder, SessionInput
 from holds.models import Hold
 from operations.fields import Items, MachineText, Name, OrNull, Strings
 from operations.operation import Arguments, operation, typed
-from operations.paging import DEFAULT_ROWS, Paged, cursor_number
+from operations.paging import DEFAULT_ROWS, Paged, cursor_number, page_of
 from operations.refusal import Refusal
 from tracker.models import Project
 from workspaces.actors import Actor, require_agent
@@ -66,9 +66,7 @@ class OverlapReply(serializers.Serializer):
     state = serializers.ChoiceField(["held", "waiting_to_land"])
 
 
-class OverlapPage(serializers.Serializer):
-    items = OverlapReply(many=True)
-    next_cursor = serializers.CharField(allow_null=True)
+OverlapPage = page_of(OverlapReply)
 
 
 class FootprintStatusReply(serializers.Serializer):
@@ -84,7 +82,7 @@ class FootprintReply(serializers.Serializer):
     items = OverlapReply(many=True, allow_null=True, help_text="Null without `list_overlaps`.")
 
 
-class ReservedReply(OverlapPage):
+class ReservedReply(OverlapPage):  # type: ignore[misc,valid-type]
     reserved = Strings()
 
 

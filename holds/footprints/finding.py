@@ -23,10 +23,6 @@ class Side:
     files: Files
     globs: Collection[str]
 
-    def has(self, path: str) -> bool:
-        """A glob counts as a path, so that two reservations meet before either's first edit."""
-        return path in self.files or path in self.globs
-
     def has_reserved(self, path: str) -> bool:
         return self.footprint.is_held and any(globs.matches(glob, path) for glob in self.globs)
 
@@ -68,6 +64,7 @@ def find(mine: Side, paths: set[str], now: datetime) -> list[Overlap]:
 
 
 def _reserved(mine: Side, theirs: Side, paths: set[str]) -> Iterator[dict[str, object]]:
+    """A glob counts as a path, so that two reservations meet before either's first edit."""
     for reason, reserver, editor in ((Reserver.OTHER, theirs, mine), (Reserver.YOU, mine, theirs)):
         edited = paths.intersection([*editor.files, *editor.globs]) if reserver.globs else ()
         for path in filter(reserver.has_reserved, sorted(edited)):
