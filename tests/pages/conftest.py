@@ -1,3 +1,4 @@
+from functools import cache
 from urllib.parse import urlsplit
 
 import pytest
@@ -6,6 +7,8 @@ from django.db import connections
 from django.test import Client
 from playwright.sync_api import expect, sync_playwright
 
+from tests.pages.team import Team
+from tests.support.worker import Worker
 from workspaces.models import User
 
 expect.set_options(timeout=20_000)
@@ -44,13 +47,16 @@ def chromium(chromium_path, django_db_setup):
 def browse(chromium, live_url, signed_in):
     """`browse("/board", "ana")` is a Chromium page there. An error in its console fails the test.
 
-    `tolerate` lists texts of errors that the test causes. Other options are Playwright's.
+    `tolerate` lists texts of errors that the test causes, and `now` sets the browser's clock.
+    Other options are Playwright's.
     """
     contexts, errors = [], []
 
-    def open_page(path, username="ana", tolerate=(), **options):
+    def open_page(path, username="ana", tolerate=(), now=None, **options):
         context = chromium.new_context(base_url=live_url, **options)
         contexts.append(context)
+        if now:
+            context.clock.install(time=now)
         if username:
             name = settings.SESSION_COOKIE_NAME
             value = signed_in(username).cookies[name].value
@@ -70,3 +76,22 @@ def browse(chromium, live_url, signed_in):
     for context in contexts:
         context.close()
     assert errors == []
+
+
+@pytest.fixture
+def team(request, clock, browse, boss, alpha, beta):
+    """`team.open("/board", "dev")` for the Owner ana and the Developers dev and eve.
+
+    `team.wait(minutes=15)` moves every clock. Background jobs pass through a real Redis on
+    PostgreSQL, and through memory on SQLite, as they do in production.
+    """
+    on_redis = settings.WANTS_POSTGRES
+    broker = request.getfixturevalue("redis_server").url if on_redis else "memory://localhost/"
+
+    @cache
+    def start_worker():
+        worker = Worker(broker)
+        request.addfinalizer(worker.stop)
+        return worker
+
+    return Team(browse, clock, start_worker)

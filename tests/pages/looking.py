@@ -38,6 +38,12 @@ def refresh(page):
     )
 
 
+def stop_polling(page):
+    """Until its next load the page stays as it is, as a tab in the background does."""
+    refresh(page)
+    page.evaluate("Object.defineProperty(document, 'hidden', { value: true })")
+
+
 def accessibility_faults(page):
     """What axe-core finds serious or critical, in either theme."""
     page.evaluate(Axe().axe_script)
