@@ -14,13 +14,19 @@ from claims.targets import lock_claim
 from holds.models import Outcome
 from operations.refusal import Refusal
 from workspaces.actors import Actor
+from workspaces.keys import Reach
 from workspaces.models import Agent
-from workspaces.signals import agent_disabled, idle_time_changed
+from workspaces.signals import agent_disabled, idle_time_changed, key_revoked
 
 
-@receiver(agent_disabled)
-def end_claims_of_agent(actor: Actor, agent: Agent, **signal: Any) -> None:
-    for claim, now in _each_in_force(actor, Claim.objects.filter(agent=agent)):
+@receiver([agent_disabled, key_revoked])
+def end_claims_of_agent(
+    actor: Actor, agent: Agent, reach: Reach | None = None, **signal: Any
+) -> None:
+    claims = Claim.objects.filter(agent=agent).exclude(
+        project_key__in=reach.projects if reach else ()
+    )
+    for claim, now in _each_in_force(actor, claims):
         transitions.end(actor, claim, Outcome.STOPPED, now)
 
 

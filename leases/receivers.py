@@ -5,21 +5,29 @@ from typing import Any
 from django.dispatch import receiver
 from django.utils import timezone
 
-from holds.models import Cause
+from holds.models import Cause, HoldQuerySet
 from inbox.locking import lock_task
 from leases import endings
 from leases.models import Lease
 from workspaces.actors import Actor
+from workspaces.keys import Reach
 from workspaces.models import Agent
-from workspaces.signals import agent_disabled
+from workspaces.signals import agent_disabled, key_revoked
 
 
 @receiver(agent_disabled)
 def withdraw_leases_of_agent(actor: Actor, agent: Agent, **signal: Any) -> None:
-    held = Lease.objects.filter(agent=agent, ended_at=None).order_by("target")
-    for task_id in held.values_list("target", flat=True):
+    _withdraw(actor, Lease.objects.filter(agent=agent), Cause.AGENT_DISABLED)
+
+
+@receiver(key_revoked)
+def withdraw_leases_out_of_reach(actor: Actor, agent: Agent, reach: Reach, **signal: Any) -> None:
+    leases = Lease.objects.filter(agent=agent).exclude(project_key__in=reach.projects)
+    _withdraw(actor, leases, Cause.REVOKED, "Its agent's key was revoked.")
+
+
+def _withdraw(actor: Actor, leases: HoldQuerySet[Lease], cause: Cause, reason: str = "") -> None:
+    for task_id in leases.filter(ended_at=None).order_by("target").values_list("target", flat=True):
         task, now = lock_task(actor.workspace.pk, task_id), timezone.now()
-        if task and (
-            lease := Lease.objects.in_force(now).filter(agent=agent, target=task_id).first()
-        ):
-            endings.withdraw(actor, task, lease, Cause.AGENT_DISABLED, now)
+        if task and (lease := leases.in_force(now).filter(target=task_id).first()):
+            endings.withdraw(actor, task, lease, cause, now, reason)

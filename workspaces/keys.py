@@ -2,7 +2,9 @@
 
 import hashlib
 import secrets
+from collections.abc import Iterable
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,7 +12,7 @@ from django.utils import timezone
 from operations import sql, trace
 from operations.refusal import Refusal
 from workspaces.actors import Actor
-from workspaces.models import Agent, Key, Member, User, Workspace
+from workspaces.models import Agent, Key, Member, Scope, User, Workspace
 
 PREFIX_LENGTH = 11
 LAST_USE_PRECISION = timedelta(minutes=1)
@@ -30,6 +32,21 @@ FIND_KEY = f"""
     JOIN workspaces_user u ON u.id = m.user_id
     WHERE k.digest = %(digest)s
 """
+
+
+class Reach(NamedTuple):
+    """The projects in which some keys let their agent go on with its work."""
+
+    everywhere: bool
+    projects: set[str]
+
+    @classmethod
+    def of(cls, keys: Iterable[Key]) -> "Reach":
+        limits = {key.project_key for key in keys if key.scope != Scope.READ}
+        return cls("" in limits, limits)
+
+    def has(self, project_key: str) -> bool:
+        return self.everywhere or project_key in self.projects
 
 
 def digest(secret: str) -> str:

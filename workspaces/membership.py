@@ -11,7 +11,7 @@ from operations.transactions import pass_gate
 from workspaces import keys, log, operators
 from workspaces.actors import Actor
 from workspaces.models import CURRENT_MEMBER, Agent, Invitation, Key, Member, Role, User, Workspace
-from workspaces.signals import agent_disabled, membership_ended
+from workspaces.signals import agent_disabled, key_revoked, membership_ended
 
 INVITATION_LASTS = timedelta(days=7)
 
@@ -31,6 +31,13 @@ def lock_people_as(actor: Actor) -> None:
 
 def owners(workspace: Workspace) -> QuerySet[Member]:
     return workspace.members.filter(CURRENT_MEMBER, role=Role.OWNER, user__is_active=True)
+
+
+def roles_managed_by(role: str) -> list[Role]:
+    """Those whom someone in this role may invite, and make keys for."""
+    if role not in (Role.OWNER, Role.ADMIN):
+        return []
+    return [each for each in Role if each != Role.OWNER or role == Role.OWNER]
 
 
 def check_may_manage(actor: Actor, *roles: str) -> None:
@@ -73,11 +80,11 @@ def remove(actor: Actor, member: Member) -> None:
     operators.dismiss(actor, member, _other_owners(member).first())
     member.removed_at = timezone.now()
     member.save(update_fields=["removed_at"])
-    membership_ended.send(None, actor=actor, member=member)
     _withdraw_access_given(actor, member)
     Key.objects.filter(agent__member=member, revoked_at=None).update(revoked_at=member.removed_at)
     for agent in member.agents.filter(disabled_at=None).order_by("pk"):
         disable_agent(actor, agent)
+    membership_ended.send(None, actor=actor, member=member)
     log.record(actor, "member.removed", f"user:{member}", member.removed_at, role=member.role)
 
 
@@ -103,6 +110,9 @@ def revoke_key(actor: Actor, key: Key) -> None:
     key.revoked_at = timezone.now()
     key.save(update_fields=["revoked_at"])
     log.record(actor, "key.revoked", f"agent:{key.agent}", key.revoked_at, prefix=key.prefix)
+    reach = keys.Reach.of(key.agent.keys.filter(revoked_at=None))
+    if not reach.everywhere:
+        key_revoked.send(None, actor=actor, agent=key.agent, reach=reach)
 
 
 def invite(workspace: Workspace, role: str, invited_by: Member | None) -> tuple[Invitation, str]:
@@ -145,14 +155,11 @@ def first_owner_token() -> str | None:
 
 
 def _withdraw_access_given(actor: Actor, member: Member, as_role: str = "") -> None:
-    """Their links, and the keys that they were shown but could not make in the role left them."""
-    member.invitation_set.filter(used_at=None).delete()
-    if as_role == Role.OWNER:
-        return
+    """The links and keys that they were shown, but could not make in the role left them."""
+    kept = roles_managed_by(as_role)
+    member.invitation_set.filter(used_at=None).exclude(role__in=kept).delete()
     made = Key.objects.filter(made_by=member, revoked_at=None).exclude(agent__member=member)
-    if as_role == Role.ADMIN:
-        made = made.filter(agent__member__role=Role.OWNER)
-    for key in made.select_related("agent").order_by("pk"):
+    for key in made.exclude(agent__member__role__in=kept).select_related("agent").order_by("pk"):
         revoke_key(actor, key)
 
 

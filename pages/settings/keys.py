@@ -13,6 +13,7 @@ from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action
 from pages.frame.forms import Choice, Line, OperationForm, form_page, member_names
 from pages.frame.listing import Filter, Listing
+from pages.settings.consequences import explain_keys
 from pages.settings.members import server_url
 from pages.settings.once import redirect_with_secret, render_with_secret, secret_for
 from workspaces.actors import Actor
@@ -72,6 +73,7 @@ def keys(request: PageRequest) -> HttpResponse:
         request,
         visible_keys(request.actor),
         search=["agent__name", "agent__member__user__username", "prefix", "project_key"],
+        names=["prefix"],
         filters=[
             Filter(
                 "state", "State", states, lambda it: Q(revoked_at__isnull=it == "active"), "active"
@@ -81,6 +83,7 @@ def keys(request: PageRequest) -> HttpResponse:
         sorts={"agent": "agent__folded_name", "made": "pk", "scope": "scope"},
         sort="-made",
     )
+    explain_keys(listing.rows)
     return render(request, "settings/keys.html", {"listing": listing})
 
 
@@ -99,6 +102,7 @@ def new_key(request: PageRequest) -> HttpResponse:
 @page
 def key(request: PageRequest, number: int) -> HttpResponse:
     key = get_object_or_404(visible_keys(request.actor), pk=number)
+    explain_keys([key])
     client = request.GET.get("client", "")
     client = client if client in EDITORS else next(iter(EDITORS))
     url, agent = shlex.quote(server_url(request)), shlex.quote(key.agent.name)

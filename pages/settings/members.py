@@ -10,8 +10,10 @@ from operations.runner import perform
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.listing import Filter, Listing
+from pages.settings.consequences import explain_members
 from pages.settings.once import redirect_with_secret, render_with_secret
 from workspaces.api import members as api
+from workspaces.membership import roles_managed_by
 from workspaces.models import CURRENT_MEMBER, Role
 
 INVITATIONS_SHOWN = 100
@@ -32,17 +34,12 @@ def members(request: PageRequest) -> HttpResponse:
         sorts={"name": "user__username", "role": "role", "joined": "created_at"},
         sort="name",
     )
-    roles = _roles_managed_by(request)
+    roles = roles_managed_by(request.member.role)
+    explain_members(listing.rows, roles)
     unused = request.workspace.invitations.filter(used_at=None, expires_at__gt=timezone.now())
     invitations = unused.filter(role__in=roles).select_related("invited_by__user").order_by("-pk")
     context = {"listing": listing, "roles": roles, "invitations": invitations[:INVITATIONS_SHOWN]}
     return render_with_secret(request, "settings/members.html", context)
-
-
-def _roles_managed_by(request: PageRequest) -> list[Role]:
-    if not request.actor.is_admin:
-        return []
-    return [role for role in Role if role != Role.OWNER or request.actor.role == Role.OWNER]
 
 
 @action
@@ -54,7 +51,8 @@ def change_role(request: PageRequest) -> HttpResponse:
 def remove(request: PageRequest) -> HttpResponse:
     arguments = posted(request, "username")
     if arguments.get("username") == str(request.member):
-        return act(request, api.remove_member, arguments, "You have left.", then="/board")
+        done = f"You have left {request.workspace.name}."
+        return act(request, api.remove_member, arguments, done, then="/board")
     return act(request, api.remove_member, arguments, "Member removed.")
 
 

@@ -1,17 +1,34 @@
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.forms import UserChangeForm
+from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
 from django.db import transaction
 from django.http import HttpRequest
 
 from operations.admin.forms import explained
 from operations.admin.reading import QuickAdmin
 from operations.refusal import Refusal
-from workspaces import membership, signing_in
+from workspaces import membership, operators, signing_in
 from workspaces.admin.operating import operator
 from workspaces.models import CURRENT_MEMBER, User
+
+OPEN_ADMIN = ("is_active", "is_staff", "is_superuser")
+
+
+def _keep_an_operator(form: forms.BaseForm, field: str, user: User) -> None:
+    try:
+        operators.check_not_the_last(user)
+    except Refusal as refusal:
+        form.add_error(field, refusal.detail)
+
+
+class PasswordForm(AdminPasswordChangeForm):
+    def clean(self) -> Any:
+        if self.cleaned_data.get("usable_password") == "false":
+            _keep_an_operator(self, "usable_password", self.user)
+        return super().clean()
 
 
 class UserForm(UserChangeForm):
@@ -25,6 +42,12 @@ class UserForm(UserChangeForm):
     @property
     def columns(self) -> set[str]:
         return {field.name for field in User._meta.fields} & self.fields.keys() - {"password"}
+
+    def clean(self) -> Any:
+        for name in OPEN_ADMIN:
+            if name in self.changed_data and not self.cleaned_data[name]:
+                _keep_an_operator(self, name, self.instance)
+        return super().clean()
 
     def full_clean(self) -> None:
         super().full_clean()
@@ -45,6 +68,7 @@ class UserForm(UserChangeForm):
 @admin.register(User)
 class UserAdmin(QuickAdmin, auth_admin.UserAdmin):
     form = UserForm
+    change_password_form = PasswordForm
     list_display = ("username", "email", "is_active", "is_staff", "last_login")
     list_filter = ("is_active", "is_staff", "is_superuser")
     readonly_fields = ("last_login", "date_joined")
@@ -54,6 +78,13 @@ class UserAdmin(QuickAdmin, auth_admin.UserAdmin):
         form: Any = super().get_form(request, *args, **kwargs)
         form.request = request
         return form
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        shown, counts, lacking, protected = super().get_deleted_objects(objs, request)
+        able = operators.able_to_sign_in()
+        if able.exists() and not able.exclude(pk__in=[user.pk for user in objs]).exists():
+            protected = [*protected, "The last operator's way into Django admin"]
+        return shown, counts, lacking, protected
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.save(update_fields=form.columns.intersection(form.changed_data) if change else None)

@@ -140,7 +140,10 @@ def create_key(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 
 @operation("DELETE /keys/{key_id}", input=KeyId, output=KeyReply, permission=require_work_scope)
 def revoke_key(actor: Actor, arguments: Arguments) -> Key:
-    """Revoke a key: it fails from its next call."""
+    """Revoke a key: it fails from its next call.
+
+    The holds that no other key of its agent could go on with end.
+    """
     membership.lock_people(actor.workspace)
     found = Key.objects.filter(agent__workspace=actor.workspace, pk=arguments["key_id"])
     key = found.select_related("agent__member").first()

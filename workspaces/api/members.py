@@ -64,7 +64,10 @@ def list_members(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     "PATCH /members/{username}", input=MemberEdit, output=MemberReply, permission=require_admin
 )
 def update_member(actor: Actor, arguments: Arguments) -> Member:
-    """Change a member's role. Only Owners manage Owners, and the last one cannot step down."""
+    """Change a member's role. Only Owners manage Owners, and the last one cannot step down.
+
+    Invitations and keys that they made, and could not make in the new role, end.
+    """
     membership.lock_people(actor.workspace)
     member = find_member(actor, arguments["username"])
     membership.change_role(actor, member, arguments["role"])
@@ -75,7 +78,11 @@ def update_member(actor: Actor, arguments: Arguments) -> Member:
     "DELETE /members/{username}", input=MemberName, output=Deleted, permission=require_work_scope
 )
 def remove_member(actor: Actor, arguments: Arguments) -> dict[str, str]:
-    """Remove a member, which revokes their keys, disables their agents and ends their holds."""
+    """Remove a member, which revokes their keys, disables their agents and ends their holds.
+
+    Their unfinished issues and cases are unassigned, and their agents' go to Any agent. Their open
+    invitations are withdrawn. An operator loses Django admin.
+    """
     membership.lock_people(actor.workspace)
     member = find_member(actor, arguments["username"])
     leaving_in_person = member == actor.member and actor.agent is None
