@@ -1,6 +1,7 @@
 """The answer to a request that no view served: in an outage, on a bug, or turned away."""
 
 import sys
+from collections.abc import Mapping
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import DisallowedHost
@@ -54,14 +55,13 @@ def _outage_response(request: HttpRequest, error: BaseException | None) -> HttpR
 
 
 def refusal_response(
-    refusal: Refusal, path: str, method: str, is_htmx: bool = False
+    refusal: Refusal, path: str, method: str, headers: Mapping[str, str] | None = None
 ) -> HttpResponse:
     if path.startswith(FOR_PROGRAMS):
         return problem_response(refusal)
     trace.note(refusal=refusal.code)
     if refusal.code == "unauthenticated":
-        sign_in = redirect_to_login("/board")
-        return HttpResponseClientRedirect(sign_in.url) if is_htmx else sign_in
+        return _to_sign_in(headers or {})
     reloads = refusal.code == "busy" and method == "GET"
     template = "503.html" if refusal.detail == busy().detail else "turned_away.html"
     # Rendered without the request, whose user would be read from the database.
@@ -72,3 +72,13 @@ def refusal_response(
     if reloads:
         response["Refresh"] = RELOAD_SECONDS
     return response
+
+
+def _to_sign_in(headers: Mapping[str, str]) -> HttpResponse:
+    """A stranger's large body is never read. Unless it is redirected, the browser keeps it."""
+    sign_in = redirect_to_login("/board")
+    if "hx-request" in headers:
+        return HttpResponseClientRedirect(sign_in.url)
+    if "text/html" in headers.get("accept", ""):
+        return HttpResponse(render_to_string("accounts/unsent_large.html"), status=403)
+    return sign_in

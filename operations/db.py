@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from django.db import models
+from django.db.models.functions import Lower
 
 
 def only_where_set(table: str, name: str, *more: str, within: str = "") -> models.Index:
@@ -21,6 +22,15 @@ class BytewiseCharField(models.CharField):
         if connection.vendor == "postgresql":
             parameters["collation"] = "C"
         return parameters
+
+
+class Caseless(Lower):
+    """Text to sort by. SQLite's own LOWER knows only ASCII, so other text goes to Python."""
+
+    def as_sqlite(self, compiler: Any, connection: Any, **context: Any) -> Any:
+        text, parameters = compiler.compile(self.get_source_expressions()[0])
+        is_ascii = f"length({text}) = length(CAST({text} AS BLOB))"
+        return f"IIF({is_ascii}, lower({text}), unicode_lower({text}))", [*parameters] * 4
 
 
 @models.JSONField.register_lookup

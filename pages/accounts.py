@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from django import forms
 from django.contrib import auth, messages
-from django.contrib.auth.forms import AuthenticationForm, UserCreationForm
+from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.views import LoginView, LogoutView
 from django.db import IntegrityError
+from django.dispatch import receiver
 from django.http import Http404, HttpRequest, HttpResponse
 from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect, render
@@ -16,23 +16,12 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from operations.refusal import Refusal
 from operations.transactions import in_transaction
-from pages.frame.access import CHOSEN_WORKSPACE, PageRequest
+from pages.frame.access import CHOSEN_WORKSPACE, PageRequest, local_address, memberships_of
 from pages.frame.actions import action
+from pages.frame.sign_in_form import SignInForm
+from pages.frame.unsent import Unsent, hand_back
 from workspaces import membership
 from workspaces.models import Member, User
-
-
-class SignInForm(AuthenticationForm):
-    username = forms.CharField(
-        max_length=150,
-        widget=forms.TextInput(
-            {"autofocus": True, "autocapitalize": "none", "autocomplete": "username"}
-        ),
-    )
-    error_messages = {
-        **AuthenticationForm.error_messages,
-        "invalid_login": "That name and password do not match.",
-    }
 
 
 class SignIn(LoginView):
@@ -42,6 +31,28 @@ class SignIn(LoginView):
 
     def get_context_data(self, **context: Any) -> dict[str, Any]:
         return super().get_context_data(is_new_server=not Member.objects.exists(), **context)
+
+
+@sensitive_post_parameters()
+def resume(request: HttpRequest) -> HttpResponse:
+    """Signs in, or switches workspace, for a form that was handed back."""
+    unsent = Unsent.of(request) if "unsent" in request.POST else None
+    if unsent is None:
+        return redirect("/board")
+    if not request.user.is_authenticated:
+        form = SignInForm(request, request.POST)
+        if not form.is_valid():
+            return hand_back(request, unsent, form, status=400)
+        auth.login(request, form.get_user())
+    if sender := unsent.sender_among(memberships_of(request)):
+        _enter(request, sender)
+    return hand_back(request, unsent, status=200)
+
+
+@receiver([auth.user_logged_in, auth.user_logged_out])
+def drop_messages(request: HttpRequest, **signal: Any) -> None:
+    """They wait in a cookie, and so would be shown to the next person at this browser."""
+    list(messages.get_messages(request))
 
 
 class NewAccountForm(UserCreationForm):
@@ -103,12 +114,13 @@ def switch_workspace(request: PageRequest) -> HttpResponse:
     for member in request.memberships:
         if member.workspace.slug == request.POST.get("workspace"):
             _enter(request, member)
-            return redirect("/board")
+            return redirect(local_address(request, request.POST.get("next", "")))
     raise Http404
 
 
 urlpatterns = [
     path("login", SignIn.as_view(), name="login"),
+    path("login/resume", resume, name="resume"),
     path("logout", LogoutView.as_view(next_page="/login"), name="logout"),
     path("join/<slug:token>", join, name="join"),
     path("workspace", switch_workspace, name="switch-workspace"),

@@ -44,6 +44,7 @@ def issue_list(request: PageRequest) -> HttpResponse:
         request,
         Issue.objects.filter(workspace=workspace).defer("description"),
         search=narrow,
+        names=["ref", "source_id"],
         filters=[
             Filter(
                 "project",

@@ -1,4 +1,4 @@
-// Asking first, cards and menus, filters, selecting rows, and copying.
+// Asking first, cards and menus, filters, and copying.
 
 import { refresh } from "./live.js";
 
@@ -51,6 +51,7 @@ function applyFilters(form) {
   const address = location.pathname + (chosen.length ? `?${new URLSearchParams(chosen)}` : "");
   if (!document.querySelector("[data-live]")) return location.assign(address);
   history.replaceState(null, "", address);
+  form.querySelector("[data-ignored]")?.remove();
   refresh();
 }
 
@@ -62,30 +63,6 @@ on("input", ({ target }) => {
   clearTimeout(typing);
   typing = setTimeout(() => applyFilters(target.form), isTyped ? 200 : 0);
 });
-
-function showSelection() {
-  const boxes = [...document.querySelectorAll("[name=selected][form=bulk]")];
-  const count = boxes.filter((box) => box.checked).length;
-  for (const all of document.querySelectorAll("[data-select-all]")) {
-    all.checked = count > 0 && count === boxes.length;
-    all.indeterminate = count > 0 && count < boxes.length;
-  }
-  const bar = byId("bulk");
-  if (!bar) return;
-  bar.hidden = !count;
-  bar.querySelector("output").value = `${count} selected`;
-}
-
-on("change", ({ target }) => {
-  if (target.matches("[data-select-all]")) {
-    for (const box of document.querySelectorAll("[name=selected][form=bulk]")) {
-      box.checked = target.checked;
-    }
-  }
-  showSelection();
-});
-on("live:refreshed", showSelection);
-addEventListener("pageshow", showSelection);
 
 // A card or menu opens under its button, or above it where there is no room.
 function place(card) {

@@ -1,6 +1,7 @@
 // Keeps every [data-live] region current: HTMX fetches the page again, and the regions are morphed.
 
 import { morph } from "./morph.js";
+import { hasTypedText, warn } from "./unsent.js";
 
 const EVERY_MS = 2000;
 const AT_LEAST_EVERY_MS = 6000;
@@ -23,11 +24,17 @@ function refreshSoon() {
   timer = setTimeout(refresh, Math.min(Math.max(EVERY_MS, took * 5), AT_LEAST_EVERY_MS));
 }
 
+function leave(address, reason) {
+  if (hasTypedText()) warn(reason);
+  else location.replace(address);
+}
+
 function show(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
   // Another tab has switched workspace or person, so this one's frame is wrong too.
   const memberOf = (page) => page.getElementById("main")?.dataset.member;
-  if (memberOf(fresh) !== memberOf(document)) return location.replace("/board");
+  if (memberOf(fresh) !== memberOf(document)) return leave("/board", "switched");
+  warn();
   heard = { server: Date.parse(fresh.body.dataset.now) || heard.server, at: Date.now() };
   for (const region of document.querySelectorAll("[data-live]")) {
     const copy = fresh.getElementById(region.id);
@@ -54,9 +61,10 @@ poller.addEventListener("htmx:configRequest", ({ detail }) => {
 poller.addEventListener("htmx:afterRequest", ({ detail: { xhr } }) => {
   if (xhr.getResponseHeader("HX-Redirect")) return;
   // What the page shows was deleted, or is no longer the reader's to see.
-  if (xhr.status === 403 || xhr.status === 404) return location.replace(location.pathname);
+  const isGone = xhr.status === 403 || xhr.status === 404;
+  if (isGone) leave(location.pathname, "gone");
   if (xhr.status === 200) show(xhr.responseText);
-  if (xhr.status) setLost(xhr.status !== 200);
+  if (xhr.status) setLost(xhr.status !== 200 && !isGone);
   refreshSoon();
 });
 
@@ -77,6 +85,7 @@ function tick() {
   }
 }
 
+document.addEventListener("unsent:stayed", refreshSoon);
 document.addEventListener("visibilitychange", refresh);
 addEventListener("online", refresh);
 setInterval(tick, 250);

@@ -1,6 +1,7 @@
 // Sends the upload form in the background, so that the file stays chosen after its preview.
 
 import { morph } from "./morph.js";
+import { warn } from "./unsent.js";
 
 const POLL_MS = 400;
 const byId = (id) => document.getElementById(id);
@@ -38,12 +39,22 @@ async function follow(request, name) {
 
 function showAnswer(request) {
   const fresh = request.response;
+  const isSignedOut = request.responseURL.includes("/login");
+  warn(isSignedOut ? "signed-out" : undefined);
+  if (isSignedOut) return showTrouble("Nothing was stored. Sign in, then send the file again.");
+  if (fresh?.getElementById("unsent")) return sendAgain(request, fresh);
   if (!fresh?.getElementById("outcome")) {
-    const isSignedOut = request.responseURL.includes("/login");
-    if (isSignedOut) return location.reload();
     return showTrouble("The server gave no answer. Sending the file again stores nothing twice.");
   }
   for (const id of ["upload", "outcome", "reports"]) morph(byId(id), fresh.getElementById(id));
+}
+
+// The form's token had gone stale. The answer has a new one, if it may be sent from here.
+function sendAgain(request, answer) {
+  const token = answer.querySelector("#send-again [name=csrfmiddlewaretoken]")?.value;
+  if (!token) return showTrouble("Nothing was stored: another tab has switched workspace or person.");
+  form.elements.csrfmiddlewaretoken.value = token;
+  request.addEventListener("loadend", () => send(request.stores));
 }
 
 function send(store) {

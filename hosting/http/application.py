@@ -56,8 +56,7 @@ class Application:
             except ClientDisconnect:
                 return
             except Refusal as refusal:
-                is_htmx = "HX-Request" in request.headers
-                response = refusal_response(refusal, path, request.method, is_htmx)
+                response = refusal_response(refusal, path, request.method, request.headers)
         await send_response(response, request, send)
 
 

@@ -39,8 +39,17 @@ class WriterQueue:
 writers = WriterQueue()
 
 
+def _lower(text: str | None) -> str | None:
+    return text and text.lower()
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
     _turn: threading.Event | None = None
+
+    def get_new_connection(self, conn_params: Any) -> Any:
+        connection = super().get_new_connection(conn_params)
+        connection.create_function("unicode_lower", 1, _lower, deterministic=True)
+        return connection
 
     def set_autocommit(self, autocommit: bool, *args: Any, **kwargs: Any) -> None:
         """`atomic` turns it off to begin, and on again once it has committed or rolled back."""

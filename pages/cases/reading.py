@@ -11,15 +11,15 @@ from inbox.models import Source, Task
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import assignee_choices
-from pages.frame.listing import Filter, Listing
-from tracker.lookups import find
+from pages.frame.listing import Filter, Listing, count_up_to
+from tracker.lookups import assignee_fields, find
 from tracker.models import Assignment, Case, FailureKind, Priority, Result
 from tracker.models.common import WITH_ASSIGNEE
 
 RESULTS_A_PAGE = 20
 RESULTS_IN_THE_STRIP = 30
 ASSIGNMENTS_SHOWN = 20
-NEVER_RUN = "never"
+NEVER_RUN, NOBODY = "never", "none"
 # A failure that arrived late is fixed already, and does not say how its case stands.
 STANDING = Result.objects.exclude(failure_kind=FailureKind.FIXED)
 LAST_STATUS = Coalesce(
@@ -39,6 +39,15 @@ def cases(request: PageRequest) -> HttpResponse:
     still_open = Assignment.objects.filter(status="open").select_related(*WITH_ASSIGNEE)
     rows = Case.objects.filter(workspace=workspace).defer("steps").annotate(last=LAST_STATUS)
     results = [*Result.Status.choices, (NEVER_RUN, "Never run")]
+    assignees, me = assignee_choices(workspace), f"user:{request.member}"
+
+    def assigned_to(name: str) -> Q:
+        ours = still_open.filter(workspace=workspace)
+        if name == NOBODY:
+            taken = ours.exclude(**assignee_fields(request.actor, None))
+            return ~Q(pk__in=taken.values("case"))
+        return Q(pk__in=ours.filter(**assignee_fields(request.actor, name)).values("case"))
+
     listing = Listing(
         request,
         rows.prefetch_related(
@@ -53,6 +62,7 @@ def cases(request: PageRequest) -> HttpResponse:
                 lambda it: Q(project=keys.get(it)),
             ),
             Filter("status", "Status", Case.Status.choices),
+            Filter("assignee", "Assigned to", [(NOBODY, "Nobody"), *assignees], assigned_to),
             Filter("last", "Last result", results),
             Filter("priority", "Priority", Priority.choices),
             Filter("automation", "Automation", Case.Automation.choices),
@@ -67,7 +77,9 @@ def cases(request: PageRequest) -> HttpResponse:
     context = {
         "listing": listing,
         "project_keys": list(keys),
-        "assignees": Filter("assignee", "Assignee", assignee_choices(workspace)).groups,
+        "assignees": Filter("assignee", "Assignee", assignees).groups,
+        "me": me,
+        "mine": count_up_to(Case.objects.filter(assigned_to(me))),
     }
     return render(request, "cases/list.html", context)
 

@@ -11,11 +11,13 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
 from django.utils.cache import add_never_cache_headers
+from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
 from operations.operation import Operation
 from operations.refusal import Refusal
+from pages.frame.wording import why
 from workspaces.actors import Actor
 from workspaces.models import CURRENT_MEMBER, Member, Workspace
 
@@ -49,7 +51,7 @@ def page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBas
             try:
                 response = view(request, **from_path)
             except Refusal as refusal:
-                context = {"heading": HEADINGS.get(refusal.status, "Refused"), "refusal": refusal}
+                context = {"heading": HEADINGS.get(refusal.status, "Refused"), "why": why(refusal)}
                 response = render(request, "refused.html", context, status=refusal.status)
         add_never_cache_headers(response)
         return response
@@ -66,22 +68,33 @@ def permits(actor: Actor, op: Operation) -> bool:
     return True
 
 
+def local_address(request: HttpRequest, address: str) -> str:
+    """The address if it is on this server, and otherwise the board's."""
+    return address if url_has_allowed_host_and_scheme(address, {request.get_host()}) else "/board"
+
+
 def _to_sign_in(request: PageRequest) -> HttpResponse:
     # Coming back to an action's address would be a GET, which no action answers.
     response = redirect_to_login(request.get_full_path() if request.method == "GET" else "/board")
     return HttpResponseClientRedirect(response.url) if request.htmx else response
 
 
-def _choose_membership(request: PageRequest) -> bool:
+def memberships_of(request: HttpRequest) -> list[Member]:
     members = Member.objects.filter(CURRENT_MEMBER, user=request.user.pk)
-    request.memberships = list(members.select_related("workspace", "user").order_by("pk"))
-    if not request.memberships:
-        return False
+    return list(members.select_related("workspace", "user").order_by("pk"))
+
+
+def membership_in_use(request: HttpRequest, members: list[Member]) -> Member | None:
     chosen = request.session.get(CHOSEN_WORKSPACE)
-    request.member = next(
-        (member for member in request.memberships if member.workspace_id == chosen),
-        request.memberships[0],
-    )
+    return next((m for m in members if m.workspace_id == chosen), next(iter(members), None))
+
+
+def _choose_membership(request: PageRequest) -> bool:
+    request.memberships = memberships_of(request)
+    member = membership_in_use(request, request.memberships)
+    if member is None:
+        return False
+    request.member = member
     request.workspace = request.member.workspace
     request.actor = Actor.person(request.member)
     return True

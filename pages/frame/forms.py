@@ -13,6 +13,7 @@ from operations.operation import Operation
 from operations.refusal import Refusal
 from operations.runner import perform
 from pages.frame.access import PageRequest
+from pages.frame.wording import in_plain_words, labelled
 from workspaces.models import CURRENT_MEMBER, Workspace
 
 
@@ -68,7 +69,12 @@ class OperationForm(forms.Form):
     def _show(self, refusal: Refusal) -> None:
         by_field = refusal.fields.get("errors") or {self._field_named_in(refusal): [refusal.detail]}
         for name, messages in by_field.items():
-            self.add_error(name if name in self.fields else None, messages)
+            if name in self.fields:
+                self.add_error(name, [in_plain_words(message) for message in messages])
+            elif name and refusal.code == "invalid":
+                self.add_error(None, [labelled(name, message) for message in messages])
+            else:
+                self.add_error(None, [in_plain_words(message) for message in messages])
 
     def _field_named_in(self, refusal: Refusal) -> str:
         """A form may know which field caused a refusal that names none."""

@@ -5,19 +5,28 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.contrib.admin.utils import get_fields_from_path
+from django.core.exceptions import FieldDoesNotExist
+from django.db.models import CharField, F, Q, QuerySet, TextField
 from django.http import HttpRequest
+
+from operations.db import Caseless
 
 PAGE_SIZE = 50
 MOST_WORDS = 8
 LAST_PAGE = 100_000
 MOST_COUNTED = 999
+MOST_IN_A_TOTAL = 10_000
+MOST_SELECTED = 1_000
+WHOLE_LIST = "Dibs-Whole-List"
+"""The header with which "select all that match" asks for one page of `MOST_SELECTED` rows."""
+OWN_PARAMETERS = ("q", "sort", "page", "view")
 Searcher = Callable[[QuerySet[Any], str], QuerySet[Any]]
 
 
-def count_up_to(rows: QuerySet[Any]) -> int:
-    """Counts one past `MOST_COUNTED` and stops, so that a figure costs the same at any size."""
-    return rows.values("pk")[: MOST_COUNTED + 1].count()
+def count_up_to(rows: QuerySet[Any], most: int = MOST_COUNTED) -> int:
+    """Counts one past `most` and stops, so that a figure costs the same at any size."""
+    return rows.values("pk")[: most + 1].count()
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class Filter:
 
 
 class Listing:
-    """Reads `q`, `sort`, `page` and each filter's name. It never counts, so size costs nothing."""
+    """Reads `q`, `sort`, `page` and each filter's name."""
 
     def __init__(
         self,
@@ -53,25 +62,35 @@ class Listing:
         rows: QuerySet[Any] | Callable[[dict[str, str]], QuerySet[Any]],
         *,
         search: Sequence[str] | Searcher = (),
+        names: Sequence[str] = (),
         filters: Sequence[Filter] = (),
         sorts: Mapping[str, Any] | None = None,
         sort: str = "",
         size: int = PAGE_SIZE,
     ) -> None:
-        """`rows` may be a function of the filters' values, which then applies them itself."""
-        self.request, self.size, self.search, self.sorts = request, size, search, sorts or {}
+        """`rows` may be a function of the filters' values, which then applies them itself.
+
+        A search for the whole of one of the columns in `names` finds its row past the filters'
+        defaults. A sort is a column or an expression, and text sorts without regard to case.
+        """
+        self.request, self.search, self.names, self.sorts = request, search, names, sorts or {}
+        is_whole = WHOLE_LIST in request.headers
+        self.size = MOST_SELECTED if is_whole else size
         self.query = self._given("q")
         self.filters = [(each, self._value_of(each)) for each in filters]
         self.sort = self._given("sort")
         if self.sort.removeprefix("-") not in self.sorts:
             self.sort = sort
-        number = self._given("page")
+        number = "1" if is_whole else self._given("page")
         self.number = min(max(int(number), 1), LAST_PAGE) if number.isdecimal() else 1
         self.offset = (self.number - 1) * size
-        if callable(rows):
+        if self.unknown_choices:
+            defaults = {each.name: each.default for each in filters}
+            rows = (rows(defaults) if callable(rows) else rows).none()
+        elif callable(rows):
             rows = rows({each.name: value for each, value in self.filters})
         else:
-            rows = rows.filter(*(each.condition(value) for each, value in self.filters if value))
+            rows = rows.filter(*(self._condition(*chosen) for chosen in self.filters if chosen[1]))
         self.matching = self._sorted(self._searched(rows))
 
     @property
@@ -93,6 +112,36 @@ class Listing:
         return bool(self.query) or chosen or self.number > 1
 
     @cached_property
+    def total(self) -> int:
+        """How many rows match; one more than `MOST_IN_A_TOTAL` if there are more."""
+        if not self.has_next and (self.rows or self.number == 1):
+            return self.offset + len(self.rows)
+        return count_up_to(self.matching.order_by(), MOST_IN_A_TOTAL)
+
+    @property
+    def extent(self) -> str:
+        total = f"{self.total:,}"
+        if self.has_next and self.total > MOST_IN_A_TOTAL:
+            total = f"more than {MOST_IN_A_TOTAL:,}"
+        if not (self.rows and (self.has_next or self.number > 1)):
+            return f"{total} in all"
+        return f"{self.offset + 1:,}–{self.offset + len(self.rows):,} of {total}"
+
+    @property
+    def unknown_choices(self) -> list[tuple[Filter, str]]:
+        """Nothing matches these: without them, a link would show another list than it meant."""
+        return [(each, value) for each, value in self.filters if value and not each.accepts(value)]
+
+    @property
+    def ignored(self) -> list[str]:
+        """The parts of the address that mean nothing to this list."""
+        known = {*OWN_PARAMETERS, *(each.name for each, _ in self.filters)}
+        if self._given("sort") != self.sort:
+            known.remove("sort")
+        given = ((name, self._given(name)) for name in self.request.GET if name not in known)
+        return [f"{name}={value}" for name, value in given if value]
+
+    @cached_property
     def _fetched(self) -> list[Any]:
         return list(self.matching[self.offset : self.offset + self.size + 1])
 
@@ -100,9 +149,14 @@ class Listing:
         return self.request.GET.get(name, "").replace("\0", "").strip()[:200]
 
     def _value_of(self, each: Filter) -> str:
-        value = self._given(each.name)
-        is_usable = each.name in self.request.GET and (not value or each.accepts(value))
-        return value if is_usable else each.default
+        return self._given(each.name) if each.name in self.request.GET else each.default
+
+    def _condition(self, each: Filter, value: str) -> Q:
+        condition = each.condition(value)
+        if self.query and value == each.default:
+            for column in self.names:
+                condition |= Q(**{f"{column}__iexact": self.query})
+        return condition
 
     def _searched(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         if callable(self.search):
@@ -121,7 +175,15 @@ class Listing:
         if not self.sort:
             return rows
         key = self.sorts[self.sort.removeprefix("-")]
-        key = F(key) if isinstance(key, str) else key
+        if isinstance(key, str):
+            key = Caseless(key) if _is_text(rows, key) else F(key)
         if self.sort.startswith("-"):
             return rows.order_by(key.desc(), "-pk")
         return rows.order_by(key.asc(), "pk")
+
+
+def _is_text(rows: QuerySet[Any], column: str) -> bool:
+    try:
+        return isinstance(get_fields_from_path(rows.model, column)[-1], CharField | TextField)
+    except FieldDoesNotExist:  # an annotation
+        return False

@@ -9,7 +9,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from operations.fields import stamp
-from pages.frame.listing import Listing
+from pages.frame.listing import MOST_SELECTED, Listing
 
 register = template.Library()
 
@@ -81,9 +81,13 @@ def button(
 def bulk_form(context: template.Context, content: str, view: str, *arguments: Any) -> SafeString:
     """The bar of actions on ticked rows. It shows while any is ticked."""
     return format_html(
-        '<form id="bulk" class="bulk" method="post" action="{}" hidden>'
-        '<input type="hidden" name="csrfmiddlewaretoken" value="{}"><output></output>{}</form>',
+        '<form id="bulk" class="bulk" method="post" action="{}" data-most="{}" hidden>'
+        '<input type="hidden" name="csrfmiddlewaretoken" value="{}"><output></output>'
+        '<span data-selection="elsewhere" hidden></span>'
+        '<button class="button quiet" type="button" data-selection="all" hidden></button>'
+        '<button class="button quiet" type="button" data-selection="clear">Clear</button>{}</form>',
         reverse(view, args=arguments),
+        MOST_SELECTED,
         context["csrf_token"],
         content,
     )

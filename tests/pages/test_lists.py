@@ -37,7 +37,8 @@ def test_issues_are_searched_filtered_and_sorted_by_the_address(ana, four_issues
         "assignee=none": [2],
         "sort=-priority": [2, 3, 1],
         "sort=created": [1, 2, 3],
-        "sort=password&status=odd&assignee=x&page=-1&q=%00": [3, 2, 1],
+        "sort=password&page=-1&q=%00": [3, 2, 1],
+        "status=odd&assignee=x": [],
         "page=" + "9" * 50: [],
     }
     found = {query: [int(ref[4:]) for ref in listed(ana, f"/issues?{query}")] for query in expected}
