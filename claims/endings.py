@@ -71,11 +71,8 @@ class Ending:
             if not self.claim.target_was_closed:
                 self._close()
         elif action == "merged":
-            if (commit := self.request.commit) != self.claim.commit:
-                transitions.record_lapse(self.actor.workspace, self.claim, self.now)
-                transitions.record_late_merge(
-                    self.actor, self.claim, self.target.issue, commit, self.now
-                )
+            issue, commit = self.target.issue, self.request.commit
+            transitions.record_late_merge(self.actor, self.claim, issue, commit, self.now)
             self._after_merge()
 
     def _after_merge(self) -> None:

@@ -11,6 +11,7 @@ from claims import states
 from claims.models import Claim
 from holds import logs
 from holds.holder import Holder
+from holds.models import FINISHING
 from operations.refusal import Refusal
 from tracker.models import Issue, Project
 from workspaces.actors import Actor
@@ -100,10 +101,17 @@ def dismiss(workspace: Workspace, claim: Claim, now: datetime) -> None:
 def record_late_merge(
     actor: Actor, claim: Claim, issue: Issue | None, commit: str, now: datetime
 ) -> None:
-    """A new commit finishes an issue even if it was reopened since."""
-    was_closed = issue.is_closed if issue else claim.target_was_closed
-    _change(claim, commit=commit, target_was_closed=was_closed)
-    logs.record(actor, claim, "merged_late", now, commit=commit)
+    """A new commit finishes an issue even if it was reopened since. A repeat changes nothing."""
+    columns: dict[str, Any] = {}
+    if commit != claim.commit:
+        was_closed = issue.is_closed if issue else claim.target_was_closed
+        columns = {"commit": commit, "target_was_closed": was_closed}
+    if not (claim.merged_late_at or claim.updates.filter(action__in=FINISHING).exists()):
+        columns["merged_late_at"] = now
+    if columns:
+        record_lapse(actor.workspace, claim, now)
+        _change(claim, **columns)
+        logs.record(actor, claim, "merged_late", now, commit=commit)
 
 
 def note_target_closed(claim: Claim) -> None:

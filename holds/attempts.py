@@ -8,11 +8,11 @@ from django.db.models import Prefetch, Q
 from rest_framework import serializers
 
 from holds.costs.replies import UsageReply
+from holds.credit import builders_of
 from holds.models import IS_CLAIM, Hold, Update
 from operations.fields import OrNull, Strings, Time
 from operations.text import head_and_tail
 from tracker.models import Issue
-from tracker.submissions import BUILDING
 
 NEWEST_SHOWN = 100
 OLDER_SHOWN = 10
@@ -74,19 +74,18 @@ def earlier_attempts(now: datetime, *, leases: Q | None, claims: Q | None) -> li
 
 
 def handed_in(issue: Issue) -> dict[str, Any]:
-    """What the holder who made the issue's commit said of it, and what its runner found."""
-    built = issue.holds.filter(BUILDING).select_related("agent").order_by("pk")
-    # Another commit's check says nothing of this one.
-    hold = built.filter(commit=issue.commit).last()
+    """What the holder who built the issue said of it, and what its runner found."""
+    hold = builders_of([issue]).get(issue.pk)
     if hold is None:
         return {"summary": "", "diffstat": "", "last_check": None}
-    last_word = hold.updates.exclude(note="").values_list("note", flat=True)
+    # Another commit's check says nothing of this one.
+    is_its_commit = hold.commit == issue.commit
     return {
         "author": hold.agent.name,
         "links": hold.links,
-        "summary": hold.note if hold.is_lease else last_word.last() or "",
-        "diffstat": hold.diffstat,
-        "last_check": None if hold.check_passed is None else hold,
+        "summary": hold.last_word,
+        "diffstat": hold.diffstat if is_its_commit else "",
+        "last_check": hold if is_its_commit and hold.check_passed is not None else None,
     }
 
 

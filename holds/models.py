@@ -16,6 +16,8 @@ STOP_GRACE = timedelta(seconds=60)
 MESSAGES_KEPT = timedelta(days=7)
 """After their hold has ended, since an expired lease may be resumed."""
 WITH_HOLDER = "agent__member__user"
+FINISHING = ("merged", "complete")
+"""The updates by which a claim's own holder ends it with its work done."""
 
 IS_LEASE, IS_CLAIM, IS_OPEN = Q(kind="lease"), Q(kind="claim"), Q(ended_at=None)
 VISIBLE_CLAIM = Q(IS_CLAIM, IS_OPEN | ~Q(lapsed_as=""), superseded=False, dismissed=False)
@@ -132,6 +134,9 @@ class ClaimColumns(models.Model):
         default=False, help_text="If it is open again, someone overruled this claim's late calls."
     )
     dismissed = models.BooleanField(default=False)
+    merged_late_at = models.DateTimeField(
+        null=True, blank=True, help_text="When its holder merged, if it had ended unfinished."
+    )
 
     class Meta:
         abstract = True
@@ -173,6 +178,9 @@ class Hold(LeaseColumns, RunnerColumns, ClaimColumns):
         default=0, help_text="Its messages. Counted here, so that a heartbeat need not look."
     )
 
+    last_word: str
+    """Set by `holds.credit`."""
+
     objects: ClassVar[HoldManager[Self]] = HoldManager()
 
     class Meta:
@@ -204,6 +212,7 @@ class Hold(LeaseColumns, RunnerColumns, ClaimColumns):
             only_where_set("hold", "project"),
             only_where_set("hold", "issue"),
             only_where_set("hold", "case"),
+            only_where_set("hold", "merged_late_at", within="workspace"),
             models.Index(fields=["agent"], condition=IS_OPEN, name="hold_open_by_agent"),
             models.Index(
                 fields=["agent", "kind", "ended_at", "id"],
@@ -278,6 +287,7 @@ class Update(models.Model):
 
     class Meta:
         ordering = ["pk"]
+        indexes = [models.Index(fields=["at"], condition=Q(action="failure"), name="update_failed")]
 
     def __str__(self) -> str:
         return f"{self.action} on {self.hold}"

@@ -11,8 +11,10 @@ from django.urls import path
 from django.utils import timezone
 
 from claims.models import Claim
-from holds.models import VISIBLE_CLAIM, Outcome
+from holds.models import VISIBLE_CLAIM
 from inbox import pool
+from inbox.digest.outcomes import Period
+from inbox.digest.targets import deleted_among
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action, posted
@@ -72,7 +74,8 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
     leases = Lease.objects.filter(agent=agent)
     claims = visible_claims(request.workspace, now, agent=agent)
     ended = Claim.objects.filter(workspace=request.workspace, agent=agent, ended_at__isnull=False)
-    ended = ended.exclude(VISIBLE_CLAIM).select_related("project", "issue")
+    ended_claims = list(ended.exclude(VISIBLE_CLAIM).order_by("-ended_at")[:ROWS_SHOWN])
+    week = Period.last(RECORD_COVERS, request.workspace, now, agent)
     over = leases.filter(ended_at__isnull=False)
     history = Listing(request, over.order_by("-ended_at", "-pk"), size=ROWS_SHOWN)
     # Expired already, though nothing has written that down yet.
@@ -84,26 +87,19 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
         "called": agent.keys.aggregate(at=Max("last_used_at"))["at"],
         "leases": live_leases(request.actor, now, agent=agent),
         "claims": claims,
-        "ended_claims": [
-            (it, badge_of(it, now)) for it in ended.order_by("-ended_at")[:ROWS_SHOWN]
-        ],
+        "ended_claims": [(claim, badge_of(claim, now)) for claim in ended_claims],
         "assigned": assigned[:ROWS_SHOWN],
         "listing": history,
         "earlier": [(lease, badge_of(lease, now)) for lease in earlier],
-        "record": _record(over.filter(ended_at__gt=now - RECORD_COVERS), len(overdue)),
+        "record": {outcome: week.count(outcome) for outcome in ("done", "failed", "expired")},
+        "deleted": deleted_among(
+            request.workspace, {it.target for it in (*earlier, *ended_claims)}
+        ),
         "keys": visible_keys(request.actor).filter(agent=agent, revoked_at=None).order_by("pk"),
         "is_ours": looks_after(request.actor, agent),
         "budget_form": BudgetForm(request, bound=False, initial=vars(agent)),
     }
     return render(request, "agents/agent.html", context)
-
-
-def _record(ended: QuerySet[Lease], overdue: int) -> dict[str, int]:
-    return ended.aggregate(
-        completed=Count("pk", filter=Q(outcome=Outcome.COMPLETED)),
-        gave_up=Count("pk", filter=Q(failed=True)),
-        expired=Count("pk", filter=Q(outcome=Outcome.EXPIRED)) + overdue,
-    )
 
 
 @action

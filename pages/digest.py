@@ -8,6 +8,7 @@ from django.urls import path
 from django.utils import timezone
 
 from inbox.api.digest import get_digest
+from operations.paging import MAX_ROWS
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Moment, OperationForm
 from pages.work import pool_chart
@@ -42,9 +43,22 @@ def digest(request: PageRequest) -> HttpResponse:
     period = {"since": timezone.now() - timedelta(hours=RECENT_HOURS[recent])} if recent else {}
     form = PeriodForm(request, bound=False, data=asked)
     context = {"form": form, "recent": recent, "periods": RECENT_LABELS}
-    if reply := form.submit(get_digest, **period):
+    only, number = _chosen_list(request)
+    rows = {"limit": MAX_ROWS, "offset": (number - 1) * MAX_ROWS} if only else {}
+    if reply := form.submit(get_digest, **period, **rows):
         context |= _shown(reply)
+        if only:
+            total = reply["totals"].get(only, reply["landed_count"])
+            context["only"] = only
+            context["pages"] = {"number": number, "has_next": number * MAX_ROWS < total}
     return render(request, "digest/digest.html", context, status=200 if reply else 400)
+
+
+def _chosen_list(request: PageRequest) -> tuple[str, int]:
+    """The one list that the reader pages through, if any, and the page."""
+    only, number = request.GET.get("only", ""), request.GET.get("page", "")[:6]
+    is_known = only in (*SECTIONS, "landed")
+    return only if is_known else "", max(int(number), 1) if number.isdecimal() else 1
 
 
 def _shown(reply: dict[str, Any]) -> dict[str, Any]:

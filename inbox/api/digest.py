@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from inbox.digest import history, landings
 from inbox.digest.outcomes import OUTCOMES, Period
-from operations.fields import OrNull, Ref, Time
+from operations.fields import MAX_INTEGER, OrNull, Ref, Time
 from operations.money import Dollars
 from operations.operation import Arguments, operation
 from operations.paging import Limited
@@ -21,6 +21,9 @@ class DigestQuery(Limited):
     since = Time(required=False, help_text="24 hours before the end unless given.")
     until = Time(required=False, help_text="Now unless given. The period ends just before it.")
     project = Ref(required=False, help_text="A project's key; all projects unless given.")
+    offset = serializers.IntegerField(
+        min_value=0, max_value=MAX_INTEGER, default=0, help_text="Rows to skip in each list."
+    )
 
 
 class TallyReply(serializers.Serializer):
@@ -41,6 +44,7 @@ class DigestItemReply(serializers.Serializer):
     agent = OrNull(source="agent_name")
     at = Time(source="moment")
     note = OrNull(source="remark")
+    deleted = serializers.BooleanField(help_text="Its target has been deleted since.")
 
 
 class SpentReply(serializers.Serializer):
@@ -93,6 +97,7 @@ def get_digest(actor: Actor, arguments: Arguments) -> dict[str, Any]:
         raise invalid("since", "The period must begin before it ends.")
     key = arguments.get("project") or actor.project_key
     period = Period(actor.workspace, key and find_project(actor, key).key, since, until, now)
+    rows = arguments["limit"], arguments["offset"]
     counts = {outcome: period.count_by_agent(outcome) for outcome in OUTCOMES}
     names = {name for by_agent in counts.values() for name in by_agent if name}
     return {
@@ -104,8 +109,8 @@ def get_digest(actor: Actor, arguments: Arguments) -> dict[str, Any]:
             {"agent": name, **{outcome: by_agent[name] for outcome, by_agent in counts.items()}}
             for name in sorted(names, key=lambda name: (-counts["done"][name], name))
         ],
-        **{outcome: period.newest(outcome, arguments["limit"]) for outcome in OUTCOMES},
-        **landings.landed(period, arguments["limit"]),
+        **{outcome: period.newest(outcome, *rows) for outcome in OUTCOMES},
+        **landings.landed(period, *rows),
         "cost": landings.cost(period),
         "pool": history.series(period),
     }

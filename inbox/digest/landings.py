@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Count, F, Q, Sum
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
 
 from holds.costs.models import TOKENS
@@ -24,15 +24,18 @@ SUMS = {
 NO_ATTEMPTS = dict.fromkeys(SUMS, 0) | {"cost_usd": None, "tokens": None}
 
 
-def landed(period: Period, limit: int) -> dict[str, Any]:
+def landed_issues(period: Period) -> QuerySet[Issue]:
+    within = period.covers("merged_at", "project__key")
+    return Issue.objects.filter(within, workspace=period.workspace)
+
+
+def landed(period: Period, limit: int, offset: int) -> dict[str, Any]:
     """An issue's cost is that of all its attempts and reviews, whenever they were."""
-    issues = Issue.objects.filter(
-        period.covers("merged_at", "project__key"), workspace=period.workspace
-    )
+    issues = landed_issues(period)
     newest = list(
         issues.order_by("-merged_at", "-pk").values(
             "pk", "ref", "title", "merged_commit", "merged_at", "approved_by"
-        )[:limit]
+        )[offset : offset + limit]
     )
     attempts = Hold.objects.filter(IS_AN_ATTEMPT)
     of_newest = attempts.filter(issue__in=[issue["pk"] for issue in newest]).values("issue")

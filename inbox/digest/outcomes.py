@@ -1,27 +1,44 @@
 """What was done, failed or expired, and what waits for a person.
 
 Each outcome is a few querysets with the same annotations, so they are counted and listed alike.
+The board, the digest and an agent's page all count here.
 """
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any
+from datetime import datetime, timedelta
+from typing import Any, Self
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models import (
+    Case,
+    Count,
+    Exists,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    TextField,
+    Value,
+    When,
+)
 from django.db.models.functions import Coalesce, Concat, NullIf, Replace
 
-from holds.models import IS_CLAIM, IS_LEASE, Hold, Outcome, Update
+from holds import credit
+from holds.models import FINISHING, IS_CLAIM, IS_LEASE, Hold, Outcome, Update
 from inbox import pool
+from inbox.digest.targets import deleted_among
 from inbox.models import Parked
 from inbox.sources.bugs import Bugs
 from tracker import comments, discovery
 from tracker.models import Issue, LandingAlert, Project
-from tracker.submissions import FOR_A_PERSON
-from workspaces.models import LogEntry, Workspace
+from tracker.submissions import BUILDING, FOR_A_PERSON
+from workspaces.models import Agent, LogEntry, Workspace
 
 OUTCOMES = ("done", "failed", "expired", "waiting")
 COLUMNS = ("how", "target_id", "heading", "agent_name", "moment", "remark")
+COMPLETIONS = {"": "completed", "approve": "approved", "request_changes": "changes_requested"}
+"""By a completed lease's `reason`. Landings have a list of their own."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +49,19 @@ class Period:
     until: datetime | None
     """None runs up to and including now."""
     now: datetime
+    agent: Agent | None = None
+    """Counts only its holds. What waits is not narrowed."""
+
+    @classmethod
+    def last(
+        cls, length: timedelta, workspace: Workspace, now: datetime, agent: Agent | None = None
+    ) -> Self:
+        return cls(workspace, "", now - length, None, now, agent)
+
+    def whose(self, of_hold: str = "") -> Q:
+        """Either column alone, so that the planner takes the index that fits."""
+        name, owner = ("agent", self.agent) if self.agent else ("workspace", self.workspace)
+        return Q(**{f"{of_hold}{name}": owner})
 
     def rows(self, outcome: str) -> list[QuerySet]:
         """What waits is listed however long ago it began, so that no digest hides it."""
@@ -49,51 +79,70 @@ class Period:
         }
         return Q(**{lookup: value for lookup, value in bounds.items() if value})
 
+    def count(self, outcome: str, most: int | None = None) -> int:
+        """With `most`, a page that is polled stops counting there."""
+        total = sum(rows.values("pk")[:most].count() for rows in self.rows(outcome))
+        return min(total, most or total)
+
     def count_by_agent(self, outcome: str) -> Counter[str | None]:
         counts: Counter[str | None] = Counter()
         for rows in self.rows(outcome):
             counts.update(dict(rows.values_list("agent_name").annotate(Count("pk"))))
         return counts
 
-    def newest(self, outcome: str, limit: int) -> list[dict[str, Any]]:
+    def newest(self, outcome: str, limit: int, offset: int = 0) -> list[dict[str, Any]]:
         found = [
             row
             for rows in self.rows(outcome)
-            for row in rows.order_by("-moment", "-pk").values(*COLUMNS)[:limit]
+            for row in rows.order_by("-moment", "-pk").values(*COLUMNS)[: offset + limit]
         ]
-        return sorted(found, key=lambda row: row["moment"], reverse=True)[:limit]
+        shown = sorted(found, key=lambda row: row["moment"], reverse=True)[offset : offset + limit]
+        gone = deleted_among(self.workspace, {row["target_id"] for row in shown})
+        return [row | {"deleted": row["target_id"] in gone} for row in shown]
 
 
 def _done(period: Period) -> list[QuerySet]:
-    holds = Hold.objects.filter(workspace=period.workspace)
-    completed = holds.filter(IS_LEASE, outcome=Outcome.COMPLETED)
-    # A claim that someone else closed is not its holder's work; one with a lease counts once.
-    with_lease = Exists(completed.filter(issue=OuterRef("issue"), ended_at=OuterRef("ended_at")))
-    finished = holds.filter(IS_CLAIM, ~with_lease, last_activity_at=F("ended_at"))
-    by_holder = Exists(Update.objects.filter(hold=OuterRef("pk"), action="complete"))
+    holds = Hold.objects.filter(period.whose())
+    completed = holds.filter(IS_LEASE, outcome=Outcome.COMPLETED, reason__in=COMPLETIONS)
+    as_what = Case(*(When(reason=reason, then=Value(how)) for reason, how in COMPLETIONS.items()))
+    # A claim that someone else closed is not its holder's work.
+    by_holder = Exists(Update.objects.filter(hold=OuterRef("pk"), action__in=FINISHING))
+    on_time = holds.filter(IS_CLAIM, by_holder, ~_has_completed_lease("ended_at"))
+    late = holds.filter(~_has_completed_lease("merged_late_at"), merged_late_at__isnull=False)
+    was_merged = Q(outcome=Outcome.MERGED)
     return [
-        # Landings have a list of their own.
-        _listed(completed.filter(reason=""), "completed"),
-        _listed(completed.filter(reason="approve"), "approved"),
-        _listed(completed.filter(reason="request_changes"), "changes_requested"),
-        _listed(finished.filter(outcome=Outcome.MERGED), "merged", remark=F("commit")),
-        _listed(finished.filter(by_holder), "completed"),
+        _listed(completed, as_what),
+        _listed(
+            on_time,
+            Case(When(was_merged, Value("merged")), default=Value("completed")),
+            remark=Case(
+                When(was_merged, "commit"), default=credit.last_word(), output_field=TextField()
+            ),
+        ),
+        _listed(late, "merged", F("merged_late_at"), F("commit")),
     ]
 
 
+def _has_completed_lease(finished_at: str) -> Exists:
+    """Work that had both a claim and a lease counts once, by the lease."""
+    during = {"ended_at__gte": OuterRef("started_at"), "ended_at__lte": OuterRef(finished_at)}
+    its_own = Hold.objects.filter(BUILDING, issue=OuterRef("issue"), agent=OuterRef("agent"))
+    return Exists(its_own.filter(outcome=Outcome.COMPLETED, **during))
+
+
 def _failed(period: Period) -> list[QuerySet]:
-    leases = Hold.objects.filter(IS_LEASE, workspace=period.workspace, failed=True)
-    reports = Update.objects.filter(hold__workspace=period.workspace, action="failure")
-    ended = Hold.objects.filter(IS_LEASE, workspace=period.workspace, outcome=Outcome.COMPLETED)
+    leases = Hold.objects.filter(IS_LEASE, period.whose())
+    reports = Update.objects.filter(period.whose("hold__"), action="failure")
+    landings = leases.filter(outcome=Outcome.COMPLETED, reason__in=("conflict", "check_failed"))
     return [
-        _listed(leases, "failed"),
-        _listed(ended.filter(reason__in=("conflict", "check_failed")), "landing_failed"),
+        _listed(leases.filter(failed=True), "failed"),
+        _listed(landings, "landing_failed"),
         _listed(reports, "failed", F("at"), of_hold="hold__"),
     ]
 
 
 def _expired(period: Period) -> list[QuerySet]:
-    holds = Hold.objects.filter(workspace=period.workspace)
+    holds = Hold.objects.filter(period.whose())
     unrecorded = holds.filter(ended_at=None, release_requested_at=None, expires_at__lte=period.now)
     return [
         rows
@@ -122,16 +171,16 @@ def _waiting(period: Period) -> list[QuerySet]:
     crashing = pool.cooling_after_crashes(workspace, period.now).annotate(
         how=Value("cooling"), moment=Subquery(on_task.values("expires_at")[:1]), **of_task
     )
-    on_issue = leases.filter(target=OuterRef("target_id"))
+    builder = credit.builders().filter(issue=OuterRef("pk"))
     in_review = Issue.objects.filter(
         FOR_A_PERSON, workspace=workspace, project__status=Project.Status.ACTIVE
     ).annotate(
         how=Value("in_review"),
         target_id=Concat(Value(Bugs().task_id("")), "ref"),
         heading=F("title"),
-        agent_name=Subquery(on_issue.values("agent__name")[:1]),
+        agent_name=Subquery(builder.values("agent__name")[:1]),
         moment=F("updated_at"),
-        remark=Subquery(on_issue.values("note")[:1]),
+        remark=Subquery(builder.values("last_word")[:1]),
         in_project=F("project__key"),
     )
     filers = LogEntry.objects.filter(workspace=workspace, target=OuterRef("ref"))
@@ -184,10 +233,10 @@ def _waiting(period: Period) -> list[QuerySet]:
 
 
 def _listed(
-    rows: QuerySet, how: str, moment: Any = None, remark: Any = None, of_hold: str = ""
+    rows: QuerySet, how: Any, moment: Any = None, remark: Any = None, of_hold: str = ""
 ) -> QuerySet:
     return rows.annotate(
-        how=Value(how),
+        how=Value(how) if isinstance(how, str) else how,
         target_id=F(f"{of_hold}target"),
         heading=F(f"{of_hold}title"),
         agent_name=F(f"{of_hold}agent__name"),

@@ -35,6 +35,8 @@ def step_of(lease: Hold) -> Badge | None:
 def badge_of(hold: Hold, now: datetime) -> Badge | None:
     if hold.is_in_force(now):
         return None
+    if hold.merged_late_at:
+        return Badge("Merged late", "green")
     if hold.question:
         return Badge("Asked", "violet")
     if hold.failed:

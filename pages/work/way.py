@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from django.db.models import Count, Q
 
-from holds.models import Outcome
 from inbox import pool
+from inbox.digest.landings import landed_issues
+from inbox.digest.outcomes import Period
 from inbox.models import Source
 from leases.models import Lease
-from pages.frame.listing import count_up_to
+from pages.frame.listing import MOST_COUNTED, count_up_to
 from pages.work.holds import RECENT, claims_in_force
 from tracker.models import Issue, Project
 from workspaces.models import Workspace
@@ -28,13 +29,13 @@ class Way(NamedTuple):
     landing: int
     landed: int
     completed: int
-    """Leases, but for reviews and merges: test work, and work accepted by hand, never lands."""
+    """The digest's Done. Test work, and work accepted by hand, never lands."""
 
 
 def way(workspace: Workspace, now: datetime) -> Way:
     live = Lease.objects.in_force(now).filter(workspace=workspace)
     leased = list(live.values_list("target", flat=True))
-    ended = Lease.objects.filter(workspace=workspace, ended_at__gt=now - RECENT)
+    lately = Period.last(RECENT, workspace, now)
     claimed = set(claims_in_force(workspace, now).values_list("target", flat=True))
     by_source = Counter(task_id.partition(":")[0] for task_id in leased)
     reviewing, landing = by_source[Source.REVIEW], by_source[Source.MERGE]
@@ -49,8 +50,8 @@ def way(workspace: Workspace, now: datetime) -> Way:
         claimed=len(claimed),
         reviewing=reviewing,
         landing=landing,
-        landed=count_up_to(issues.filter(merged_at__gt=now - RECENT)),
-        completed=count_up_to(ended.filter(outcome=Outcome.COMPLETED, reason="")),
+        landed=count_up_to(landed_issues(lately)),
+        completed=lately.count("done", MOST_COUNTED + 1),
         **handed_in.aggregate(
             in_review=Count("pk", filter=Q(approved_at=None)), approved=Count("approved_at")
         ),

@@ -82,7 +82,7 @@ def test_an_agents_page_shows_its_holds_its_queue_and_its_record(clock, ana, bos
     alpha.start_work(target="WEB")
     boss.create_issue(project="WEB", title="Queued one", assignee="agent:alpha")
     response = ana.get("/agents/Alpha")
-    assert response.context["record"] == {"completed": 1, "gave_up": 1, "expired": 1}
+    assert response.context["record"] == {"done": 1, "failed": 1, "expired": 1}
     for part in ("Held one", "Queued one", "In execution", "No idea", "Expired", "Done one"):
         assert part in text_of(response)
     assert "alpha dev 1 lease 1 claim" in text_of(ana.get("/agents"))

@@ -1,0 +1,49 @@
+"""Whose work an issue in review is. Every page that names its builder asks here."""
+
+from collections.abc import Collection
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, TextField
+from django.db.models.functions import Coalesce
+
+from holds.models import Hold, Outcome, Update
+from tracker.models import Issue, Submitter
+from tracker.submissions import BUILDING
+from workspaces.models import LogEntry
+
+
+def builders() -> QuerySet[Hold]:
+    """The holds behind what their issues offer, latest first, each with its `last_word`.
+
+    One that was given up before the issue went to review gets no credit, nor one begun since.
+    """
+    moves = LogEntry.objects.filter(
+        workspace=OuterRef("workspace"),
+        target=OuterRef("issue__ref"),
+        action="issue.status_changed",
+    )
+    handed_in_at = Subquery(moves.order_by("-at").values("at")[:1])
+    saw_it_through = (
+        Q(ended_at=None, expires_at__gt=handed_in_at)
+        | Q(ended_at__gte=handed_in_at)
+        | Q(outcome=Outcome.COMPLETED)
+        | Q(merged_late_at__isnull=False)
+        | Exists(Submitter.objects.filter(issue=OuterRef("issue"), agent=OuterRef("agent")))
+    )
+    made_its_commit = ~Q(commit="") & Q(commit=F("issue__commit"))
+    was_there = Q(saw_it_through, started_at__lte=handed_in_at)
+    holds = Hold.objects.filter(BUILDING, made_its_commit | was_there)
+    return holds.annotate(last_word=last_word()).order_by("-pk")
+
+
+def builders_of(issues: Collection[Issue]) -> dict[int | None, Hold]:
+    """By issue id. An issue that no hold built is left out."""
+    latest = Subquery(builders().filter(issue=OuterRef("pk")).values("pk")[:1])
+    ids = Issue.objects.filter(pk__in=[issue.pk for issue in issues]).values(builder=latest)
+    holds = Hold.objects.filter(pk__in=ids).annotate(last_word=last_word())
+    return {hold.issue_id: hold for hold in holds.select_related("agent")}
+
+
+def last_word() -> Coalesce:
+    """A lease's notes, or the latest of a claim's."""
+    noted = Update.objects.filter(hold=OuterRef("pk")).exclude(note="").order_by("-pk")
+    return Coalesce(Subquery(noted.values("note")[:1]), "note", output_field=TextField())
