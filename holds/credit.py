@@ -1,6 +1,7 @@
 """Whose work an issue in review is. Every page that names its builder asks here."""
 
 from collections.abc import Collection
+from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, TextField
 from django.db.models.functions import Coalesce
@@ -11,7 +12,7 @@ from tracker.submissions import BUILDING
 from workspaces.models import LogEntry
 
 
-def builders() -> QuerySet[Hold]:
+def builders() -> QuerySet[Any]:
     """The holds behind what their issues offer, latest first, each with its `last_word`.
 
     One that was given up before the issue went to review gets no credit, nor one begun since.
@@ -35,8 +36,8 @@ def builders() -> QuerySet[Hold]:
     return holds.annotate(last_word=last_word()).order_by("-pk")
 
 
-def builders_of(issues: Collection[Issue]) -> dict[int | None, Hold]:
-    """By issue id. An issue that no hold built is left out."""
+def builders_of(issues: Collection[Issue]) -> dict[int | None, Any]:
+    """By issue id. Each has its `last_word`. An issue that no hold built is left out."""
     latest = Subquery(builders().filter(issue=OuterRef("pk")).values("pk")[:1])
     ids = Issue.objects.filter(pk__in=[issue.pk for issue in issues]).values(builder=latest)
     holds = Hold.objects.filter(pk__in=ids).annotate(last_word=last_word())

@@ -178,9 +178,6 @@ class Hold(LeaseColumns, RunnerColumns, ClaimColumns):
         default=0, help_text="Its messages. Counted here, so that a heartbeat need not look."
     )
 
-    last_word: str
-    """Set by `holds.credit`."""
-
     objects: ClassVar[HoldManager[Self]] = HoldManager()
 
     class Meta:

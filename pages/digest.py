@@ -42,7 +42,7 @@ def digest(request: PageRequest) -> HttpResponse:
         recent = "24h"
     period = {"since": timezone.now() - timedelta(hours=RECENT_HOURS[recent])} if recent else {}
     form = PeriodForm(request, bound=False, data=asked)
-    context = {"form": form, "recent": recent, "periods": RECENT_LABELS}
+    context: dict[str, Any] = {"form": form, "recent": recent, "periods": RECENT_LABELS}
     only, number = _chosen_list(request)
     rows = {"limit": MAX_ROWS, "offset": (number - 1) * MAX_ROWS} if only else {}
     if reply := form.submit(get_digest, **period, **rows):

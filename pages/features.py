@@ -15,6 +15,7 @@ from pages.frame.actions import act_on_selected, action
 from pages.frame.forms import Line, OperationForm, Paragraphs, form_page
 from pages.frame.listing import Filter, Listing
 from tracker.api.features import create_feature, delete_feature, update_feature
+from tracker.features import found
 from tracker.lookups import find_project
 from tracker.models import Case, Issue
 
@@ -58,7 +59,7 @@ def new(request: PageRequest, key: str) -> HttpResponse:
     project = find_project(request.actor, key.upper())
     form, address = FeatureForm(request), reverse("features", args=[project.key])
     # The operation would answer with the existing feature, and drop the description.
-    if form.is_valid() and project.features.filter(name=form.cleaned_data["name"]).exists():
+    if form.is_valid() and found(project, [form.cleaned_data["name"]]):
         form.add_error("name", "The project already has a feature of that name.")
     if form.submit(create_feature, project=project.key):
         messages.success(request, "Feature created.")

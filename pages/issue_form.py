@@ -7,6 +7,7 @@ from django.urls import path
 
 from pages.frame import forms
 from pages.frame.access import PageRequest, page
+from pages.work.due import Due
 from tracker.api.issues import create_issue, update_issue
 from tracker.lookups import find
 from tracker.models import Issue, Priority, Project
@@ -23,7 +24,7 @@ class IssueForm(forms.OperationForm):
     assignee = forms.Choice(required=False, help_text="Any agent puts it in the inbox.")
     labels = forms.Words(help_text="With commas between them.")
     feature = forms.Line(required=False, help_text="A new name makes a feature.")
-    due_at = forms.Moment(label="Due")
+    due_at = Due()
     blocked_by = forms.Words(help_text="Refs of issues to finish first, such as WEB-3, WEB-7.")
     parent = forms.Line(required=False, help_text="The issue that this is a part of.")
     duplicate_of = forms.Line(required=False, help_text="Naming its original cancels it.")

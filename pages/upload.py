@@ -13,6 +13,8 @@ from operations.refusal import Refusal
 from operations.runner import perform
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Line, OperationForm, form_page
+from pages.upload_wording import in_form_words
+from pages.work.changes import label_of
 from tracker.lookups import find_project
 
 REPORTS_SHOWN = 10
@@ -66,6 +68,9 @@ class FileForm(OperationForm):
         if self.cleaned_data["file"].size > MAX_UPLOAD_BYTES:
             raise forms.ValidationError(TOO_LARGE)
         return self.cleaned_data["file"]
+
+    def _show(self, refusal: Refusal) -> None:
+        super()._show(Refusal(refusal.code, in_form_words(refusal.detail), **refusal.fields))
 
     def _field_named_in(self, refusal: Refusal) -> str:
         return "file" if refusal.code in ("unreadable_file", "too_large") else ""
@@ -133,13 +138,22 @@ def upload(request: PageRequest, key: str) -> HttpResponse:
     form.fields["file"].help_text = hint
     file: Any = request.FILES.get("file")
     dry_run = "store" not in request.POST
+    outcome = form.submit(op, file and file.file, project=project.key, dry_run=dry_run)
     context = {
         "project": project,
         "kind": kind,
-        "outcome": form.submit(op, file and file.file, project=project.key, dry_run=dry_run),
+        "outcome": outcome and _reworded(outcome),
         "reports": project.reports.order_by("-pk")[:REPORTS_SHOWN],
     }
     return form_page(request, "upload/upload.html", form, **context)
+
+
+def _reworded(outcome: dict[str, Any]) -> dict[str, Any]:
+    rows = outcome.get("preview", ())
+    return outcome | {
+        "warnings": [in_form_words(warning) for warning in outcome["warnings"]],
+        "preview": [row | {"changed": list(map(label_of, row["changed"]))} for row in rows],
+    }
 
 
 @page

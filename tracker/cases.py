@@ -3,21 +3,20 @@
 The API, imports and test reports all write through `create_many` and `update_many`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from django.db.models import QuerySet
 
 from inbox import news
 from operations.refusal import Refusal
-from tracker import feed
+from tracker import feed, history
 from tracker.editing import Columns, insert_numbered, save_changes, save_edits
 from tracker.models import Assignment, Case, Change, Counter, Project, Result
+from tracker.models.common import ASSIGNEE_COLUMNS
 from tracker.reconciling import prepare_to_delete, reconcile
 from workspaces import log
 from workspaces.actors import Actor
-
-ASSIGNEE_COLUMNS = ("any_agent", "assignee_agent", "assignee_member")
 
 
 def create_many(
@@ -39,6 +38,8 @@ def update_many(
         if columns.get("steps", case.steps) != case.steps
     }
     changed = save_edits({**edits, **flagged}, now)
+    by_ref = {case.ref: history.changes_of(case, old) for case, old in changed.items()}
+    history.record(actor, Case, by_ref, now)
     reconcile(actor, now, cases=[case.pk for case in edits])
     news.tell_of_edits(actor, changed, now)
     entries = [
@@ -52,6 +53,7 @@ def update_many(
 def create(actor: Actor, project: Project, columns: Columns, now: datetime) -> Case:
     (case,) = create_many(actor, project, [columns], now)
     case.project = project
+    log.record(actor, "case.created", case.ref, now, title=case.title)
     return case
 
 
@@ -78,16 +80,26 @@ def assign(actor: Actor, case: Case, columns: Columns, now: datetime) -> Assignm
     assignee = {name: columns[name] for name in ASSIGNEE_COLUMNS}
     assignment = open_assignments(case, columns["purpose"]).filter(**assignee).first()
     if assignment:
-        save_changes(assignment, columns, now)
+        _edit_assignment(actor, assignment, columns, now)
     else:
         new = [columns | {"case": case}]
         (assignment,) = insert_numbered(Assignment, Counter.Kind.ASSIGNMENT, case.project, new, now)
+        log.record(actor, "case.assigned", case.ref, now, **_request(assignment))
     reconcile(actor, now, cases=[case.pk])
     return assignment
 
 
-def assign_many(actor: Actor, project: Project, new: Sequence[Columns], now: datetime) -> None:
-    """As an export lists them. One that is already open is left as it is."""
+def assign_many(
+    actor: Actor,
+    project: Project,
+    new: Sequence[Columns],
+    now: datetime,
+    new_cases: Collection[int],
+) -> None:
+    """As an export lists them. One that is already open is left as it is.
+
+    Those of `new_cases` are part of their creation, and so are not logged.
+    """
     cases = {columns["case"].pk for columns in new}
     stored = Assignment.objects.filter(case__in=cases, status=Assignment.Status.OPEN)
     seen = set(stored.values_list("case", "purpose", *ASSIGNEE_COLUMNS))
@@ -97,7 +109,12 @@ def assign_many(actor: Actor, project: Project, new: Sequence[Columns], now: dat
         if (request := (columns["case"].pk, columns["purpose"], *assignee)) not in seen:
             seen.add(request)
             wanted.append(columns)
-    insert_numbered(Assignment, Counter.Kind.ASSIGNMENT, project, wanted, now)
+    made = insert_numbered(Assignment, Counter.Kind.ASSIGNMENT, project, wanted, now)
+    to_log = [(each.case.ref, _request(each)) for each in made if each.case_id not in new_cases]
+    while to_log:  # A case may have several, and a batch has one entry for each target.
+        batch = dict(to_log)
+        log.record_each(actor, "case.assigned", batch, now)
+        to_log = [(ref, details) for ref, details in to_log if batch[ref] is not details]
     reconcile(actor, now, cases=cases)
 
 
@@ -109,7 +126,7 @@ def update_assignment(
         others = open_assignments(assignment.case, assignment.purpose).exclude(pk=assignment.pk)
         if other := others.filter(any_agent=True).first():
             raise Refusal("conflict", f"{other.ref} already has this work in the pool.")
-    save_changes(assignment, columns, now)
+    _edit_assignment(actor, assignment, columns, now)
     reconcile(actor, now, cases=[assignment.case_id])
 
 
@@ -122,3 +139,15 @@ def finish_assignments(
 ) -> None:
     if assignments.update(status=Assignment.Status.DONE, result=result, updated_at=now):
         reconcile(actor, now, cases=[case.pk])
+
+
+def _request(assignment: Assignment) -> Columns:
+    named = ("assignee", "purpose", "due_at")
+    given = {name: value for name in named if (value := getattr(assignment, name))}
+    return {"assignment": assignment.ref, **given}
+
+
+def _edit_assignment(actor: Actor, assignment: Assignment, columns: Columns, now: datetime) -> None:
+    if changes := history.changes_of(assignment, save_changes(assignment, columns, now)):
+        details = {"assignment": assignment.ref, "changes": history.listed(changes)}
+        log.record(actor, "case.assignment_edited", assignment.case.ref, now, **details)

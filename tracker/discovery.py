@@ -12,6 +12,7 @@ from django.db.models import Max, Q, QuerySet
 from dibs import RUNNER
 from holds.models import Hold
 from operations.refusal import Refusal
+from tracker import history
 from tracker.editing import Columns
 from tracker.hold_terms import NO_TERMS
 from tracker.models import Issue, Project
@@ -68,10 +69,10 @@ def stopped(workspace: Workspace) -> QuerySet[Issue]:
     return undecided.order_by("created_at")
 
 
-def forget(workspace_id: int, **origin: str) -> None:
+def forget(actor: Actor, now: datetime, **origin: str) -> None:
     """For work that is being deleted."""
-    found = Issue.objects.filter(workspace=workspace_id, discovered_from__gt="", **origin)
-    found.update(discovered_from="")
+    found = Issue.objects.filter(workspace=actor.workspace, discovered_from__gt="", **origin)
+    history.set_column(actor, found, "discovered_from", "", now)
 
 
 def _origin_columns(columns: Columns, held: list[Origin], named: dict[str, int]) -> Columns:

@@ -5,14 +5,15 @@ columns, `parent_id` and `duplicate_of_id` are links: setting one needs the link
 on the issue that it names. `tracker.links.Links` tells beforehand whether it would be refused.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from inbox import news
 from operations import sql
 from operations.bulk import update_rows
 from operations.refusal import Refusal
-from tracker import discovery, feed, linking, review_guard, submissions
+from tracker import discovery, feed, history, linking, review_guard, submissions
 from tracker.editing import Columns, insert_numbered, save_edits
 from tracker.hold_terms import with_terms
 from tracker.locks import IssueLock
@@ -31,6 +32,7 @@ from tracker.search import indexing
 from workspaces import log
 from workspaces.actors import Actor
 
+STATUS_CHANGED = "issue.status_changed"
 INHERITED = ("kind", "priority", "labels", "feature_id")
 """By the parts of a split, so that they reach the agents who would have taken the whole."""
 SEND_TO_REVIEW = """
@@ -49,7 +51,10 @@ def create_many(
     imported: bool = False,
     session_id: str = "",
 ) -> list[Issue]:
-    """An issue that is filed in review needs a person, but an `imported` one has asked already."""
+    """An issue that is filed in review needs a person, but an `imported` one has asked already.
+
+    The Logs have one entry for a whole import, and none for each issue that it creates.
+    """
     new = discovery.with_origins(actor, new, session_id, now, imported=imported)
     unlinked = dict.fromkeys(linking.LINK_COLUMNS)
     issues = insert_numbered(Issue, Counter.Kind.ISSUE, project, [c | unlinked for c in new], now)
@@ -59,7 +64,11 @@ def create_many(
         for issue, columns in zip(issues, new, strict=True)
         if blocked_by or any(map(columns.get, unlinked))
     }
-    save_edits(linking.relink(actor, linked, dict.fromkeys(linked, blocked_by))[0], now)
+    save_edits(linking.relink(actor, linked, dict.fromkeys(linked, blocked_by)).edits, now)
+    if not imported:
+        log.record_each(
+            actor, "issue.created", {row.ref: {"title": row.title} for row in issues}, now
+        )
     for issue in issues:
         if issue.status == Issue.Status.IN_REVIEW and not imported:
             _log_status(actor, issue, None, issue.status, now)
@@ -83,12 +92,17 @@ def update_many(
     edits: Mapping[Issue, Columns],
     now: datetime,
     blocked_by: Mapping[Issue, Sequence[int]] | None = None,
+    *,
+    new: Collection[int] = (),
 ) -> None:
-    """`blocked_by` replaces the blockers of those among the edited issues that it has."""
+    """`blocked_by` replaces the blockers of those among the edited issues that it has.
+
+    `new` has the ids of those for which this is part of their creation, and so is not logged.
+    """
     edits = review_guard.kept_unfinished(actor, edits)
     edits = {row: discovery.after_lifting(actor, row, edits[row]) for row in edits}
     edits = {row: with_terms(row, columns) for row, columns in edits.items()}
-    edits, relinked = linking.relink(actor, edits, blocked_by or {})
+    edits, relinked, links = linking.relink(actor, edits, blocked_by or {})
     edits = {row: submissions.with_review_state(row, edits[row]) for row in edits}
     dated = {
         row: {"updated_at": now} | edits[row] for row in blocked_by or () if row.pk in relinked
@@ -100,11 +114,12 @@ def update_many(
     if recommitted := submissions.with_new_commit(changed):
         prepare_new_commits(actor, recommitted, now)
     submissions.note_submitter(actor, [*moved, *recommitted])
-    for issue in moved:
-        _log_status(actor, issue, changed[issue]["status"], issue.status, now)
+    edited = {issue: old for issue, old in changed.items() if issue.pk not in new}
+    _log_edits(actor, edited, {pk: links[pk] for pk in links if pk not in new}, now)
     if fixed := [issue for issue in moved if issue.status == Issue.Status.DONE]:
         failed_by_them = Result.objects.filter(bug__in=_with_duplicates(fixed)).values("case")
-        Case.objects.filter(pk__in=failed_by_them).update(reverify_cause=Case.Reverify.BUG_FIXED)
+        cases = Case.objects.filter(pk__in=failed_by_them)
+        history.set_column(actor, cases, "reverify_cause", Case.Reverify.BUG_FIXED, now)
     if touched := {issue.pk for issue in changed} | relinked:
         reconcile(actor, now, issues=touched)
     follow_with_footprints(moved, submissions.landed(changed), now)
@@ -150,7 +165,8 @@ def split(
         for child, indexes in zip(children, after, strict=True)
         if indexes
     }
-    update_many(actor, {child: {} for child in blocked_by}, now, blocked_by)
+    edits: dict[Issue, Columns] = {child: {} for child in blocked_by}
+    update_many(actor, edits, now, blocked_by, new={child.pk for child in children})
 
 
 def update(
@@ -161,7 +177,7 @@ def update(
     blocked_by: list[Issue] | None = None,
 ) -> None:
     """An edit by hand. Unlike news from another tracker, it must keep a family's work in order."""
-    old_status, old_parent, old_hold = issue.status, issue.parent_id, issue.on_hold
+    old_status, old_parent = issue.status, issue.parent_id
     review_guard.check_may_cancel(actor, issue, columns)
     links = {}
     if blocked_by is not None:
@@ -171,9 +187,6 @@ def update(
         _open_parent(issue.parent_id)
     if issue.status != old_status and issue.status in (Issue.Status.IN_REVIEW, Issue.Status.DONE):
         check_may_finish(issue, despite_blockers=speaks_for_a_person(actor, issue.project))
-    if issue.on_hold != old_hold:
-        action = "issue.put_on_hold" if issue.on_hold else "issue.hold_lifted"
-        log.record(actor, action, issue.ref, now, note=issue.on_hold)
 
 
 def save_source_ids(issues: Sequence[Issue]) -> None:
@@ -198,7 +211,8 @@ def delete(actor: Actor, issue: Issue, now: datetime) -> None:
     cases = set(issue.failures.values_list("case", flat=True))
     prepare_to_delete(actor, issue, now)
     log.record(actor, "issue.deleted", issue.ref, now, title=issue.title)
-    discovery.forget(issue.workspace_id, discovered_from=issue.ref)
+    history.record_lost_links(actor, Issue.objects.filter(pk=issue.pk), now)
+    discovery.forget(actor, now, discovered_from=issue.ref)
     issue.delete()
     reconcile(actor, now, issues=neighbours, cases=cases)
 
@@ -217,8 +231,26 @@ def _open_parent(parent_id: int) -> Issue:
     return parent
 
 
+def _log_edits(
+    actor: Actor, changed: Mapping[Issue, Columns], links: history.Relinked, now: datetime
+) -> None:
+    history.record_issues(actor, changed, links, now)
+    by_action: dict[str, dict[str, Columns]] = defaultdict(dict)
+    for issue, old in changed.items():
+        if "status" in old:
+            by_action[STATUS_CHANGED][issue.ref] = _move(issue, old["status"], issue.status)
+        if "on_hold" in old:
+            action = "issue.put_on_hold" if issue.on_hold else "issue.hold_lifted"
+            by_action[action][issue.ref] = {"note": issue.on_hold, "old": old["on_hold"]}
+    for action, details in by_action.items():
+        log.record_each(actor, action, details, now)
+
+
 def _log_status(
     actor: Actor, issue: Issue | IssueLock, old: str | None, new: str, now: datetime
 ) -> None:
-    details = {"old": old, "new": new, "title": issue.title}
-    log.record(actor, "issue.status_changed", issue.ref, now, **details)
+    log.record(actor, STATUS_CHANGED, issue.ref, now, **_move(issue, old, new))
+
+
+def _move(issue: Issue | IssueLock, old: str | None, new: str) -> Columns:
+    return {"old": old, "new": new, "title": issue.title}

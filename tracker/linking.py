@@ -1,12 +1,13 @@
 """Changing blockers, parents and duplicates, by the rules of `links`. Callers hold its gate."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from operations.refusal import Refusal
 from tracker.editing import Columns
+from tracker.history import Relinked
 from tracker.links import Links, in_words
 from tracker.locks import lock_issues
 from tracker.models import Block, Issue
@@ -15,14 +16,18 @@ from workspaces.actors import Actor
 PARENT, ORIGINAL = LINK_COLUMNS = ("parent_id", "duplicate_of_id")
 
 
+class Relinking(NamedTuple):
+    edits: dict[Issue, Columns]
+    """With what follows from them."""
+    touched: set[int]
+    """The ids of the issues whose blockers changed, or that lost a link."""
+    saved: Relinked
+
+
 def relink(
     actor: Actor, edits: Mapping[Issue, Columns], blocked_by: Mapping[Issue, Sequence[int]]
-) -> tuple[dict[Issue, Columns], set[int]]:
-    """Check the links in these edits, and save those that are not the edited issues' columns.
-
-    Returns the edits with what follows from them, and the ids of the issues whose blockers changed
-    or that lost a link.
-    """
+) -> Relinking:
+    """Check the links in these edits, and save those that are not the edited issues' columns."""
     parents, originals = (_changes(edits, name) for name in LINK_COLUMNS)
     wanted = {issue.pk: ids for issue, ids in blocked_by.items()}
     others = {pk for ids in (*wanted.values(), parents.values(), originals.values()) for pk in ids}
@@ -50,9 +55,14 @@ def relink(
     left = {issue.parent_id for issue in edits if issue.pk in parents and issue.parent_id}
     disowned = [issue.duplicate_of_id for issue in edits if issue.pk in originals]
     check_may_unlink(actor, [*left, *disowned])
-    touched = _save_blocks(actor, links) | left
-    _repoint_duplicates(links, but={issue.pk for issue in edits})
-    return {issue: _with_status(issue, columns, links) for issue, columns in edits.items()}, touched
+    saved = _save_blocks(actor, links)
+    touched = left.union(saved)
+    for before, after in (changes["blocked_by"] for changes in saved.values()):
+        touched |= set(before).difference(after)
+    for pk, ends in _repoint_duplicates(links, but={issue.pk for issue in edits}).items():
+        saved.setdefault(pk, {})["duplicate_of"] = ends
+    followed = {issue: _with_status(issue, columns, links) for issue, columns in edits.items()}
+    return Relinking(followed, touched, saved)
 
 
 def past_duplicates(actor: Actor, ids: Sequence[int]) -> list[int]:
@@ -104,8 +114,8 @@ def _refuse(field: str, problem: str) -> None:
         raise Refusal("invalid", f"{field}: {problem}", errors={field: [problem]})
 
 
-def _save_blocks(actor: Actor, links: Links) -> set[int]:
-    touched: set[int] = set()
+def _save_blocks(actor: Actor, links: Links) -> Relinked:
+    saved: Relinked = {}
     new: list[Block] = []
     for pk, ids in links.blockers.changed.items():
         before = set(links.blockers.stored(pk))
@@ -114,15 +124,18 @@ def _save_blocks(actor: Actor, links: Links) -> set[int]:
             Block.objects.filter(issue=pk, blocker__in=removed).delete()
         new += [Block(issue_id=pk, blocker_id=blocker) for blocker in ids if blocker not in before]
         if before != set(ids):
-            touched |= {pk, *removed}
+            saved[pk] = {"blocked_by": (links.blockers.stored(pk), ids)}
     Block.objects.bulk_create(new)
-    return touched
+    return saved
 
 
-def _repoint_duplicates(links: Links, but: set[int]) -> None:
-    for pk, originals in links.originals.changed.items():
-        if pk not in but:
-            Issue.objects.filter(pk=pk).update(duplicate_of=originals[0])
+def _repoint_duplicates(links: Links, but: set[int]) -> dict[int, tuple[Any, Any]]:
+    """Returns each one's originals, before and after."""
+    changed = links.originals.changed
+    moved = {pk: (links.originals.stored(pk), changed[pk]) for pk in changed if pk not in but}
+    for pk in moved:
+        Issue.objects.filter(pk=pk).update(duplicate_of=changed[pk][0])
+    return moved
 
 
 def _with_status(issue: Issue, columns: Columns, links: Links) -> Columns:

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 from django.db.models import QuerySet
 
 from operations.refusal import Refusal, invalid
-from tracker.models import Assignment, Case, Feature, Issue, Project
+from tracker import features
+from tracker.models import Assignment, Case, Issue, Project
 from tracker.models.common import ANY_AGENT
 from tracker.search.index import Scope
 from workspaces.actors import Actor
@@ -68,21 +69,11 @@ def each_to_columns(
     """Issues', cases' or assignments' arguments as column values. Naming a feature makes it."""
     named = {arguments["assignee"] for arguments in many if "assignee" in arguments}
     assignees = {name: assignee_fields(actor, name) for name in named}
-    features = features_named(project, {name for each in many if (name := each.get("feature"))})
+    by_name = features.named(project, [name for each in many if (name := each.get("feature"))])
     all_columns = [dict(arguments) for arguments in many]
     for columns in all_columns:
         if "assignee" in columns:
             columns |= assignees[columns.pop("assignee")]
         if "feature" in columns:
-            columns["feature"] = features.get(columns["feature"])
+            columns["feature"] = by_name.get(columns["feature"])
     return all_columns
-
-
-def features_named(project: Project, names: set[str]) -> dict[str, Feature]:
-    if not names:
-        return {}
-    stored = project.features.filter(name__in=names)
-    missing = sorted(names.difference(stored.values_list("name", flat=True)))
-    new = [Feature(project=project, name=name) for name in missing]
-    Feature.objects.bulk_create(new, ignore_conflicts=True)
-    return {feature.name: feature for feature in stored}

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from inbox import news
 from operations.refusal import Refusal
-from tracker import discovery, linking
-from tracker.editing import save_changes
+from tracker import discovery, history, linking
+from tracker.editing import Columns, save_changes
 from tracker.locks import lock_project
 from tracker.models import Counter, Issue, Project, Result
 from tracker.models.cases import UNTRIAGED
@@ -21,6 +21,8 @@ from workspaces.actors import Actor
 
 STEER_THE_INBOX = {"status", "paused", "default_branch", "review_unblocks", "agent_review"}
 """Changing one of these needs `lock_project(alone=True)`."""
+LOGGED_APART = ("status", "lead", "default_branch", "agent_review", "footprints")
+"""Each has an action of its own in the Logs."""
 
 
 def create(actor: Actor, columns: dict[str, Any], now: datetime) -> Project:
@@ -46,25 +48,9 @@ def update(actor: Actor, project: Project, columns: dict[str, Any], now: datetim
         columns = {"current_phase": "", **columns}
     new_budgets = budgets.take_changes(project, columns)
     old = save_changes(project, columns, now)
-    if "status" in old:
-        details = {"old": old["status"], "new": project.status}
-        log.record(actor, "project.status_changed", project.key, now, **details)
-    if "lead" in old:
-        names = {"old": old["lead"] and str(old["lead"]), "new": project.lead and str(project.lead)}
-        log.record(actor, "project.lead_changed", project.key, now, **names)
-    if "default_branch" in old:
-        branches = {"old": old["default_branch"], "new": project.default_branch}
-        log.record(actor, "project.default_branch_changed", project.key, now, **branches)
-    if "agent_review" in old:
-        log.record(
-            actor, "project.agent_review_changed", project.key, now, new=project.agent_review
-        )
+    _log_edit(actor, project, old, now)
     if "footprints" in old:
-        log.record(actor, "project.footprints_changed", project.key, now, new=project.footprints)
         follow_footprints_setting(project)
-    if "paused" in old:
-        action = "project.paused" if project.paused else "project.resumed"
-        log.record(actor, action, project.key, now)
     if old.keys() & STEER_THE_INBOX:
         reconcile(
             actor,
@@ -95,9 +81,23 @@ def delete(actor: Actor, project: Project, now: datetime) -> None:
     bugs = set(linked_bugs.exclude(bug__project=project).values_list("bug", flat=True))
     reconcile(actor, now, projects=[project.pk], deleting=True)
     log.record(actor, "project.deleted", project.key, now, name=project.name)
-    discovery.forget(project.workspace_id, discovered_from__startswith=f"{project.key}-")
+    history.record_lost_links(actor, project.issues.all(), now)
     project.delete()
+    discovery.forget(actor, now, discovered_from__startswith=f"{project.key}-")
     reconcile(actor, now, issues=neighbours | bugs, cases=cases)
+
+
+def _log_edit(actor: Actor, project: Project, old: Columns, now: datetime) -> None:
+    changes = history.changes_of(project, old, but=(*LOGGED_APART, "paused"))
+    history.record(actor, Project, {project.key: changes}, now)
+    for name in (name for name in LOGGED_APART if name in old):
+        was, new = old[name], getattr(project, name)
+        if name == "lead":
+            was, new = was and str(was), new and str(new)
+        log.record(actor, f"project.{name}_changed", project.key, now, old=was, new=new)
+    if "paused" in old:
+        action = "project.paused" if project.paused else "project.resumed"
+        log.record(actor, action, project.key, now)
 
 
 def _affected_issues(project: Project, settings: Collection[str]) -> set[int]:

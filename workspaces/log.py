@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from operations import sql
-from operations.bulk import insert_rows
+from operations.bulk import FEWEST_WORTH_IT, insert_rows, unsaved
 from operations.fields import stamp
 from workspaces.actors import Actor
 from workspaces.models import LogEntry
 from workspaces.webhooks import outbox
+from workspaces.webhooks.events import event_of
 from workspaces.webhooks.models import Webhook
 
 SUBJECTS = {
@@ -42,13 +43,8 @@ WRITE = """
 
 
 def record(actor: Actor, action: str, target: str, at: datetime, /, **details: Any) -> LogEntry:
-    shown = {
-        name: stamp(value) if isinstance(value, datetime) else value
-        for name, value in details.items()
-        if value != ""
-    }
     columns = {"workspace_id": actor.workspace.pk, "at": at, "action": action}
-    columns |= {"actor": actor.name, "target": target, "details": shown}
+    columns |= {"actor": actor.name, "target": target, "details": _stored(details)}
     ((pk, has_webhooks),) = sql.fetch(WRITE, **columns)
     entry = LogEntry(pk=pk, **columns)
     if has_webhooks:
@@ -58,9 +54,25 @@ def record(actor: Actor, action: str, target: str, at: datetime, /, **details: A
 
 def record_each(actor: Actor, action: str, details: Mapping[str, Any], at: datetime) -> None:
     """`record` for many targets, with each one's details."""
-    alike = {"workspace": actor.workspace, "at": at, "action": action, "actor": actor.name}
-    entries = [LogEntry(target=target, details=each, **alike) for target, each in details.items()]
+    if len(details) < FEWEST_WORTH_IT:
+        for target, each in details.items():
+            record(actor, action, target, at, **each)
+        return
+    alike = {"workspace_id": actor.workspace.pk, "at": at, "action": action, "actor": actor.name}
+    entries = [
+        unsaved(LogEntry, alike | {"target": target, "details": _stored(each)})
+        for target, each in details.items()
+    ]
     insert_rows(entries)
-    if entries and Webhook.objects.filter(workspace=actor.workspace).exists():
-        for entry in entries:
+    events = [entry for entry in entries if event_of(entry)]
+    if events and Webhook.objects.filter(workspace=actor.workspace).exists():
+        for entry in events:
             outbox.enqueue(entry)
+
+
+def _stored(details: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: stamp(value) if isinstance(value, datetime) else value
+        for name, value in details.items()
+        if value != ""
+    }

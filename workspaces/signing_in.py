@@ -5,6 +5,7 @@ from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.models import Session
 from django.utils import timezone
 
+from workspaces import account_log
 from workspaces.models import User
 
 
@@ -19,6 +20,7 @@ class EndsLockOut:
 
     def password_changed(self, password: str, user: User) -> None:
         reset(username=user.username)
+        account_log.record_password(user)
 
 
 def sign_out_everywhere(user: User) -> None:

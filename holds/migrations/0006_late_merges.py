@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations, models
 
 
-def date_late_merges(apps, schema_editor):
+def date_late_merges(apps: Any, schema_editor: Any) -> None:
     """Until now only the Logs knew of them."""
     entries = apps.get_model("workspaces", "LogEntry").objects.filter(action="claim.merged_late")
     undated = apps.get_model("holds", "Hold").objects.filter(kind="claim", merged_late_at=None)

@@ -36,7 +36,7 @@ class CaseImporter(Importer):
         ]
         if requests:
             requests = each_to_columns(self.actor, self.project, requests)
-            cases.assign_many(self.actor, self.project, requests, now)
+            cases.assign_many(self.actor, self.project, requests, now, {c.pk for c in created})
         cases.update_many(self.actor, self.project, edits, now)  # Last, as it writes the feed.
         return created
 

@@ -3,7 +3,7 @@
 from intake.imports.plans import Plan
 from intake.imports.three_way_merge import as_remembered, merge
 from intake.readers.problems import quoted
-from tracker.lookups import features_named
+from tracker import features
 from tracker.models import Project
 
 
@@ -14,10 +14,9 @@ def describe_features(project: Project, plans: list[Plan], dry_run: bool) -> Non
         before, given = plan.before.get("features", {}), as_remembered(plan.record.features)
         news |= {name: plan for name, text in given.items() if before.get(name) != text}
         plan.to_remember["features"] = given
-    if news and not dry_run:
-        features_named(project, set(news))
-    for feature in project.features.filter(name__in=news):
-        name, plan = feature.name, news[feature.name]
+    find = features.found if dry_run else features.named
+    for name, feature in find(project, list(news)).items():
+        plan = news[name]
         changes, conflicts = merge(
             {name: plan.before.get("features", {}).get(name, "")},
             {name: plan.record.features[name]},

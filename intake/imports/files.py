@@ -39,7 +39,7 @@ def import_issues(
         reading = read_issues(file, options.date_order, options.encoding, options.sheet)
         importer = IssueImporter(actor, project, reading.format, options)
         survey = Survey(spool, importer.keys_by_fixed_id)
-        summary = _check(screened(reading, options, survey), spool, meter, options.dry_run)
+        summary = _check(screened(reading, options, survey), spool, meter, importer)
         importer.family = survey.settle()
         linker, orphans = Linker(importer), Orphans(importer, survey, spool)
         held_back = HeldBack(summary.held_back, importer.family, project, options.pool)
@@ -60,15 +60,15 @@ def import_cases(
 ) -> dict[str, Any]:
     with Spool[Any]() as spool:
         reading = read_cases(file, options.date_order, options.encoding, options.sheet)
-        summary = _check(reading, spool, meter, options.dry_run)
         importer = CaseImporter(actor, project, reading.format, options)
+        summary = _check(reading, spool, meter, importer)
         for _ in _store(importer, spool, summary, meter):
             pass
     return _finish("cases.imported", importer, summary)
 
 
-def _check(reading: Reading[Any], spool: Spool[Any], meter: Meter, dry_run: bool) -> Summary:
-    summary = Summary(reading.format, reading.warnings, dry_run)
+def _check(reading: Reading[Any], spool: Spool[Any], meter: Meter, importer: Importer) -> Summary:
+    summary = Summary(reading.format, reading.warnings, importer.options.dry_run, importer.defaults)
     for record in reading.records:
         summary.records += 1
         meter.advance()

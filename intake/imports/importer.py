@@ -20,6 +20,7 @@ from intake.imports.plans import Plan
 from intake.imports.three_way_merge import as_remembered, is_older, merge
 from operations.bulk import insert_rows, unsaved, update_rows
 from operations.refusal import Refusal
+from tracker import features
 from tracker.editing import Columns, set_changed
 from tracker.locks import enter_intake
 from tracker.lookups import assignee_fields, each_to_columns
@@ -139,6 +140,10 @@ class Importer(ABC):
         plan.to_remember |= as_remembered(wanted) | marks_of(plan.record)
         if plan.row:
             current = self.fields_of(plan.row)
+            # The feature that a file names may be spelt in another case here.
+            for spelling in (plan.before.get("feature", ""), wanted.get("feature", "")):
+                if features.is_same(spelling, current["feature"]):
+                    current["feature"] = spelling
             plan.changes, conflicts = merge(self.defaults | plan.before, wanted, current)
             if names := ", ".join(conflicts):
                 plan.warnings.append(f"{plan.row.ref} keeps its {names}, changed in Dibs too.")

@@ -80,7 +80,7 @@ class LinkBatches:
         if self._dry_run:
             return
         actor, project = self.importer.actor, self.importer.project
-        edits, blocked_by = {}, {}
+        edits, blocked_by, new = {}, {}, set()
         all_columns = each_to_columns(actor, project, [plan.changes for plan in plans])
         for plan, columns in zip(plans, all_columns, strict=True):
             if "blocked_by" in columns:
@@ -91,8 +91,9 @@ class LinkBatches:
                 columns["status"] = plan.row.status
             if plan.record.key in self.created:  # It keeps the source's time.
                 columns["updated_at"] = plan.row.updated_at
+                new.add(plan.row.pk)
             edits[plan.row] = columns
-        issues.update_many(actor, edits, timezone.now(), blocked_by)
+        issues.update_many(actor, edits, timezone.now(), blocked_by, new=new)
         self.importer.remember(plans)
 
     def _find(self, keys: set[str]) -> dict[str, int]:

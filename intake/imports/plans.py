@@ -86,6 +86,7 @@ class Summary:
     format: str
     problems: Warnings
     dry_run: bool
+    defaults: dict[str, Any]
     records: int = 0
     skipped: int = 0
     actions: dict[str, str] = field(default_factory=dict)
@@ -108,14 +109,16 @@ class Summary:
                 "line": plan.record.line,
                 "action": plan.action,
                 "ref": plan.row.ref if plan.row else "",
-                "title": plan.record.fields["title"],
-                "status": plan.record.fields.get("status", ""),
-                "priority": plan.record.fields.get("priority", ""),
+                **{name: self._stored(plan, name) for name in ("title", "status", "priority")},
                 "changed": [],
             }
             shown = self.previewed.setdefault(key, shown)
             if shown["action"] == "updated":
                 shown["changed"] += plan.changes
+
+    def _stored(self, plan: Plan, name: str) -> Any:
+        """Not what the file says, which an edit made here or a rule of review may overrule."""
+        return plan.outcome(name, self.defaults[name]) if self.dry_run else getattr(plan.row, name)
 
     def reply(self) -> dict[str, Any]:
         actions = list(self.actions.values())

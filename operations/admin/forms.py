@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from django import forms
 from rest_framework import serializers
 
+from operations import edit_conflicts
 from operations.fields import Prose
 from operations.operation import Arguments
 from operations.refusal import Refusal
@@ -70,6 +71,7 @@ class OperationForm(forms.ModelForm):
 
     def _post_clean(self) -> None:
         # Django's own step would copy the fields onto the row; here only the operation writes.
+        edit_conflicts.show_as_errors(self, {name: self[name].initial for name in self.fields})
         if self.errors:
             return
         try:

@@ -11,12 +11,12 @@ from pages.frame.forms import (
     Choice,
     Line,
     Lines,
-    Moment,
     OperationForm,
     Paragraphs,
     assignee_choices,
     form_page,
 )
+from pages.work.due import Due
 from tracker.api.assignments import assign_case, update_assignment
 from tracker.api.cases import create_case, delete_case, update_case
 from tracker.lookups import find
@@ -56,7 +56,7 @@ class CaseForm(OperationForm):
 class AssignmentForm(OperationForm):
     assignee = Choice(help_text="Any agent puts it in the inbox.")
     purpose = forms.ChoiceField(choices=Assignment.Purpose.choices)
-    due_at = Moment(label="Due")
+    due_at = Due()
 
     def set_up(self) -> None:
         self.offer("assignee", assignee_choices(self.request.workspace))

@@ -16,11 +16,14 @@ from intake.exports.formats import download
 from operations.runner import validated
 from pages.frame.access import PageRequest, page
 from pages.frame.listing import Filter, Listing
+from pages.settings import log_search
 from pages.templatetags.text import when
+from pages.work.changes import changes_in, label_of
 from workspaces.api.workspace import list_log
 from workspaces.log import SUBJECTS
 
 MOST_CHARACTERS_SHOWN = 300
+OF_A_CHANGE = ("changes", "setting", "old", "new")
 PERIODS = [
     ("1", "Last hour"),
     ("24", "Last 24 hours"),
@@ -35,7 +38,7 @@ def _listing(request: PageRequest) -> Listing:
     return Listing(
         request,
         workspace.log.all(),
-        search=["action", "actor", "target"],
+        search=log_search.search,
         filters=[
             Filter("about", "About", list(SUBJECTS.items()), "action__startswith"),
             Filter("hours", "Time", PERIODS, _within),
@@ -54,10 +57,12 @@ def _within(hours: str) -> Q:
 def logs(request: PageRequest) -> HttpResponse:
     listing = _listing(request)
     for entry in listing.rows:
+        entry.changes = changes_in(entry)
+        entry.about = label_of(entry.target) if entry.action == "settings.changed" else entry.target
         entry.shown = [
-            (name, _readable(name, value))
+            (label_of(name), _readable(name, value))
             for name, value in entry.details.items()
-            if f"{name}:{value}" != entry.actor
+            if f"{name}:{value}" != entry.actor and not (entry.changes and name in OF_A_CHANGE)
         ]
     return render(request, "settings/logs.html", {"listing": listing})
 

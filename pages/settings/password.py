@@ -2,6 +2,7 @@
 
 from django.contrib import auth, messages
 from django.contrib.auth.forms import PasswordChangeForm
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
@@ -9,6 +10,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import form_page
+from workspaces import account_log
 
 
 @page
@@ -20,7 +22,8 @@ def password(request: PageRequest) -> HttpResponse:
     form.fields["new_password2"].label = "New password again"
     form.fields["new_password2"].help_text = ""
     if form.is_valid():
-        form.save(commit=False).save(update_fields=["password"])
+        with transaction.atomic(), account_log.passwords_set_by(request.actor.name):
+            form.save(commit=False).save(update_fields=["password"])
         request.user = user
         auth.update_session_auth_hash(request, user)
         messages.success(request, "Password changed. Your other browsers are signed out.")

@@ -1,21 +1,25 @@
-"""The history of an issue, a project or a task: every attempt, update and decision."""
+"""The history of an issue, a case, a project or a task: every edit, attempt and decision."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from claims.models import Claim
-from holds.models import Held, Hold, Update
+from holds.models import Held, Hold, Outcome, Update
 from holds.output.models import Chunk
 from leases.models import Lease
 from pages.frame.access import PageRequest
 from pages.work import overlaps
+from pages.work.changes import Change, changes_in, label_of, shown
 from pages.work.outcomes import badge_of
+from tracker.projects import LOGGED_APART
+from workspaces.models import LogEntry, Workspace
 
 SHOWN = 50
+EDITED = "edited it"
 UPDATES = {
     "plan": "made a plan",
     "integrating": "began to merge",
@@ -24,7 +28,8 @@ UPDATES = {
 }
 # Logs are for admins. These few entries are the work's own history, which every member may read.
 DECISIONS = {
-    "issue.status_changed": "changed the status to {new}",
+    "issue.edited": EDITED,
+    "issue.status_changed": "changed the status to {new}{old}",
     "issue.sent_back": "sent it back",
     "issue.approved": "approved it",
     "issue.changes_requested": "requested changes",
@@ -33,7 +38,14 @@ DECISIONS = {
     "issue.landed_late": "landed it after its approval had ended",
     "issue.put_on_hold": "put it on hold",
     "issue.hold_lifted": "lifted the hold",
-    "project.status_changed": "changed the status to {new}",
+    "case.edited": EDITED,
+    "case.assigned": "assigned it as {assignment}",
+    "case.assignment_edited": "changed the assignment {assignment}",
+    "project.edited": EDITED,
+    **{f"project.{name}_changed": EDITED for name in (*LOGGED_APART, "budget")},
+    "project.status_changed": "changed the status to {new}{old}",
+    "issues.imported": "imported issues: {created} new, {updated} updated",
+    "cases.imported": "imported test cases: {created} new, {updated} updated",
     "project.paused": "paused its inbox",
     "project.resumed": "resumed its inbox",
     "task.pinned": "pinned it",
@@ -42,6 +54,9 @@ DECISIONS = {
     "task.woken": "woke it",
     "task.requeued": "requeued it",
 }
+CREATIONS = ("issue.created", "case.created", "project.created")
+SAID_BY = {"issue.approved": "approved_by", "issue.landed": "merged_commit"}
+"""Decisions whose words already tell of a field's change."""
 
 
 @dataclass(frozen=True)
@@ -58,12 +73,14 @@ class Event:
     links: Sequence[str] = ()
     work: Hold | None = None
     """The attempt whose commit and check to show."""
+    changes: Sequence[Change] = ()
 
 
 @dataclass(frozen=True)
 class Timeline:
     events: list[Event]
     has_earlier: bool
+    creator: str = ""
 
 
 def timeline(
@@ -83,13 +100,59 @@ def timeline(
         events += _of_lease(lease, number, now)
     if claims is not None:
         events += _of_claims(claims, now, most)
-    decisions = request.workspace.log.filter(target__in=[task_id, target], action__in=DECISIONS)
-    for entry in sorted(decisions, key=lambda entry: entry.pk):
-        what = DECISIONS[entry.action].format(new=entry.details.get("new", "").replace("_", " "))
-        note = entry.details.get("note") or entry.details.get("answer", "")
-        events.append(Event(f"log-{entry.pk}", entry.at, entry.actor, what, texts=[("", note)]))
+    entries = _entries(request.workspace, [task_id, target], most)
+    events += _of_log([entry for entry in entries if entry.action in DECISIONS], whole=not most)
     events = sorted(events, key=lambda event: event.at)[::-1]
-    return Timeline(events[: most and SHOWN], most is not None and len(events) > SHOWN)
+    creator = next((entry.actor for entry in entries if entry.action in CREATIONS), "")
+    return Timeline(events[: most and SHOWN], most is not None and len(events) > SHOWN, creator)
+
+
+def _entries(workspace: Workspace, targets: list[str], most: int | None) -> list[LogEntry]:
+    """Oldest first. Sorted here: ORDER BY would tempt the planner away from the target's index."""
+    about_it = workspace.log.filter(target__in=targets, action__in=[*DECISIONS, *CREATIONS])
+    # Entries of one moment may be drawn as one, so more are read than are shown.
+    ids = sorted(about_it.values_list("pk", flat=True))[-3 * most if most else 0 :]
+    wanted = LogEntry.objects.filter(pk__in=ids) if most else about_it
+    return sorted(wanted, key=lambda entry: entry.pk)
+
+
+def _of_log(entries: list[LogEntry], whole: bool) -> list[Event]:
+    said = {(each.at, label_of(SAID_BY[each.action])) for each in entries if each.action in SAID_BY}
+    events: list[Event] = []
+    for entry in entries:
+        event = _of_entry(entry, whole)
+        if event.what != EDITED:
+            events.append(event)
+            continue
+        changes = [change for change in event.changes if (entry.at, change.label) not in said]
+        last = events[-1] if events else None
+        if last and (last.at, last.actor, last.what) == (entry.at, entry.actor, EDITED):
+            events[-1] = replace(last, changes=[*last.changes, *changes])
+        elif changes:
+            events.append(replace(event, changes=changes))
+    return events
+
+
+def _of_entry(entry: LogEntry, whole: bool) -> Event:
+    details, what = entry.details, DECISIONS[entry.action]
+    texts = [("", details.get("note") or details.get("answer", ""))]
+    changes = changes_in(entry, whole=whole)
+    if entry.action.endswith(".status_changed"):
+        old, new = ((details[end] or "").replace("_", " ") for end in ("old", "new"))
+        details, changes = {"old": old and f", from {old}", "new": new}, []
+    elif entry.action in ("issue.put_on_hold", "issue.hold_lifted"):
+        texts.append(("The reason was", details.get("old", "")))
+    elif entry.action == "case.assigned":
+        what += " to {assignee}"
+        details = details | {"assignee": shown("assignee", details.get("assignee"))}
+    return Event(
+        f"log-{entry.pk}",
+        entry.at,
+        entry.actor,
+        what.format(**details),
+        texts=texts,
+        changes=changes,
+    )
 
 
 def _numbered(in_a_row: Sequence[Lease]) -> Iterator[tuple[Lease, int]]:
@@ -142,8 +205,12 @@ def _of_claims(claims: QuerySet[Claim], now: datetime, most: int | None) -> Iter
                 f"{key}-stop", asked_at, by, f"asked {agent} to stop", "amber", texts=reason
             )
         if outcome := badge_of(claim, now):
-            what = f"merged {claim.commit[:12]}" if claim.commit else "no longer holds it"
-            at = claim.ends_at
+            is_merged = claim.merged_late_at or claim.outcome == Outcome.MERGED
+            what = f"merged {claim.commit[:12]}" if is_merged else "no longer holds it"
+            if claim.merged_late_at:
+                lapse = Outcome(claim.outcome).label
+                yield Event(f"{key}-lapse", claim.ends_at, agent, "no longer held it", badge=lapse)
+            at = claim.merged_late_at or claim.ends_at
             yield Event(f"{key}-end", at, agent, what, outcome.tone, outcome.label)
 
 

@@ -31,7 +31,7 @@ def test_a_new_idle_time_is_logged_and_overwrites_nothing_else(ana, boss):
     now = boss.get_settings()
     assert (now["abandon_after_hours"], now["max_leases_per_agent"]) == (12, 3)
     assert "user:ana" in (logs := text_of(ana.get("/settings/logs?target=abandon_after_hours")))
-    assert "Old 48" in logs and "New 12" in logs
+    assert "Idle time 48 hours → 12 hours" in logs
 
 
 def test_a_refused_setting_is_marked_and_the_rest_is_kept(ana, boss):
@@ -111,7 +111,7 @@ def test_logs_filter_page_and_export_what_is_shown(clock, ana, boss, alpha):
     assert actions("about=lease") == actions("actor=agent:alpha") == ["lease.granted"]
     ana.cookies["dibs_zone"] = "Asia/Tokyo"
     assert "Expires at 4 Mar, 18:15" in text_of(ana.get("/settings/logs?about=lease"))
-    assert actions("q=WEB-1") == ["lease.granted"]
+    assert actions("q=WEB-1") == ["lease.granted", "issue.created"]
     assert (len(actions("hours=1")), actions("hours=1&page=2")) == (50, ["settings.changed"] * 5)
     exported = b"".join(ana.get("/settings/logs.csv?about=lease").streaming_content).decode()
     assert [row["action"] for row in csv.DictReader(io.StringIO(exported))] == ["lease.granted"]

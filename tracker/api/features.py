@@ -1,11 +1,13 @@
 from typing import Any
 
+from django.utils import timezone
 from rest_framework import serializers
 
 from operations.fields import MAX_DESCRIPTION, MAX_INTEGER, Deleted, Input, Name, Prose, Time
 from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal
+from tracker import features, history
 from tracker.api.common import InProject
 from tracker.locks import enter_project, lock_project
 from tracker.lookups import find_project
@@ -47,10 +49,11 @@ class FeatureQuery(InProject, Paged):
     status=201,
 )
 def create_feature(actor: Actor, arguments: Arguments) -> Feature:
-    """Create a feature, or return the project's feature of that name."""
+    """Create a feature, or return the project's feature of that name, in any case."""
     project = find_project(actor, arguments.pop("project"))
     enter_project(project)
-    return project.features.get_or_create(name=arguments["name"], defaults=arguments)[0]
+    name = arguments["name"]
+    return features.named(project, [name], arguments.get("description", ""))[name]
 
 
 @operation(
@@ -81,8 +84,8 @@ def get_feature(actor: Actor, arguments: Arguments) -> Feature:
 def update_feature(actor: Actor, arguments: Arguments) -> Feature:
     """Rename or describe a feature."""
     feature = _locked(actor, arguments.pop("feature_id"))
-    others = feature.project.features.exclude(pk=feature.pk)
-    if others.filter(name=arguments.get("name", "")).exists():
+    name = arguments.get("name", feature.name)
+    if features.found(feature.project, [name]).get(name, feature) != feature:
         message = "The project already has a feature of that name."
         raise Refusal("conflict", message, errors={"name": [message]})
     Feature.objects.filter(pk=feature.pk).update(**arguments)
@@ -95,13 +98,14 @@ def update_feature(actor: Actor, arguments: Arguments) -> Feature:
 def delete_feature(actor: Actor, arguments: Arguments) -> dict[str, str]:
     """Delete a feature. Its issues and cases stay."""
     feature = _locked(actor, arguments["feature_id"])
+    history.record_lost_feature(actor, feature, timezone.now())
     feature.delete()
     return {"deleted": feature.name}
 
 
 def _find(actor: Actor, number: int) -> Feature:
-    features = Feature.objects.filter(project__workspace=actor.workspace, pk=number)
-    feature = features.select_related("project").first()
+    rows = Feature.objects.filter(project__workspace=actor.workspace, pk=number)
+    feature = rows.select_related("project").first()
     if feature is None:
         raise Refusal("not_found", f"There is no feature {number}.")
     actor.check_project(feature.project.key)

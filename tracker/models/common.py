@@ -5,7 +5,16 @@ from tracker.models.projects import Project
 from workspaces.models import Agent, Member, Workspace
 
 ANY_AGENT = "any_agent"
+ASSIGNEE_COLUMNS = ("any_agent", "assignee_agent", "assignee_member")
 WITH_ASSIGNEE = ("assignee_agent", "assignee_member__user")
+
+
+def assignee_name(any_agent: bool, agent: Agent | None, member: Member | None) -> str | None:
+    if any_agent:
+        return ANY_AGENT
+    if agent:
+        return f"agent:{agent}"
+    return f"user:{member}" if member else None
 
 
 class Priority(models.TextChoices):
@@ -49,11 +58,7 @@ class Assignable(models.Model):
 
     @property
     def assignee(self) -> str | None:
-        if self.any_agent:
-            return ANY_AGENT
-        if self.assignee_agent:
-            return f"agent:{self.assignee_agent}"
-        return f"user:{self.assignee_member}" if self.assignee_member else None
+        return assignee_name(self.any_agent, self.assignee_agent, self.assignee_member)
 
     @property
     def is_for_agents(self) -> bool:
