@@ -92,6 +92,12 @@ class OneClaimReply(serializers.Serializer):
     claim = ClaimReply()
 
 
+class ReleaseRequestReply(OneClaimReply):
+    already_done = serializers.BooleanField(
+        help_text="It had ended, or been asked to stop, so your reason was not passed on."
+    )
+
+
 class UpdateReply(serializers.Serializer):
     at = Time()
     action = serializers.CharField()
@@ -183,7 +189,7 @@ def get_claim(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 @operation(
     "POST /claims/{claim_id}/request-release",
     input=ReleaseRequest,
-    output=OneClaimReply,
+    output=ReleaseRequestReply,
     permission=require_work_scope,
 )
 def request_release(actor: Actor, arguments: Arguments) -> dict[str, Any]:
@@ -197,12 +203,13 @@ def request_release(actor: Actor, arguments: Arguments) -> dict[str, Any]:
             holder=holder_of(claim, now),
             next=f"Ask {claim.agent.member}, or someone who manages {target.project}.",
         )
-    if claim.is_in_force(now) and not claim.release_requested_at:
+    already_done = not claim.is_in_force(now) or claim.release_requested_at is not None
+    if not already_done:
         transitions.request_release(actor, claim, arguments.get("reason", ""), now)
         if now >= states.quiet_from(claim):
             transitions.end(actor, claim, Outcome.STOPPED, now)
         target.reconcile(actor, now)
-    return {"claim": claim}
+    return {"claim": claim, "already_done": already_done}
 
 
 @operation(

@@ -135,7 +135,7 @@ class _Triage:
             if not (group.count or (is_held and is_fixed)):
                 _finish(group, self.now)
             elif failure and not is_held:
-                group.title = _title(group, failure)
+                group.title = title(group, group.count, failure)
             ranking.rescore(group, self.now)
         update_rows(groups, SUMMARY_FIELDS)
         return [group for group in groups if group.absence]
@@ -217,12 +217,12 @@ def _sum_up(group: Task, by_priority: list[dict[str, Any]]) -> None:
     group.last_failure_id = max(part["last"] for part in by_priority)
 
 
-def _title(group: Task, newest: Result) -> str:
+def title(group: Task, count: int, newest: Result) -> str:
     error = first_line(newest.message or newest.trace)
     if not group.variant_of:
-        return f"{group.count} cases fail with: {error}"
+        return f"{count} cases fail with: {error}"
     test = first_line(parametrised_test(newest.case.spec) or newest.case.title)
-    return f"{group.count} variants of {test} fail: {error}".removesuffix(": ")
+    return f"{count} variants of {test} fail: {error}".removesuffix(": ")
 
 
 def _finish(task: Task, now: datetime) -> None:

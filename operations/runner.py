@@ -1,6 +1,7 @@
 """Runs an operation: authorise, validate, one transaction, one reply."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 from django.db import IntegrityError
@@ -47,6 +48,16 @@ def perform(op: Operation, actor: Caller, given: Any, file: IO[bytes] | None = N
         if request_id is None:
             return _write(op, actor, arguments, None)
         return _write_once(op, actor, arguments, Request.of(op, actor, request_id, arguments))
+
+
+def guarded(op: Operation, check: Callable[[Any, Arguments], None]) -> Operation:
+    """The operation, with a check that runs first in its transaction, and may lock and refuse."""
+
+    def checked(actor: Any, arguments: Arguments) -> Any:
+        check(actor, arguments)
+        return op.function(actor, arguments)
+
+    return replace(op, function=checked)
 
 
 def validated(op: Operation, given: Any) -> Arguments:

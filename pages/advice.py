@@ -5,15 +5,19 @@ from django.shortcuts import render
 from django.urls import path
 
 from inbox.api.advice import what_should_i_test_next
+from operations.operation import Arguments
 from operations.paging import MAX_ROWS
-from operations.runner import perform
+from operations.refusal import Refusal
+from operations.runner import guarded, perform
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, action, posted
 from tracker.api.assignments import assign_case
 from tracker.api.cases import create_case
+from tracker.locks import lock_project
 from tracker.lookups import find_project
 from tracker.models import Case
 from tracker.models.common import ANY_AGENT
+from workspaces.actors import Actor
 
 # Each kind's label and tone, and whether it is about a case or else a feature.
 KINDS = {
@@ -42,7 +46,16 @@ def put_in_pool(request: PageRequest, key: str) -> HttpResponse:
         run = {**posted(request, "ref"), "assignee": ANY_AGENT}
         return act(request, assign_case, run, "It is in the inbox.")
     case = {**posted(request, "title", "feature"), "automation": Case.Automation.AUTOMATED}
-    return act(request, create_case, {"project": key, **case}, "A new case is in the inbox.")
+    op = guarded(create_case, _check_uncovered)
+    return act(request, op, {"project": key, **case}, "A new case is in the inbox.")
+
+
+def _check_uncovered(actor: Actor, arguments: Arguments) -> None:
+    project, feature = find_project(actor, arguments["project"]), arguments.get("feature")
+    lock_project(project)
+    covering = project.cases.filter(feature__name=feature, status=Case.Status.ACCEPTED)
+    if feature and (case := covering.first()):
+        raise Refusal("conflict", f"{case.ref} already covers {feature}. No other case was made.")
 
 
 urlpatterns = [

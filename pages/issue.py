@@ -14,6 +14,7 @@ from holds.replies import visible_claim, with_visible_claim
 from inbox.models import GONE, Task
 from inbox.sources.bugs import Bugs
 from leases.api.steering import send_back_issue
+from pages.frame import seen
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, action, posted
 from pages.frame.forms import assignee_choices
@@ -36,6 +37,7 @@ BLOCKED_SHOWN = 100
 def issue_page(request: PageRequest, ref: str) -> HttpResponse:
     actor, now = request.actor, timezone.now()
     issue = find(actor, Issue, ref.upper())
+    holders_seen = seen.token("issue_holders", issue)
     prefetch_related_objects([issue], with_visible_claim(), family.with_children())
     claim, leases = visible_claim(issue), live_leases(actor, now, issue=issue)
     claimant = claim.agent if claim and claim.is_in_force(now) else None
@@ -51,6 +53,7 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
         "claim": claim,
         "leases": leases,
         "holder": holder,
+        "holders_seen": holders_seen,
         "may_close": closable,
         "may_delete": may_delete(actor, issue),
         "inbox_status": inbox_status_of(actor, task, now),

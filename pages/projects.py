@@ -12,6 +12,7 @@ from django.utils import timezone
 from claims.models import Claim
 from holds.replies import with_visible_claim
 from leases.models import Lease
+from pages.frame import seen
 from pages.frame.access import PageRequest, page, permits
 from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import member_names
@@ -62,6 +63,7 @@ def project_list(request: PageRequest) -> HttpResponse:
 def project_page(request: PageRequest, key: str) -> HttpResponse:
     actor, now = request.actor, timezone.now()
     project = find_project(actor, key.upper())
+    holders_seen = seen.token("project_holders", project)
     own = visible_claims(request.workspace, now, project=project)
     claims = visible_claims(request.workspace, now, project_key=project.key, project=None)
     in_force = claims_in_force(request.workspace, now).filter(project_key=project.key).count()
@@ -75,6 +77,7 @@ def project_page(request: PageRequest, key: str) -> HttpResponse:
         "holders": _holders(
             [c for c in (*own, *claims) if c.is_in_force(now)], leases, in_force + leases.total
         ),
+        "holders_seen": holders_seen,
         "issues": with_holds(list(unfinished.order_by("-updated_at", "-pk")[:ISSUES_SHOWN])),
         "steps": project.steps.select_related("initiative"),
         "timeline": timeline(

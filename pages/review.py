@@ -1,4 +1,4 @@
-"""A person's review of one issue. Each button acts only on the commit that the page showed."""
+"""A person's review of one issue. Each button acts only on what the page showed."""
 
 from django.http import HttpResponse
 from django.shortcuts import render

@@ -12,16 +12,19 @@ from django.utils import timezone
 from claims.api import dismiss_claim, request_release
 from inbox import replies
 from inbox.lookups import find_task
-from inbox.models import Source
+from inbox.models import Parked, Source
 from leases.api.leases import revoke_lease
-from leases.api.steering import requeue_task, requeue_tasks, update_task
-from operations.refusal import invalid
+from leases.api.steering import requeue_task, update_task
+from operations.operation import Arguments
+from operations.refusal import Refusal, invalid
+from operations.runner import guarded
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import Moment
 from pages.work.holds import live_leases
 from pages.work.inbox_status import inbox_status_of
 from pages.work.timeline import timeline
+from workspaces.actors import Actor
 
 MEMBERS_SHOWN = 200
 SNOOZES = {"hour": timedelta(hours=1), "day": timedelta(days=1), "week": timedelta(weeks=1)}
@@ -45,13 +48,15 @@ def task_page(request: PageRequest, task_id: str) -> HttpResponse:
 @action
 def revoke(request: PageRequest, task_id: str) -> HttpResponse:
     arguments = {"task_id": task_id, **posted(request, "generation", "reason")}
-    return act(request, revoke_lease, arguments, f"The lease on {task_id} has ended.")
+    done, already = f"The lease on {task_id} has ended.", "That lease had already ended."
+    return act(request, revoke_lease, arguments, done, already=already)
 
 
 @action
 def requeue(request: PageRequest, task_id: str) -> HttpResponse:
     arguments = {"task_id": task_id, **posted(request, "answer")}
-    return act(request, requeue_task, arguments, f"Requeued {task_id}.")
+    already = f"{task_id} has already been answered or requeued."
+    return act(request, requeue_task, arguments, f"Requeued {task_id}.", already=already)
 
 
 @action
@@ -64,9 +69,13 @@ def steer(request: PageRequest, task_id: str) -> HttpResponse:
 def steer_selected(request: PageRequest) -> HttpResponse:
     if request.POST.get("do") != "requeue":
         return act_on_selected(request, update_task, "task_id", *_steering(request))
-    selected = request.POST.getlist("selected")
-    arguments = {"task_ids": selected, **posted(request, "answer")}
-    return act(request, requeue_tasks, arguments, f"Requeued: {len(selected)}.")
+    op = guarded(requeue_task, _check_asks_nothing)
+    return act_on_selected(request, op, "task_id", posted(request, "answer"), "Requeued")
+
+
+def _check_asks_nothing(actor: Actor, arguments: Arguments) -> None:
+    if find_task(actor, arguments["task_id"], lock=True).parked == Parked.QUESTION:
+        raise Refusal("conflict", "It asks a question, which needs an answer of its own.")
 
 
 def _steering(request: PageRequest) -> tuple[dict[str, Any], str]:
@@ -88,7 +97,8 @@ def _steering(request: PageRequest) -> tuple[dict[str, Any], str]:
 @action
 def ask_for_release(request: PageRequest, claim_id: int) -> HttpResponse:
     arguments = {"claim_id": claim_id, **posted(request, "reason")}
-    return act(request, request_release, arguments, "Release requested.")
+    already = "That claim has already ended, or been asked to stop."
+    return act(request, request_release, arguments, "Release requested.", already=already)
 
 
 @action

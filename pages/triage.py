@@ -15,17 +15,30 @@ from inbox.lookups import find_task
 from inbox.models import ProjectAbsence, Source, Task
 from leases.api.testing import triage_failure
 from leases.lookups import open_leases
+from operations.operation import Arguments
 from operations.refusal import Refusal
-from operations.runner import perform
+from operations.runner import guarded
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act_on_selected, action, back, posted
 from pages.frame.forms import Line, OperationForm, Paragraphs, form_page
 from pages.frame.listing import Filter, Listing
 from tracker.feed import first_line
-from tracker.models import FailureKind, Priority, Result
+from tracker.lookups import find
+from tracker.models import FailureKind, Issue, Priority, Result
 from tracker.models.cases import VERDICTS
+from workspaces.actors import Actor
 
 MEMBERS_SHOWN = 500
+NOBODY_FIXES = "so nobody would fix this failure"
+
+
+def _check_bug_is_unfinished(actor: Actor, arguments: Arguments) -> None:
+    if "bug" in arguments and (bug := find(actor, Issue, arguments["bug"])).is_closed:
+        warning = f"{bug.ref} is {bug.status}, {NOBODY_FIXES}. Reopen it, or file a new bug."
+        raise Refusal("conflict", warning, errors={"bug": [warning]})
+
+
+FOR_AN_UNFINISHED_BUG = guarded(triage_failure, _check_bug_is_unfinished)
 
 
 def _awaiting(request: PageRequest, now: datetime) -> QuerySet[Task]:
@@ -65,7 +78,11 @@ class VerdictForm(OperationForm):
     note = Paragraphs(rows=3)
 
     def clean(self) -> None:
-        if not (self.cleaned_data.get("failure_kind") or self.cleaned_data.get("bug")):
+        if "file_bug" in self.data:
+            self.cleaned_data["failure_kind"] = (
+                self.cleaned_data.get("failure_kind") or FailureKind.PRODUCT_BUG
+            )
+        elif not (self.cleaned_data.get("failure_kind") or self.cleaned_data.get("bug")):
             self.add_error("failure_kind", "Choose a cause, or name a bug.")
 
     def _field_named_in(self, refusal: Refusal) -> str:
@@ -75,41 +92,29 @@ class VerdictForm(OperationForm):
 @page
 def failure(request: PageRequest, ref: str) -> HttpResponse:
     task, now = find_task(request.actor, f"{Source.FAILURE_TRIAGE}:{ref.upper()}"), timezone.now()
-    form = VerdictForm(request)
-    if done := form.submit(triage_failure, ref=task.ref, **_chosen_cases(request)):
-        filed = (
-            f" Filed {done['bug']} for Any agent." if done["bug"] and not form["bug"].data else ""
-        )
+    form, typed_bug = VerdictForm(request), request.POST.get("bug", "")
+    files_bug = "file_bug" in request.POST
+    is_meant = request.POST.get("finished_bug") == typed_bug
+    op = triage_failure if is_meant else FOR_AN_UNFINISHED_BUG
+    done = form.submit(op, ref=task.ref, file_bug=files_bug, **_chosen_cases(request))
+    if done and done["triaged"]:
+        filed = f" Filed {done['bug']} for Any agent." if done["bug"] and not typed_bug else ""
         messages.success(request, f"Failures settled: {done['triaged']}.{filed}")
-        return redirect("triage")
+        return redirect("issue", done["bug"]) if files_bug else redirect("triage")
+    if done:
+        form.add_error(None, f"{task.ref} has been triaged already. Nothing was changed.")
     context = {
         "task": replies.in_full(task, now),
         "is_waiting": _awaiting(request, now).filter(pk=task.pk).exists(),
         "members": task.members.order_by("pk")[:MEMBERS_SHOWN],
         "chosen": request.POST.getlist("cases"),
+        "finished_bug": typed_bug if NOBODY_FIXES in str(form["bug"].errors) else "",
     }
     return form_page(request, "triage/failure.html", form, **context)
 
 
 def _chosen_cases(request: PageRequest) -> dict[str, list[str]]:
     return {"cases": request.POST.getlist("cases")} if "cases" in request.POST else {}
-
-
-@action
-def file_bug(request: PageRequest, ref: str) -> HttpResponse:
-    task = find_task(request.actor, f"{Source.FAILURE_TRIAGE}:{ref.upper()}")
-    verdict = {"ref": task.ref, "failure_kind": FailureKind.PRODUCT_BUG}
-    details = posted(request, "note") | _chosen_cases(request)
-    try:
-        bug = perform(triage_failure, request.actor, verdict | details)["bug"]
-    except Refusal as refusal:
-        messages.error(request, refusal.detail)
-        return back(request)
-    if not bug:
-        messages.error(request, f"{task.ref} has been triaged already. No bug was filed.")
-        return back(request)
-    messages.success(request, f"Filed {bug} for Any agent.")
-    return redirect(f"/issues/{bug}")
 
 
 @action
@@ -120,12 +125,11 @@ def in_bulk(request: PageRequest) -> HttpResponse:
     if not verdict:
         messages.error(request, "Choose a cause, or name a bug.")
         return back(request)
-    return act_on_selected(request, triage_failure, "ref", verdict, "Triaged")
+    return act_on_selected(request, FOR_AN_UNFINISHED_BUG, "ref", verdict, "Triaged")
 
 
 urlpatterns = [
     path("triage", triage, name="triage"),
     path("triage/bulk", in_bulk, name="triage-bulk"),
     path("triage/<str:ref>", failure, name="failure"),
-    path("triage/<str:ref>/bug", file_bug, name="failure-bug"),
 ]

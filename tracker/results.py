@@ -10,7 +10,7 @@ from operations.text import head_and_tail
 from tracker import commit_order, feed, issues, verdicts
 from tracker.branches import branch_name
 from tracker.editing import Columns
-from tracker.models import Case, Change, FailureKind, Issue, Project, Result
+from tracker.models import Case, Change, Issue, Project, Result
 from tracker.reconciling import reconcile
 from tracker.signatures import identify
 from workspaces.actors import Actor
@@ -82,10 +82,10 @@ def file_bug(
     now: datetime,
     session_id: str,
 ) -> Issue:
-    """File a bug for the pool, as the cause of those failures that were just called one."""
+    """File a bug for the pool, as the cause of these failures."""
     pooled = {"kind": Issue.Kind.BUG, "any_agent": True}
     (bug,) = issues.create_many(actor, project, [columns | pooled], now, session_id=session_id)
-    failures.filter(failure_kind=FailureKind.PRODUCT_BUG, bug=None, triaged_at=now).update(bug=bug)
+    failures.update(bug=bug)
     reconcile(actor, now, issues=[bug.pk])
     return bug
 

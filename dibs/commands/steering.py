@@ -13,12 +13,15 @@ task_argument = click.argument("task_id", metavar="TASK")
 @click.argument("task_ids", metavar="TASK...", nargs=-1, required=True)
 @click.option("--answer", metavar="TEXT", help="For the next holder; a question needs one.")
 def requeue(this: Invocation, task_ids: tuple[str, ...], answer: str | None) -> None:
-    """Return parked or cooling tasks to the inbox."""
+    """Return parked, cooling or snoozed tasks to the inbox."""
     if len(task_ids) == 1:
         reply = this.call("requeue_task", task_id=task_ids[0], answer=answer)
+        requeued = [] if reply["already_done"] else task_ids
     else:
         reply = this.call("requeue_tasks", task_ids=task_ids, answer=answer)
-    this.show(reply, lambda _: f"Requeued {', '.join(task_ids)}.")
+        requeued = reply["requeued"]
+    outcome = f"Requeued {', '.join(requeued)}." if requeued else "There was nothing to requeue."
+    this.show(reply, lambda _: outcome)
 
 
 @client_command()

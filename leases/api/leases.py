@@ -115,6 +115,12 @@ class OneLeaseReply(serializers.Serializer):
     lease = LeaseReply()
 
 
+class RevocationReply(OneLeaseReply):
+    already_done = serializers.BooleanField(
+        help_text="It had ended, so your reason was not passed on."
+    )
+
+
 class LeaseUpdateReply(OneLeaseReply, messages.MessagesReply):
     already_done = serializers.BooleanField()
     next = serializers.CharField(required=False, help_text="Why a runner's lease is still held.")
@@ -216,7 +222,7 @@ def update_task_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 @operation(
     "POST /leases/{task_id}/revoke",
     input=Revocation,
-    output=OneLeaseReply,
+    output=RevocationReply,
     permission=require_work_scope,
 )
 def revoke_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
@@ -241,9 +247,10 @@ def revoke_lease(actor: Actor, arguments: Arguments) -> dict[str, Any]:
             holder=present_holder(task, now),
             next="Look at who holds it now.",
         )
-    if lease.is_in_force(now):
+    already_done = not lease.is_in_force(now)
+    if not already_done:
         endings.withdraw(actor, task, lease, Cause.REVOKED, now, arguments.get("reason", ""))
-    return {"lease": lease}
+    return {"lease": lease, "already_done": already_done}
 
 
 def _granted(grant: granting.Grant | None) -> dict[str, Any]:

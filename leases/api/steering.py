@@ -35,8 +35,12 @@ class BulkRequeue(Input):
     answer = Prose(help_text="Given to the next holder of each.")
 
 
+class RequeueReply(OneTaskReply):
+    already_done = serializers.BooleanField(help_text="There was nothing to requeue.")
+
+
 class BulkRequeueReply(serializers.Serializer):
-    requeued = Strings()
+    requeued = Strings(help_text="Without those that had nothing to requeue.")
 
 
 class Steering(TaskId):
@@ -51,15 +55,19 @@ class SendBack(IssueRef):
 @operation(
     "POST /tasks/{task_id}/requeue",
     input=Requeue,
-    output=OneTaskReply,
+    output=RequeueReply,
     permission=require_work_scope,
 )
 def requeue_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
-    """Return a parked or cooling task to the inbox, with its failures forgotten."""
+    """Return a parked, cooling or snoozed task to the inbox, with its failures forgotten.
+
+    An answer is refused if there is nothing to requeue, as when someone else answered first.
+    """
     task = _steered(actor, arguments["task_id"])
     now = timezone.now()
-    _requeue(actor, task, arguments.get("answer", "").strip(), now)
-    return {"task": replies.in_full(find_task(actor, task.task_id), now)}
+    was_waiting = _requeue(actor, task, arguments.get("answer", "").strip(), now)
+    shown = replies.in_full(find_task(actor, task.task_id), now)
+    return {"task": shown, "already_done": not was_waiting}
 
 
 @operation(
@@ -68,10 +76,9 @@ def requeue_task(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 def requeue_tasks(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Requeue several tasks: all of them, or none if one is refused."""
     tasks = [_steered(actor, task_id) for task_id in sorted(arguments["task_ids"])]
-    now = timezone.now()
-    for task in tasks:
-        _requeue(actor, task, arguments.get("answer", "").strip(), now)
-    return {"requeued": arguments["task_ids"]}
+    now, answer = timezone.now(), arguments.get("answer", "").strip()
+    requeued = {task.task_id for task in tasks if _requeue(actor, task, answer, now)}
+    return {"requeued": [task_id for task_id in arguments["task_ids"] if task_id in requeued]}
 
 
 @operation(
@@ -129,21 +136,48 @@ def _check_not_grouped(task: Task) -> None:
         raise not_in_pool(task.task_id, "grouped", group=group, next=f"Steer {group} instead.")
 
 
-def _requeue(actor: Actor, task: Task, answer: str, now: datetime) -> None:
+def _requeue(actor: Actor, task: Task, answer: str, now: datetime) -> bool:
+    """False if there was nothing to requeue."""
     if task.group and task.group.parked:
         _check_not_grouped(task)
     if task.has_expired_lease(now) and (expired := open_lease(task)):
         endings.expire(actor, task, expired, now)
     if task.parked == Parked.QUESTION and not answer:
         raise invalid("answer", f"{task.task_id} is parked on a question, so it needs an answer.")
-    if not (task.parked or task.failed_releases or task.expiries):
-        return
-    ended = Lease.objects.filter(task.its_leases)
-    if answer and (lease := ended.exclude(ended_at=None).order_by("generation").last()):
-        transitions.leave_answer(lease, answer)
-    if answer and (work := task.issue or task.case):
-        comments.add(actor, work, answer, now)
+    if not (task.is_kept_back(now) or task.failed_releases or task.expiries):
+        if answer and not _was_given(task, answer):
+            raise _unsent(f"{task.task_id} is not parked, cooling down or snoozed.")
+        return False
+    if answer:
+        _pass_on(actor, task, answer, now)
     log.record(actor, "task.requeued", task.task_id, now, was=task.parked, answer=answer)
-    task.change(**FRESH_START)
+    task.change(**FRESH_START, snoozed_until=None)
     if not answer:  # the answer is for this row's next holder, and regrouping could remove the row
         endings.regroup(actor, task, now)
+    return True
+
+
+def _pass_on(actor: Actor, task: Task, answer: str, now: datetime) -> None:
+    ended = Lease.objects.filter(task.its_leases).exclude(ended_at=None)
+    lease, work = ended.order_by("generation").last(), task.issue or task.case
+    if not (lease or work):
+        raise _unsent(f"{task.task_id} has no thread and no attempt to carry an answer.")
+    if lease:
+        transitions.leave_answer(lease, answer)
+    if work:
+        comments.add(actor, work, answer, now)
+
+
+def _was_given(task: Task, answer: str) -> bool:
+    """A repeat of a call that worked loses no words."""
+    answered = Lease.objects.filter(task.its_leases).exclude(answer="").order_by("generation")
+    if f"\n\n{answered.values_list('answer', flat=True).last()}".endswith(f"\n\n{answer}"):
+        return True
+    work = task.issue or task.case
+    latest = comments.thread_of(work).last() if work else None
+    return latest is not None and latest.text == answer
+
+
+def _unsent(why: str) -> Refusal:
+    advice = "Write it with add_comment, or requeue without it."
+    return Refusal("conflict", f"{why} Your answer was not sent.", next=advice)

@@ -7,9 +7,11 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from rest_framework import serializers
 
+from inbox import groups
 from inbox.locking import locked
 from inbox.lookups import find_task
 from inbox.models import Source, Task
+from inbox.ranking import PRIORITY_POINTS
 from inbox.sources import SOURCES
 from leases import endings, finishing
 from leases.api.leases import generation_field
@@ -64,10 +66,15 @@ class Verdict(FinishingInput):
     bug = Ref(required=False, help_text="The issue that explains the failure.")
     note = MachineText()
     cases = Items(Ref(), 1_000, help_text="Of a group: settle only these cases.")
+    file_bug = serializers.BooleanField(
+        required=False, help_text="File a bug whatever the failure_kind."
+    )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not attrs.keys() & {"failure_kind", "bug"}:
             raise serializers.ValidationError({"failure_kind": "Give a failure_kind or a bug."})
+        if attrs.get("file_bug") and "bug" in attrs:
+            raise serializers.ValidationError({"bug": "Name a known bug or file one, not both."})
         if "cases" in attrs and not attrs["cases"]:
             raise serializers.ValidationError({"cases": "Name a case, or leave this out for all."})
         return super().validate(attrs)
@@ -87,6 +94,7 @@ class TriageReply(SpecReply):
     triaged = serializers.IntegerField(help_text="The failures that this call settled.")
     cases = Strings(help_text="The cases that it was about.")
     bug = OrNull(help_text="The issue that it named or filed.")
+    next = serializers.CharField(required=False, help_text="Set if that issue is finished.")
 
     def get_fields(self) -> dict[str, serializers.Field]:
         fields = super().get_fields()
@@ -209,18 +217,35 @@ def triage_failure(actor: Actor, arguments: Arguments) -> WithExtras:
     if finish:
         failures = failures.filter(_seen_by(finish.lease, subject.project.default_branches))
     kind, note = arguments.get("failure_kind", ""), arguments.get("note", "")
+    files_bug = not bug and (kind == FailureKind.PRODUCT_BUG or arguments.get("file_bug"))
+    columns = _bug_for(subject, group, about, failures) if files_bug else {}
     count = results.triage(actor, failures, kind, bug, note, now)
     # Even with nothing settled: a pass may have left the task empty, and only its lease kept it.
     for task in tasks.all() if group or not count else ():
         endings.regroup(actor, task, now)
-    if count and kind == FailureKind.PRODUCT_BUG and not bug:
-        priority = (group or subject).priority
-        columns = {"title": subject.title, "priority": priority, "description": note}
-        columns["discovered_from"] = ref
+    if count and files_bug:
+        columns |= {"description": note, "discovered_from": ref}
+        settled = of_cases.filter(failure_kind=kind, bug=None, triaged_at=now)
         session_id = arguments.get("session_id", "")
-        bug = results.file_bug(actor, subject.project, of_cases, columns, now, session_id)
-    refs = [case.ref for case in about]
-    return WithExtras(subject, already_done=False, triaged=count, cases=refs, bug=bug)
+        bug = results.file_bug(actor, subject.project, settled, columns, now, session_id)
+    reply = {"triaged": count, "cases": [case.ref for case in about], "bug": bug}
+    if count and bug and bug.is_closed:
+        reply["next"] = f"{bug.ref} is {bug.status}, so nobody will fix this unless it is reopened."
+    return WithExtras(subject, already_done=not (count or finish), **reply)
+
+
+def _bug_for(
+    subject: Any, group: Task | None, chosen: list[Case], failures: QuerySet[Result]
+) -> dict[str, Any]:
+    """Its title and priority, which owe nothing to a group's cases that were left out."""
+    if group is None or len(chosen) == group.count:
+        return {"title": subject.title, "priority": (group or subject).priority}
+    newest = failures.select_related("case").order_by("pk").last()
+    if newest is None:
+        return {}
+    title = groups.title(group, len(chosen), newest) if len(chosen) > 1 else newest.case.title
+    priority = max((case.priority for case in chosen), key=PRIORITY_POINTS.__getitem__)
+    return {"title": title, "priority": priority}
 
 
 def _quote(arguments: Arguments) -> Quote | None:

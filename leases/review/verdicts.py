@@ -47,6 +47,8 @@ def by_person(
         steps.write(actor, issue, {"commit": seen}, now)
     if verdict == APPROVE and issue.approved:
         _check_commit(issue, seen)
+        if note and not comments.thread_of(issue).filter(author=actor.name, text=note).exists():
+            comments.add(actor, issue, note, now)
         return True
     check_is_current(issue, seen)
     _give(actor, issue, verdict, note, now)

@@ -11,11 +11,13 @@ from django.views.decorators.http import require_POST
 
 from operations.operation import Operation
 from operations.refusal import Refusal
-from operations.runner import perform
+from operations.runner import guarded, perform
+from pages.frame import seen
 from pages.frame.access import PageRequest, page
 
 MOST_SELECTED = 100
 REFUSALS_NAMED = 3
+TYPED = ("answer", "note", "reason", "text")
 
 
 def action(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
@@ -36,15 +38,24 @@ def posted(request: PageRequest, *names: str) -> dict[str, str]:
 
 
 def act(
-    request: PageRequest, op: Operation, arguments: dict[str, Any], done: str, then: str = ""
+    request: PageRequest,
+    op: Operation,
+    arguments: dict[str, Any],
+    done: str,
+    then: str = "",
+    already: str = "That was done already.",
 ) -> HttpResponse:
     """Run `op`, and say `done` or why not. Go to `then` if it worked, and otherwise back."""
+    if token := request.POST.get("seen"):
+        op = guarded(op, lambda actor, _: seen.check(actor, token))
     try:
-        perform(op, request.actor, arguments)
+        _take_effect(request, op, arguments, f"{already} Nothing was changed.")
     except Refusal as refusal:
         if refusal.code == "forbidden":
+            _give_back_words(request)
             raise
         messages.error(request, refusal.detail)
+        _give_back_words(request)
         return back(request)
     messages.success(request, done)
     return redirect(then) if then else back(request)
@@ -61,7 +72,7 @@ def act_on_selected(
     refused = []
     for value in selected:
         try:
-            perform(op, request.actor, {**arguments, name: value})
+            _take_effect(request, op, {**arguments, name: value}, "That was done already.")
         except Refusal as refusal:
             refused.append(f"{value[:64]}: {refusal.detail}")
     if worked := len(selected) - len(refused):
@@ -69,4 +80,19 @@ def act_on_selected(
     if refused:
         named = " ".join(refused[:REFUSALS_NAMED])
         messages.error(request, f"{len(refused)} left unchanged. {named}")
+        _give_back_words(request)
     return back(request)
+
+
+def _take_effect(
+    request: PageRequest, op: Operation, arguments: dict[str, Any], already: str
+) -> None:
+    """To a program a repeat is a success. A person is told that someone else was first."""
+    if perform(op, request.actor, arguments).get("already_done"):
+        raise Refusal("conflict", already)
+
+
+def _give_back_words(request: PageRequest) -> None:
+    for text in posted(request, *TYPED).values():
+        if text.strip():
+            messages.warning(request, text, extra_tags="given-back")

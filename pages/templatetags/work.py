@@ -14,6 +14,7 @@ from inbox.availability import IN_WORDS
 from inbox.models import Source
 from inbox.news import Subject
 from inbox.ranking import Part
+from pages.frame import seen
 from pages.work.holds import project_of, title_of
 from tracker.comments import thread_of
 from tracker.models import Project
@@ -79,6 +80,11 @@ def claim_buttons(context: template.Context, claim: Claim, project: Project) -> 
     return claim_state(context, claim, project, "buttons")
 
 
+@register.filter(name="seen")
+def seen_token(subject: Any, sight: str) -> str:
+    return seen.token(sight, subject)
+
+
 @register.filter
 def address(name: str) -> str:
     """The page for a task id, an issue's or a case's ref, or a project's key."""
@@ -88,6 +94,12 @@ def address(name: str) -> str:
     if "-T" in ref:
         return f"/cases/{ref}"
     return f"/issues/{ref}" if "-" in ref else f"/projects/{ref}"
+
+
+@register.filter
+def last_note(notes: str) -> str:
+    """A lease's notes add up, a paragraph each."""
+    return notes.strip().rpartition("\n\n")[2]
 
 
 @register.filter

@@ -80,7 +80,7 @@ def test_a_group_is_one_row_and_can_be_settled_in_part(ana, boss):
     assert listed(ana, "/triage") == ["WEB-G1"]
     ana.post("/triage/WEB-G1", {"failure_kind": "test_bug", "cases": refs[:1]})
     assert "6 cases" in text_of(ana.get("/triage"))
-    assert ana.post("/triage/WEB-G1/bug", {"note": "The outage"}).url == "/issues/WEB-1"
+    assert ana.post("/triage/WEB-G1", {"file_bug": 1, "note": "The outage"}).url == "/issues/WEB-1"
     assert boss.inbox() == ["bug:WEB-1"]
 
 
@@ -88,9 +88,9 @@ def test_filing_a_bug_ends_the_triage_lease_and_happens_once(ana, boss, alpha):
     (ref,) = failing(boss, 1)
     lease = alpha.claim_task(task_id=f"failure_triage:{ref}")["lease"]
     assert "Held by alpha" in text_of(ana.get("/triage"))
-    ana.post(f"/triage/{ref}/bug")
+    ana.post(f"/triage/{ref}", {"file_bug": 1})
     alpha.refused("lease_withdrawn").update(lease, "heartbeat")
-    assert "triaged already" in ana.post(f"/triage/{ref}/bug", follow=True).text
+    assert "triaged already" in ana.post(f"/triage/{ref}", {"file_bug": 1}).text
     assert Issue.objects.count() == 1
 
 

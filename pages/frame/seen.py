@@ -1,0 +1,106 @@
+"""A button acts on what its reader saw, or says what has changed since.
+
+A page gives the button a token: a sight's name, its subject, and a digest of each of its facts.
+The facts are read again under the subject's locks, in the operation's own transaction.
+"""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from django.utils import timezone
+
+from claims.models import Claim
+from holds.models import Hold
+from inbox.lookups import find_task
+from inbox.models import Parked, Task
+from leases.models import Lease
+from operations.refusal import Refusal, invalid
+from tracker.locks import lock_issue, lock_project
+from tracker.lookups import find, find_project
+from tracker.models import Issue, Project
+from workspaces.actors import Actor
+
+Facts = list[tuple[object, str]]
+"""Each value, and what to say of the subject if its reader saw another."""
+
+
+class Sight(NamedTuple):
+    lock: Callable[[Actor, str], Any]
+    facts: Callable[[Any], Facts]
+
+
+def token(sight: str, subject: Task | Issue | Project) -> str:
+    digests = ".".join(_digest(value) for value, _ in SIGHTS[sight].facts(subject))
+    return f"{sight} {getattr(subject, 'task_id', subject.ref)} {digests}"
+
+
+def check(actor: Actor, seen: str) -> None:
+    """Lock the token's subject, and refuse if it is no longer as it was."""
+    match seen.split(" "):
+        case [sight, name, digests] if sight in SIGHTS and seen.isascii() and seen.isprintable():
+            facts = SIGHTS[sight].facts(SIGHTS[sight].lock(actor, name))
+        case _:
+            raise invalid("seen", "Load the page again.")
+    for (value, change), digest in zip(facts, digests.split("."), strict=False):
+        if _digest(value) != digest:
+            raise Refusal("conflict", f"{name.rpartition(':')[2]} {change}. Nothing was changed.")
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(str(value).encode()).hexdigest()[:10]
+
+
+def _wait_of(task: Task) -> Facts:
+    asks = task.parked == Parked.QUESTION
+    parking = "has been parked" if task.parked else "has already been answered or requeued"
+    return [
+        (task.generation, "has a new question" if asks else "has been taken by an agent meanwhile"),
+        (task.parked, parking),
+    ]
+
+
+def _version_of(issue: Issue) -> Facts:
+    return [
+        (issue.status, f"is {issue.get_status_display().lower()} now"),
+        (issue.commit, "is at another commit than the one you looked at"),
+        (issue.approved, "has been approved meanwhile" if issue.approved else "lost its approval"),
+        (issue.updated_at.timestamp(), "was edited or handed in again after you looked"),
+    ]
+
+
+def _holders_of_issue(issue: Issue) -> Facts:
+    holds = Hold.objects.in_force(timezone.now()).filter(issue=issue)
+    return [_holding(dict(holds.values_list("pk", "agent__name")))]
+
+
+def _holders_in_project(project: Project) -> Facts:
+    now, inside = timezone.now(), {"workspace": project.workspace_id, "project_key": project.key}
+    agents: dict[int, str] = {}
+    for holds in (Lease.objects.in_force(now), Claim.objects.visible().in_force(now)):
+        agents.update(holds.filter(**inside).values_list("pk", "agent__name"))
+    return [_holding(agents)]
+
+
+def _holding(agents: dict[int, str]) -> tuple[object, str]:
+    if not agents:
+        return [], "is no longer held by anyone"
+    return sorted(agents), f"has other holders than you were shown, such as {agents[max(agents)]}"
+
+
+def _locked_issue(actor: Actor, ref: str) -> Issue:
+    return lock_issue(find(actor, Issue, ref))
+
+
+def _locked_project(actor: Actor, key: str) -> Project:
+    project = find_project(actor, key)
+    lock_project(project, alone=True)
+    return project
+
+
+SIGHTS = {
+    "wait": Sight(lambda actor, task_id: find_task(actor, task_id, lock=True), _wait_of),
+    "version": Sight(_locked_issue, _version_of),
+    "issue_holders": Sight(_locked_issue, _holders_of_issue),
+    "project_holders": Sight(_locked_project, _holders_in_project),
+}
