@@ -13,8 +13,7 @@ from operations.refusal import Refusal
 from operations.runner import perform
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Line, OperationForm, form_page
-from pages.upload_wording import in_form_words
-from pages.work.changes import label_of
+from pages.frame.wording import in_plain_words, label_of
 from tracker.lookups import find_project
 
 REPORTS_SHOWN = 10
@@ -68,9 +67,6 @@ class FileForm(OperationForm):
         if self.cleaned_data["file"].size > MAX_UPLOAD_BYTES:
             raise forms.ValidationError(TOO_LARGE)
         return self.cleaned_data["file"]
-
-    def _show(self, refusal: Refusal) -> None:
-        super()._show(Refusal(refusal.code, in_form_words(refusal.detail), **refusal.fields))
 
     def _field_named_in(self, refusal: Refusal) -> str:
         return "file" if refusal.code in ("unreadable_file", "too_large") else ""
@@ -151,7 +147,7 @@ def upload(request: PageRequest, key: str) -> HttpResponse:
 def _reworded(outcome: dict[str, Any]) -> dict[str, Any]:
     rows = outcome.get("preview", ())
     return outcome | {
-        "warnings": [in_form_words(warning) for warning in outcome["warnings"]],
+        "warnings": [in_plain_words(warning) for warning in outcome["warnings"]],
         "preview": [row | {"changed": list(map(label_of, row["changed"]))} for row in rows],
     }
 

@@ -57,6 +57,14 @@ function sendAgain(request, answer) {
   request.addEventListener("loadend", () => send(request.stores));
 }
 
+// A browser will not read a file that was saved again after it was chosen.
+async function explainFailure(request) {
+  const isReadable = await file.files[0].slice(0, 1).arrayBuffer().then(Boolean, () => false);
+  if (isReadable) return showAnswer(request);
+  file.value = "";
+  showTrouble("The file has changed or moved since you chose it, so nothing was sent. Choose it again.");
+}
+
 function send(store) {
   if (sending?.stores) return;
   sending?.abort();
@@ -68,7 +76,8 @@ function send(store) {
   if (store) fields.set("store", "1");
   request.upload.onprogress = ({ loaded, total }) => showProgress("Sending", loaded, total);
   request.upload.onload = () => follow(request, name);
-  request.onload = request.onerror = () => showAnswer(request);
+  request.onload = () => showAnswer(request);
+  request.onerror = () => explainFailure(request);
   request.onloadend = () => (sending = undefined);
   request.open("POST", location.href);
   request.responseType = "document";

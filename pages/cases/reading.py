@@ -12,6 +12,7 @@ from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import assignee_choices
 from pages.frame.listing import Filter, Listing, count_up_to
+from pages.work.timeline import timeline
 from tracker.lookups import assignee_fields, find
 from tracker.models import Assignment, Case, FailureKind, Priority, Result
 from tracker.models.common import WITH_ASSIGNEE
@@ -104,6 +105,7 @@ def case(request: PageRequest, ref: str) -> HttpResponse:
         "strip": list(results.values_list("status", flat=True)[:RESULTS_IN_THE_STRIP])[::-1],
         "assignments": assignments[:ASSIGNMENTS_SHOWN],
         "leases": Lease.objects.in_force(now).filter(case=case).select_related(WITH_HOLDER),
+        "timeline": timeline(request, target=case.ref),
         "awaits_triage": untriaged.filter(leaves_at__gt=now, count__gt=0).exists(),
     }
     return render(request, "cases/case.html", context)

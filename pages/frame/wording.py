@@ -39,8 +39,15 @@ LABELS = {
     "daily_budget_tokens": "Daily budget in tokens",
     "bug": "Known bug",
     "task_ids": "Selected tasks",
+    "abandon_after_hours": "Idle time",
+    "max_leases_per_agent": "Lease cap",
+    "max_expiries": "Expiry limit",
+    "holds_children": "Holds its sub-issues",
+    "repository_url": "Repository",
+    "reverify_cause": "Needs another run",
+    "source_url": "Link back",
 }
-"""Of the arguments that buttons send, where the name alone would not do."""
+"""Of the arguments and logged fields whose name alone would not do."""
 
 
 def in_plain_words(text: str) -> str:
@@ -49,10 +56,13 @@ def in_plain_words(text: str) -> str:
     return re.sub(r"^Item (\d+):", lambda item: f"Item {int(item[1]) + 1}:", text)
 
 
+def label_of(name: str) -> str:
+    return LABELS.get(name) or name.removesuffix("_id").replace("_", " ").capitalize()
+
+
 def labelled(name: str, message: str) -> str:
     """A field's error, for where the field is not beside it."""
-    label = LABELS.get(name) or name.removesuffix("_id").replace("_", " ").capitalize()
-    return f"{label}: {in_plain_words(message)}"
+    return f"{label_of(name)}: {in_plain_words(message)}"
 
 
 def why(refusal: Refusal) -> str:

@@ -8,10 +8,10 @@ from django.db.models.functions import Cast
 
 from pages.cases.editing import CaseForm
 from pages.frame.listing import MOST_WORDS
+from pages.frame.wording import LABELS
 from pages.issue_form import IssueForm
 from pages.project_form import ProjectForm
 from pages.settings.general import SettingsForm
-from pages.work.changes import LABELS
 from workspaces.log import SUBJECTS
 from workspaces.models import LogEntry
 

@@ -16,9 +16,10 @@ from intake.exports.formats import download
 from operations.runner import validated
 from pages.frame.access import PageRequest, page
 from pages.frame.listing import Filter, Listing
+from pages.frame.wording import label_of
 from pages.settings import log_search
 from pages.templatetags.text import when
-from pages.work.changes import changes_in, label_of
+from pages.work.changes import changes_in
 from workspaces.api.workspace import list_log
 from workspaces.log import SUBJECTS
 

@@ -7,26 +7,12 @@ from typing import Any
 
 from django.utils.text import Truncator
 
+from pages.frame.wording import label_of
 from pages.templatetags.text import who, words
 from pages.work.due import due
 from tracker.models import Case
 from workspaces.models import IdleTime, LogEntry
 
-LABELS = {
-    "abandon_after_hours": "Idle time",
-    "max_leases_per_agent": "Lease cap",
-    "max_expiries": "Expiry limit",
-    "daily_budget_usd": "Daily budget in US dollars",
-    "daily_budget_tokens": "Daily budget in tokens",
-    "due_at": "Due",
-    "on_hold_until": "On hold until",
-    "holds_children": "Holds its sub-issues",
-    "repository_url": "Repository",
-    "reverify_cause": "Needs another run",
-    "source_url": "Link back",
-    "source_id": "Id at its source",
-}
-"""Where a field's label is not its name in words."""
 CHOICES = {"kind", "priority", "status", "automation", "purpose"}
 TEXTS = {"description", "steps", "repro_command", "repro_steps", "repro_links"}
 SHOWN_OF_A_TEXT = 2_000
@@ -39,10 +25,6 @@ class Change:
     new: str
     is_text: bool = False
     is_cut: bool = False
-
-
-def label_of(field: str) -> str:
-    return LABELS.get(field) or words(field)
 
 
 def changes_in(entry: LogEntry, *, whole: bool = False) -> list[Change]:

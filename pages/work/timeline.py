@@ -12,8 +12,9 @@ from holds.models import Held, Hold, Outcome, Update
 from holds.output.models import Chunk
 from leases.models import Lease
 from pages.frame.access import PageRequest
+from pages.frame.wording import label_of
 from pages.work import overlaps
-from pages.work.changes import Change, changes_in, label_of, shown
+from pages.work.changes import Change, changes_in, shown
 from pages.work.outcomes import badge_of
 from tracker.projects import LOGGED_APART
 from workspaces.models import LogEntry, Workspace

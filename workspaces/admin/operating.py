@@ -21,7 +21,11 @@ MOST_ROWS_IN_AN_ACTION = 500
 
 
 def operator(request: HttpRequest, workspace: Workspace) -> Actor:
-    return Actor.server(workspace, f"operator:{request.user.get_username()}")
+    return Actor.server(workspace, operator_name(request))
+
+
+def operator_name(request: HttpRequest) -> str:
+    return f"operator:{request.user.get_username()}"
 
 
 class OperatedAdmin(ReadOnlyAdmin):

@@ -7,11 +7,12 @@ from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm
 from django.db import transaction
 from django.http import HttpRequest
 
+from operations import edit_conflicts
 from operations.admin.forms import explained
 from operations.admin.reading import QuickAdmin
 from operations.refusal import Refusal
-from workspaces import membership, operators, signing_in
-from workspaces.admin.operating import operator
+from workspaces import account_log, membership, operators, signing_in
+from workspaces.admin.operating import operator, operator_name
 from workspaces.models import CURRENT_MEMBER, User
 
 OPEN_ADMIN = ("is_active", "is_staff", "is_superuser")
@@ -47,6 +48,7 @@ class UserForm(UserChangeForm):
         for name in OPEN_ADMIN:
             if name in self.changed_data and not self.cleaned_data[name]:
                 _keep_an_operator(self, name, self.instance)
+        edit_conflicts.show_as_errors(self, {name: self.initial[name] for name in self.columns})
         return super().clean()
 
     def full_clean(self) -> None:
@@ -88,3 +90,26 @@ class UserAdmin(QuickAdmin, auth_admin.UserAdmin):
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         obj.save(update_fields=form.columns.intersection(form.changed_data) if change else None)
+        if change:
+            _log_edit(operator_name(request), obj, form)
+
+    def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> Any:
+        by, before = operator_name(request), self.get_object(request, id)
+        with transaction.atomic(), account_log.passwords_set_by(by):
+            response = super().user_change_password(request, id, form_url)
+            user = self.get_object(request, id)
+            if before and user and before.has_usable_password() > user.has_usable_password():
+                account_log.record(by, user, "member.password_removed")
+        return response
+
+
+def _log_edit(by: str, user: User, form: UserForm) -> None:
+    """A deactivation is logged with all that it ends."""
+    old = {name: form.initial[name] for name in form.changed_data if name in form.columns}
+    if "username" in old and (was := old.pop("username")) != user.username:
+        account_log.record(by, user, "member.renamed", old=was, new=user.username)
+    if not old.pop("is_active", True) and user.is_active:
+        account_log.record(by, user, "member.reactivated")
+    changes = [{"field": name, "old": was, "new": getattr(user, name)} for name, was in old.items()]
+    if changes := [change for change in changes if change["old"] != change["new"]]:
+        account_log.record(by, user, "member.edited", changes=changes)
