@@ -4,10 +4,12 @@ from collections import Counter
 from datetime import timedelta
 from typing import Any
 
+from django import forms
+from django.contrib import messages
 from django.db.models import Count, Max, Q, QuerySet
 from django.http import HttpResponse
-from django.shortcuts import render
-from django.urls import path
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
 from django.utils import timezone
 
 from claims.models import Claim
@@ -17,8 +19,8 @@ from inbox.digest.outcomes import Period
 from inbox.digest.targets import deleted_among
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
-from pages.frame.actions import act, act_on_selected, action, posted
-from pages.frame.forms import member_names
+from pages.frame.actions import act, act_on_selected, action
+from pages.frame.forms import OperationForm, form_page, member_names
 from pages.frame.listing import Filter, Listing
 from pages.settings.keys import visible_keys
 from pages.work.budget_form import BudgetForm
@@ -26,13 +28,21 @@ from pages.work.holds import live_leases, visible_claims
 from pages.work.outcomes import badge_of
 from workspaces.actors import Actor
 from workspaces.api.agents import update_agent
-from workspaces.budgets import BUDGETS
 from workspaces.lookups import find_agent
 from workspaces.models import Agent, Role
 
 ROWS_SHOWN = 20
 RECORD_COVERS = timedelta(days=7)
 STATES = [("enabled", "Enabled"), ("disabled", "Disabled")]
+
+
+class CapForm(OperationForm):
+    max_leases = forms.IntegerField(
+        label="Its own lease cap",
+        required=False,
+        min_value=0,
+        help_text="Empty for the workspace's. At 0 it is granted nothing new.",
+    )
 
 
 def looks_after(actor: Actor, agent: Agent) -> bool:
@@ -97,7 +107,8 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
         ),
         "keys": visible_keys(request.actor).filter(agent=agent, revoked_at=None).order_by("pk"),
         "is_ours": looks_after(request.actor, agent),
-        "budget_form": BudgetForm(request, bound=False, initial=vars(agent)),
+        "cap_form": CapForm(request, editing=agent, bound=False),
+        "budget_form": BudgetForm(request, editing=agent, bound=False),
     }
     return render(request, "agents/agent.html", context)
 
@@ -114,14 +125,24 @@ def switch(request: PageRequest) -> HttpResponse:
 
 @action
 def cap(request: PageRequest, name: str) -> HttpResponse:
-    arguments = {"name": name, "max_leases": request.POST.get("max_leases") or None}
-    return act(request, update_agent, arguments, "Lease cap saved.")
+    return _set_limits(request, name, CapForm, "Lease cap")
 
 
 @action
 def budget(request: PageRequest, name: str) -> HttpResponse:
-    limits = {field: typed or None for field, typed in posted(request, *BUDGETS).items()}
-    return act(request, update_agent, {"name": name, **limits}, "Budget saved.")
+    return _set_limits(request, name, BudgetForm, "Budget")
+
+
+def _set_limits(
+    request: PageRequest, name: str, form_class: type[OperationForm], what: str
+) -> HttpResponse:
+    """A refused form comes back on a page of its own, with what was typed."""
+    agent = find_agent(request.actor, name)
+    form, address = form_class(request, editing=agent), reverse("agent", args=[agent.name])
+    if form.submit(update_agent, name=agent.name):
+        messages.success(request, f"{what} saved.")
+        return redirect(address)
+    return form_page(request, "form.html", form, heading=f"{what} of {agent}", cancel=address)
 
 
 urlpatterns = [

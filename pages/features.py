@@ -72,7 +72,7 @@ def new(request: PageRequest, key: str) -> HttpResponse:
 def edit(request: PageRequest, key: str, number: int) -> HttpResponse:
     project = find_project(request.actor, key.upper())
     feature = get_object_or_404(project.features, pk=number)
-    form = FeatureForm(request, editing={"name": feature.name, "description": feature.description})
+    form = FeatureForm(request, editing=feature)
     address = reverse("features", args=[project.key])
     if form.submit(update_feature, feature_id=number):
         messages.success(request, "Saved.")

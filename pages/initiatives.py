@@ -1,5 +1,7 @@
 """Initiatives, and each one's Flow."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.db.models import Prefetch, prefetch_related_objects
 from django.http import HttpResponse
@@ -22,6 +24,9 @@ class InitiativeForm(forms.OperationForm):
     name = forms.Line()
     description = forms.Paragraphs(help_text="Markdown.")
     projects = forms.Words()
+
+    def values_of(self, row: Initiative) -> dict[str, Any]:
+        return {"name": row.name, "description": row.description, "projects": row.project_keys}
 
     def set_up(self) -> None:
         active = self.request.workspace.projects.filter(status=Project.Status.ACTIVE)
@@ -75,8 +80,7 @@ def new_initiative(request: PageRequest) -> HttpResponse:
 def edit_initiative(request: PageRequest, number: int) -> HttpResponse:
     update_initiative.permission(request.actor)
     initiative = _find(request, number)
-    current = {"name": initiative.name, "description": initiative.description}
-    form = InitiativeForm(request, editing=current | {"projects": initiative.project_keys})
+    form = InitiativeForm(request, editing=initiative)
     if form.submit(update_initiative, initiative_id=number):
         messages.success(request, "Saved the initiative.")
         return redirect("initiative", number)

@@ -22,7 +22,7 @@ class IssueForm(forms.OperationForm):
     kind = forms.Choice(choices=Issue.Kind.choices, required=False)
     priority = forms.Choice(choices=[("", "None"), *Priority.choices], required=False)
     assignee = forms.Choice(required=False, help_text="Any agent puts it in the inbox.")
-    labels = forms.Words(help_text="With commas between them.")
+    labels = forms.Words(help_text='With commas between them. Quote one that has a comma: "a, b".')
     feature = forms.Line(required=False, help_text="A new name makes a feature.")
     due_at = Due()
     blocked_by = forms.Words(help_text="Refs of issues to finish first, such as WEB-3, WEB-7.")
@@ -66,8 +66,7 @@ def new_issue(request: PageRequest) -> HttpResponse:
 @page
 def edit_issue(request: PageRequest, ref: str) -> HttpResponse:
     issue = find(request.actor, Issue, ref.upper())
-    current = {name: getattr(issue, name) for name in IssueForm.base_fields}
-    form = IssueForm(request, editing=current | {"feature": str(issue.feature or "")})
+    form = IssueForm(request, editing=issue)
     if form.submit(update_issue, ref=issue.ref):
         messages.success(request, f"Saved {issue.ref}.")
         return redirect("issue", issue.ref)

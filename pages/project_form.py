@@ -1,5 +1,7 @@
 """Creating and editing a project."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.forms import BooleanField
 from django.http import HttpResponse
@@ -40,6 +42,9 @@ class ProjectForm(BudgetForm):
         label="Agents send the paths and line numbers that they change, to foresee conflicts",
     )
 
+    def values_of(self, row: Any) -> dict[str, Any]:
+        return super().values_of(row) | {"lead": str(row.lead or "")}
+
     def set_up(self) -> None:
         names = {*forms.member_names(self.request.workspace), self.initial.get("lead", "")} - {""}
         self.offer("lead", [("", "Nobody"), *((name, name) for name in sorted(names))])
@@ -67,8 +72,7 @@ def new_project(request: PageRequest) -> HttpResponse:
 def edit_project(request: PageRequest, key: str) -> HttpResponse:
     project = find_project(request.actor, key.upper())
     check_manages(request.actor, project, "edit it")
-    current = {name: getattr(project, name) for name in ProjectForm.base_fields}
-    form = ProjectForm(request, editing=current | {"lead": str(project.lead or "")})
+    form = ProjectForm(request, editing=project)
     if form.submit(update_project, project=project.key):
         messages.success(request, f"Saved {project.key}.")
         return redirect("project", project.key)

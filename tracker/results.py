@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from operations.bulk import insert_rows
 from operations.text import head_and_tail
-from tracker import commit_order, feed, issues, verdicts
+from tracker import commit_order, feed, history, issues, verdicts
 from tracker.branches import branch_name
 from tracker.editing import Columns
 from tracker.models import Case, Change, Issue, Project, Result
@@ -52,7 +52,7 @@ def store(actor: Actor, project: Project, results: Sequence[Result], now: dateti
 
     flagged = [result for result in results if result.case.needs_reverify]
     verified = {result.case_id for result in flagged if verifies(result, project)}
-    Case.objects.filter(pk__in=verified).update(reverify_cause="")
+    history.set_column(actor, Case.objects.filter(pk__in=verified), "reverify_cause", "", now)
 
     bugs = {failure.bug_id for failure in failures if failure.bug_id}
     new = [failure for failure in failures if failure.triaged_at is None]

@@ -88,8 +88,7 @@ def new(request: PageRequest) -> HttpResponse:
 @page
 def edit(request: PageRequest, ref: str) -> HttpResponse:
     case = find(request.actor, Case, ref.upper())
-    current = {name: getattr(case, name) or "" for name in CaseForm.base_fields}
-    form, address = CaseForm(request, editing=current), reverse("case", args=[case.ref])
+    form, address = CaseForm(request, editing=case), reverse("case", args=[case.ref])
     if form.submit(update_case, ref=case.ref):
         messages.success(request, "Saved.")
         return redirect(address)

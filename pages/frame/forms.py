@@ -5,13 +5,16 @@ from datetime import datetime
 from typing import IO, Any
 
 from django import forms
+from django.db.models import Model
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from inbox.locking import locked
+from operations.edit_conflicts import CHANGED_MEANWHILE, find_conflicts
 from operations.operation import Operation
 from operations.refusal import Refusal
-from operations.runner import perform
+from operations.runner import guarded, perform
 from pages.frame.access import PageRequest
 from pages.frame.wording import in_plain_words, labelled
 from workspaces.models import CURRENT_MEMBER, Workspace
@@ -20,22 +23,26 @@ from workspaces.models import CURRENT_MEMBER, Workspace
 class OperationForm(forms.Form):
     """Its fields are named as the operation's arguments are.
 
-    With `editing`, each field carries the value that the person was shown, and only those that
-    they changed are sent. So what an agent changed meanwhile stands.
+    When it is `editing` a row, each field carries the value that the person was shown, and only
+    those that they changed are sent. So what someone changed meanwhile stands, and if both changed
+    one field the form comes back with both versions.
     """
 
-    def __init__(
-        self, request: PageRequest, editing: dict[str, Any] | None = None, **options: Any
-    ) -> None:
+    def __init__(self, request: PageRequest, editing: Model | None = None, **options: Any) -> None:
         if options.pop("bound", request.method == "POST"):
             options |= {"data": request.POST, "files": request.FILES}
-        options.setdefault("initial", editing)
+        options.setdefault("initial", editing and self.values_of(editing))
         super().__init__(**options)
-        self.request = request
+        self.request, self.editing = request, editing
+        self.conflicts: dict[str, str] = {}
         self.is_edit = editing is not None
         self.set_up()
         for field in self.fields.values():
             field.show_hidden_initial = self.is_edit
+
+    def values_of(self, row: Any) -> dict[str, Any]:
+        """What the fields show of the row that is edited."""
+        return {name: getattr(row, name) for name in self.base_fields}
 
     def set_up(self) -> None:
         """For subclasses: fill in choices, add or drop fields."""
@@ -49,6 +56,8 @@ class OperationForm(forms.Form):
         """The operation's reply; or None if nothing was posted, or the form now shows why not."""
         if not self.is_valid():
             return None
+        if self.is_edit:
+            op = guarded(op, lambda *_: self._refuse_conflicts())
         try:
             return perform(op, self.request.actor, self._arguments(op) | fixed, file)
         except Refusal as refusal:
@@ -56,6 +65,16 @@ class OperationForm(forms.Form):
                 raise
             self._show(refusal)
             return None
+
+    def _refuse_conflicts(self) -> None:
+        """The row stays locked until the edit is stored, so no other can come between."""
+        assert self.editing
+        rows = type(self.editing)._default_manager.filter(pk=self.editing.pk)
+        for row in locked(rows):
+            self.conflicts = find_conflicts(self, self.values_of(row))
+        if self.conflicts:
+            errors = {name: [CHANGED_MEANWHILE] for name in self.conflicts}
+            raise Refusal("conflict", CHANGED_MEANWHILE, errors=errors)
 
     def _arguments(self, op: Operation) -> dict[str, Any]:
         known, arguments = op.validator.fields, {}
@@ -103,26 +122,36 @@ class Paragraphs(forms.CharField):
 
 
 class Words(forms.Field):
-    """A list, typed with commas between its items."""
+    """A list, typed with commas between its items. One that has a comma stands in quotes."""
 
-    separator = ", "
+    ITEM = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?=,|$)|([^,]+)')
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"required": False, **options})
 
     def prepare_value(self, value: Any) -> Any:
-        return self.separator.join(value) if isinstance(value, list) else value
+        return ", ".join(map(self._quoted, value)) if isinstance(value, list) else value
 
     def to_python(self, value: Any) -> list[str]:
-        items = (value or "").split(self.separator.strip(" "))
+        found = self.ITEM.findall(value or "")
+        items = (quoted.replace('""', '"') or plain for quoted, plain in found)
         return [item.strip() for item in items if item.strip()]
+
+    def _quoted(self, item: str) -> str:
+        needs_quotes = "," in item or item.startswith('"')
+        return '"{}"'.format(item.replace('"', '""')) if needs_quotes else item
 
 
 class Lines(Words):
     """A list, typed with one item a line."""
 
-    separator = "\n"
     widget = forms.Textarea({"rows": 3})
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def to_python(self, value: Any) -> list[str]:
+        return [line.strip() for line in (value or "").split("\n") if line.strip()]
 
 
 class Moment(forms.DateTimeField):

@@ -44,10 +44,9 @@ class SettingsForm(BudgetForm):
 
 @page
 def general(request: PageRequest) -> HttpResponse:
-    current = {name: getattr(request.workspace, name) for name in SettingsForm.base_fields}
     if request.method == "POST":
         update_settings.permission(request.actor)
-    form = SettingsForm(request, editing=current)
+    form = SettingsForm(request, editing=request.workspace)
     if form.submit(update_settings):
         messages.success(request, "Settings saved.")
         return redirect("settings")

@@ -60,8 +60,7 @@ def new(request: PageRequest) -> HttpResponse:
 @page
 def edit(request: PageRequest, number: int) -> HttpResponse:
     webhook, address = _find(request, number), reverse("webhook", args=[number])
-    current = {name: getattr(webhook, name) for name in WebhookForm.base_fields}
-    form = WebhookForm(request, editing=current)
+    form = WebhookForm(request, editing=webhook)
     if form.submit(api.update_webhook, webhook_id=number):
         messages.success(request, "Saved.")
         return redirect(address)

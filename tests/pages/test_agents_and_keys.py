@@ -96,7 +96,7 @@ def test_disabling_ends_holds_and_the_cap_applies(ana, boss, alpha):
     ana.post("/agents/-/switch", {"name": "alpha"})
     ana.post("/agents/alpha/cap", {"max_leases": 0})
     alpha.refused("too_many_leases").claim_task(task_id=task_id)
-    ana.post("/agents/alpha/cap", {"max_leases": ""})
+    ana.post("/agents/alpha/cap", {"max_leases": "", "initial-max_leases": 0})
     assert alpha.claim_task(task_id=task_id)["lease"]
 
 

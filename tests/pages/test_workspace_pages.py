@@ -1,14 +1,21 @@
 """What holds for every page of settings, agents and testing."""
 
 import pytest
+from django.utils import timezone
 
+from pages.frame.listing import PAGE_SIZE
 from tests.pages.full_workspace import EMPTY_PAGES, FORMS, fill
 from tests.pages.looking import accessibility_faults, queries_for, scrolls_sideways
+from workspaces import log
+from workspaces.actors import Actor
 
 
 def test_every_page_opens_empty_and_asks_no_more_for_more_rows(ana, boss, alpha):
     assert all(queries_for(ana, path) for path in EMPTY_PAGES.values())
     pages = fill(boss, alpha)
+    # A list is counted only once it is over a page long, which the Logs soon are.
+    entries = {f"bug:WEB-{number}": {} for number in range(PAGE_SIZE)}
+    log.record_each(Actor.server(boss.agent.workspace), "task.pinned", entries, timezone.now())
     few = {name: queries_for(ana, path) for name, path in pages.items()}
     fill(boss, alpha, "B")
     assert {name: queries_for(ana, path) for name, path in pages.items()} == few
