@@ -35,19 +35,12 @@ def ana(boss, signed_in):
 
 # Not for the whole session: Playwright's event loop would be in the way of other tests' own.
 @pytest.fixture(scope="package")
-def playwright_driver(django_db_setup):
+def chromium(chromium_path, django_db_setup):
     with sync_playwright() as playwright:
-        yield playwright
+        browser = playwright.chromium.launch(executable_path=chromium_path, args=["--disable-gpu"])
+        yield browser
+        browser.close()
         connections.close_all()
-
-
-@pytest.fixture(scope="package")
-def chromium(chromium_path, playwright_driver):
-    browser = playwright_driver.chromium.launch(
-        executable_path=chromium_path, args=["--disable-gpu"]
-    )
-    yield browser
-    browser.close()
 
 
 @pytest.fixture
