@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
 from django.dispatch import receiver
 from django.utils import timezone
 
-from holds.models import Cause, HoldQuerySet
+from holds.models import Cause
 from inbox.locking import lock_task
 from leases import endings
 from leases.models import Lease
@@ -26,8 +27,9 @@ def withdraw_leases_out_of_reach(actor: Actor, agent: Agent, reach: Reach, **sig
     _withdraw(actor, leases, Cause.REVOKED, "Its agent's key was revoked.")
 
 
-def _withdraw(actor: Actor, leases: HoldQuerySet[Lease], cause: Cause, reason: str = "") -> None:
+def _withdraw(actor: Actor, leases: QuerySet[Lease], cause: Cause, reason: str = "") -> None:
     for task_id in leases.filter(ended_at=None).order_by("target").values_list("target", flat=True):
         task, now = lock_task(actor.workspace.pk, task_id), timezone.now()
-        if task and (lease := leases.in_force(now).filter(target=task_id).first()):
+        in_force = Lease.objects.in_force(now) & leases
+        if task and (lease := in_force.filter(target=task_id).first()):
             endings.withdraw(actor, task, lease, cause, now, reason)

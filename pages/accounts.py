@@ -7,7 +7,7 @@ from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.views import LoginView, LogoutView
 from django.db import IntegrityError
 from django.dispatch import receiver
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import rotate_token
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -114,7 +114,7 @@ def switch_workspace(request: PageRequest) -> HttpResponse:
     for member in request.memberships:
         if member.workspace.slug == request.POST.get("workspace"):
             _enter(request, member)
-            return redirect(local_address(request, request.POST.get("next", "")))
+            return HttpResponseRedirect(local_address(request, request.POST.get("next", "")))
     raise Http404
 
 

@@ -38,6 +38,7 @@ def project_list(request: PageRequest) -> HttpResponse:
         request,
         workspace.projects.defer("description").select_related("lead__user"),
         search=["key", "name"],
+        names=["key"],
         filters=[
             Filter("status", "Status", Project.Status.choices, default=Project.Status.ACTIVE),
             Filter("lead", "Lead", leads, "lead__user__username"),

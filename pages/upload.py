@@ -148,6 +148,10 @@ def _reworded(outcome: dict[str, Any]) -> dict[str, Any]:
     rows = outcome.get("preview", ())
     return outcome | {
         "warnings": [in_plain_words(warning) for warning in outcome["warnings"]],
+        "left_out": [
+            each | {"reason": in_plain_words(each["reason"])}
+            for each in outcome.get("left_out", ())
+        ],
         "preview": [row | {"changed": list(map(label_of, row["changed"]))} for row in rows],
     }
 

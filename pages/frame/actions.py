@@ -4,18 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import redirect
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from operations.operation import Operation
 from operations.refusal import Refusal
 from operations.runner import guarded, perform
 from pages.frame import seen
-from pages.frame.access import PageRequest, page
+from pages.frame.access import PageRequest, local_address, page
+from pages.frame.listing import MOST_SELECTED
+from pages.frame.unsent import CAME_FROM
+from pages.frame.wording import why
 
-MOST_SELECTED = 100
 REFUSALS_NAMED = 3
 TYPED = ("answer", "note", "reason", "text")
 
@@ -26,9 +27,8 @@ def action(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseB
 
 
 def back(request: PageRequest) -> HttpResponse:
-    came_from = request.headers.get("Referer", "")
-    is_ours = url_has_allowed_host_and_scheme(came_from, {request.get_host()})
-    return redirect(came_from if is_ours else "/board")
+    came_from = request.POST.get(CAME_FROM) or request.headers.get("Referer", "")
+    return HttpResponseRedirect(local_address(request, came_from))
 
 
 def posted(request: PageRequest, *names: str) -> dict[str, str]:
@@ -54,7 +54,7 @@ def act(
         if refusal.code == "forbidden":
             _give_back_words(request)
             raise
-        messages.error(request, refusal.detail)
+        messages.error(request, why(refusal))
         _give_back_words(request)
         return back(request)
     messages.success(request, done)
@@ -67,14 +67,14 @@ def act_on_selected(
     """Run `op` for each ticked row, passed as `name`. A refused row does not stop the others."""
     selected = list(dict.fromkeys(request.POST.getlist("selected")))
     if not 0 < len(selected) <= MOST_SELECTED:
-        messages.error(request, f"Select between 1 and {MOST_SELECTED} rows.")
+        messages.error(request, f"Select between 1 and {MOST_SELECTED:,} rows.")
         return back(request)
     refused = []
     for value in selected:
         try:
             _take_effect(request, op, {**arguments, name: value}, "That was done already.")
         except Refusal as refusal:
-            refused.append(f"{value[:64]}: {refusal.detail}")
+            refused.append(f"{value[:64]}: {why(refusal)}")
     if worked := len(selected) - len(refused):
         messages.success(request, f"{done}: {worked} of {len(selected)}.")
     if refused:

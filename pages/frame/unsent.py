@@ -20,7 +20,7 @@ SENT_AS = "sent_as"
 """The member whose page a form was on. The page's script adds it to each."""
 CAME_FROM = "came_from"
 CARRIED = "unsent."
-NOT_TYPED = ("csrfmiddlewaretoken", SENT_AS, CAME_FROM, "selected")
+NOT_TYPED = ("csrfmiddlewaretoken", SENT_AS, CAME_FROM, "selected", "seen")
 
 
 @dataclass(frozen=True)
