@@ -22,6 +22,7 @@ from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action
 from pages.frame.forms import OperationForm, form_page, member_names
 from pages.frame.listing import Filter, Listing
+from pages.settings.consequences import explain_keys
 from pages.settings.keys import visible_keys
 from pages.work.budget_form import BudgetForm
 from pages.work.holds import live_leases, visible_claims
@@ -92,6 +93,8 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
     overdue = list(leases.filter(ended_at=None, expires_at__lte=now))
     earlier = [*(overdue if history.number == 1 else []), *history.rows]
     assigned = pool.ranked(request.workspace, pool.Filter(agent_id=agent.pk), now)
+    keys = list(visible_keys(request.actor).filter(agent=agent, revoked_at=None).order_by("pk"))
+    explain_keys(keys)
     context = {
         "agent": agent,
         "called": agent.keys.aggregate(at=Max("last_used_at"))["at"],
@@ -105,7 +108,7 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
         "deleted": deleted_among(
             request.workspace, {it.target for it in (*earlier, *ended_claims)}
         ),
-        "keys": visible_keys(request.actor).filter(agent=agent, revoked_at=None).order_by("pk"),
+        "keys": keys,
         "is_ours": looks_after(request.actor, agent),
         "cap_form": CapForm(request, editing=agent, bound=False),
         "budget_form": BudgetForm(request, editing=agent, bound=False),

@@ -111,6 +111,7 @@ if (bar) {
   on("live:refreshed", followTheList);
   document.addEventListener("submit", (event) => {
     sent = !event.defaultPrevented && new FormData(event.target).has("selected");
+    if (sent) bar.querySelector("output").value = `Working on ${ticked.size}…`;
   });
   addEventListener("pagehide", () => save(sent));
   addEventListener("pageshow", ({ persisted }) => persisted && restore());

@@ -17,7 +17,7 @@ MOST_WORDS = 8
 LAST_PAGE = 100_000
 MOST_COUNTED = 999
 MOST_IN_A_TOTAL = 5_000
-MOST_SELECTED = 1_000
+MOST_SELECTED = 500
 WHOLE_LIST = "Dibs-Whole-List"
 """The header with which "select all that match" asks for one page of `MOST_SELECTED` rows."""
 OWN_PARAMETERS = ("q", "sort", "page", "view")

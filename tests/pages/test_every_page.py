@@ -25,7 +25,9 @@ def test_every_page_is_accessible_and_fits_a_phone(boss, clock, browse):
 
 
 @pytest.mark.slow
-def test_no_pages_query_count_grows_with_its_rows(clock, ana, boss):
+def test_no_pages_query_count_grows_with_its_rows(clock, ana, boss, monkeypatch):
+    # A list is counted once it has a second page, so keep both days' holds on the first.
+    monkeypatch.setattr("pages.holds.HOLDS_SHOWN", 100)
     paths = busy_day(boss, clock).values()
     before = {path: queries_for(ana, path) for path in paths}
     busy_day(boss, clock, prefix="Q")
@@ -67,4 +69,4 @@ def test_an_address_that_names_nothing_is_a_not_found_page(ana, path):
 @pytest.mark.parametrize("zone", ["Mars/Olympus", "../etc", "Europe", "", "%00"])
 def test_an_unknown_time_zone_means_utc(clock, ana, zone):
     ana.cookies["dibs_zone"] = zone
-    assert "Created · 4 Mar, 09:00" in text_of(ana.get("/projects/WEB"))
+    assert "Created by boss · 4 Mar, 09:00" in text_of(ana.get("/projects/WEB"))

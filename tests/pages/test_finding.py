@@ -1,9 +1,14 @@
 """A list shows what its link meant, or says why not."""
 
+import html
+import re
+from urllib.parse import urljoin
+
 import pytest
 from playwright.sync_api import expect
 
 from pages.frame import listing
+from tests.pages.busy_day import busy_day
 from tests.pages.looking import text_of
 from tests.pages.test_lists import listed
 from tests.support.factories import MemberFactory, make_api
@@ -71,7 +76,7 @@ def test_an_unknown_choice_matches_nothing_and_is_named(ana, boss, path):
     boss.pool_issue()
     boss.create_case(project="WEB", title="Pays")
     assert listed(ana, f"{path}?project=NOPE") == []
-    assert "asks for project “NOPE”" in text_of(ana.get(f"{path}?project=NOPE"))
+    assert "sets Project to “NOPE”" in text_of(ana.get(f"{path}?project=NOPE"))
 
 
 def test_an_unknown_filter_or_order_is_named(ana, boss):
@@ -110,3 +115,16 @@ def test_one_persons_link_opens_the_same_list_for_another(team, side):
     ana.get_by_role("button", name="Switch to Side").click()
     expect(ana.get_by_role("link", name="Theirs")).to_be_visible()
     assert ana.url == sharer.url
+
+
+@pytest.mark.slow
+@pytest.mark.only_on("sqlite")
+def test_every_link_of_our_own_is_understood(clock, ana, boss):
+    links = {
+        urljoin(path, html.unescape(link))
+        for path in busy_day(boss, clock).values()
+        for link in re.findall(r'href="([/?][^"]*=[^"]*)"', ana.get(path).text)
+    }
+    assert len(links) > 20
+    lost = re.compile("is not applied|is not a choice here")
+    assert [link for link in links if lost.search(ana.get(link).getvalue().decode())] == []
