@@ -21,6 +21,8 @@ SECTIONS = {
     "expired": ("Expired", "gray"),
     "done": ("Done", "green"),
 }
+WITH_NOTES = ("completed", "failed", "expired", "in_review", "parked")
+"""The kinds of row whose text is all that a holder noted, of which the last is shown."""
 
 
 class PeriodForm(OperationForm):
@@ -46,11 +48,9 @@ def digest(request: PageRequest) -> HttpResponse:
     only, number = _chosen_list(request)
     rows = {"limit": MAX_ROWS, "offset": (number - 1) * MAX_ROWS} if only else {}
     if reply := form.submit(get_digest, **period, **rows):
-        context |= _shown(reply)
+        context |= {**_shown(reply), "with_notes": WITH_NOTES}
         if only:
-            total = reply["totals"].get(only, reply["landed_count"])
-            context["only"] = only
-            context["pages"] = {"number": number, "has_next": number * MAX_ROWS < total}
+            context |= {"only": only, "pages": _pager(reply, only, number)}
     return render(request, "digest/digest.html", context, status=200 if reply else 400)
 
 
@@ -59,6 +59,13 @@ def _chosen_list(request: PageRequest) -> tuple[str, int]:
     only, number = request.GET.get("only", ""), request.GET.get("page", "")[:6]
     is_known = only in (*SECTIONS, "landed")
     return only if is_known else "", max(int(number), 1) if number.isdecimal() else 1
+
+
+def _pager(reply: dict[str, Any], name: str, number: int) -> dict[str, Any]:
+    total, skipped = reply["totals"].get(name, reply["landed_count"]), (number - 1) * MAX_ROWS
+    last = skipped + len(reply[name])
+    extent = f"{skipped + 1:,}–{last:,} of {total:,}" if reply[name] else f"{total:,} in all"
+    return {"number": number, "has_next": last < total, "total": total, "extent": extent}
 
 
 def _shown(reply: dict[str, Any]) -> dict[str, Any]:

@@ -126,7 +126,8 @@ def _done(period: Period) -> list[QuerySet]:
 def _has_completed_lease(finished_at: str) -> Exists:
     """Work that had both a claim and a lease counts once, by the lease."""
     during = {"ended_at__gte": OuterRef("started_at"), "ended_at__lte": OuterRef(finished_at)}
-    its_own = Hold.objects.filter(BUILDING, issue=OuterRef("issue"), agent=OuterRef("agent"))
+    # Only its own holder can have had a lease on the issue meanwhile.
+    its_own = Hold.objects.filter(BUILDING, issue=OuterRef("issue"))
     return Exists(its_own.filter(outcome=Outcome.COMPLETED, **during))
 
 

@@ -5,11 +5,14 @@ import re
 from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
 from claims.sweep import sweep
 from holds.credit import builders_of
+from holds.models import Hold
 from tests.pages.looking import text_of
 from tests.support.api import Refused
 from tests.support.beat import run_upkeep
@@ -65,6 +68,26 @@ def test_a_late_merge_is_done_once_when_it_is_merged(clock, ana, boss, alpha, en
     assert "Merged late" in text_of(ana.get("/agents/alpha"))
 
 
+def test_an_upgrade_dates_earlier_late_merges_from_the_logs(clock, boss, alpha):
+    for ending in ("release", "complete"):
+        claim = alpha.start_work(target=boss.pool_issue().removeprefix("bug:"))["claim"]
+        alpha.work(claim, ending)
+        clock.advance(hours=1)
+        alpha.work(claim, "merged", commit=ending)
+    counted = boss.get_digest()["done"]
+    Hold.objects.update(merged_late_at=None)
+    import_module("holds.migrations.0006_late_merges").date_late_merges(apps, None)
+    assert boss.get_digest()["done"] == counted and len(counted) == 2
+
+
+def test_a_row_shows_its_holders_last_note(ana, boss, alpha):
+    lease = alpha.claim_task(task_id=boss.pool_issue())["lease"]
+    alpha.update(lease, "heartbeat", note="Looking")
+    alpha.update(lease, "complete", note="Fixed it")
+    for path in ("/digest", "/agents/alpha"):
+        assert "Fixed it" in (shown := text_of(ana.get(path))) and "Looking" not in shown
+
+
 def test_a_lease_and_the_claim_around_it_are_one_piece_of_work(clock, boss, alpha):
     task = boss.pool_issue()
     claim = alpha.start_work(target="WEB-1")["claim"]
@@ -94,6 +117,7 @@ def test_the_digest_pages_through_all_of_a_list(ana, boss, alpha, monkeypatch):
     assert 'href="?only=waiting">Show all 21' in ana.get("/digest").text
     pages = [ana.get(f"/digest?only=waiting&page={number}") for number in (1, 2)]
     assert ["Next" in text_of(page) for page in pages] == [True, False]
+    assert "16–21 of 21" in text_of(pages[1])
     listed = re.findall(r"WEB-\d+", " ".join(map(text_of, pages)))
     assert listed == [f"WEB-{number}" for number in range(21, 0, -1)]
 

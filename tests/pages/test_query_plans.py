@@ -8,6 +8,7 @@ WHOLE_WORKSPACE = [
     f"INDEX {name} (workspace_id=?)"
     for name in ("one_row_per_task", "one_issue_per_ref", "hold_one_grant", "hold_one_latest_claim")
 ]
+WHOLE_HISTORY_OF_AN_AGENT = "INDEX hold_ended_by_agent (agent_id=?)"
 VIEWS = ("", "all", "assigned", "waiting", "blocked", "on_hold", "parents", "parked")
 
 
@@ -27,3 +28,4 @@ def test_no_list_reads_a_whole_workspace(ana, boss):
         for sql, parameters in queries:
             plan = str(cursor.execute(f"EXPLAIN QUERY PLAN {sql}", parameters).fetchall())
             assert not any(scan in plan for scan in WHOLE_WORKSPACE), sql
+            assert WHOLE_HISTORY_OF_AN_AGENT not in plan, sql
