@@ -132,12 +132,11 @@ class Listing:
         """Nothing matches these: without them, a link would show another list than it meant."""
         return [(each, value) for each, value in self.filters if value and not each.accepts(value)]
 
-    @property
-    def ignored(self) -> list[str]:
-        """The parts of the address that mean nothing to this list."""
+    def ignored(self, view: str) -> list[str]:
+        """The parts of the address that mean nothing to this list, which is on the tab `view`."""
         known = {*OWN_PARAMETERS, *(each.name for each, _ in self.filters)}
-        if self._given("sort") != self.sort:
-            known.remove("sort")
+        in_use = {"sort": self.sort, "view": view}
+        known -= {name for name, value in in_use.items() if self._given(name) != value}
         given = ((name, self._given(name)) for name in self.request.GET if name not in known)
         return [f"{name}={value}" for name, value in given if value]
 

@@ -1,13 +1,19 @@
-"""A link names a project but no workspace, and its reader may be in several."""
+"""What a page says when it cannot show just what its link meant."""
 
 from typing import Any
 
 from django import template
 
 from pages.frame.access import PageRequest
+from pages.frame.listing import Listing
 from tracker.models import Project
 
 register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def ignored_by(context: template.Context, listing: Listing) -> list[str]:
+    return listing.ignored(context.get("view") or "")
 
 
 @register.inclusion_tag("parts/other_workspaces.html", takes_context=True)

@@ -82,6 +82,8 @@ def test_an_unknown_choice_matches_nothing_and_is_named(ana, boss, path):
 def test_an_unknown_filter_or_order_is_named(ana, boss):
     boss.pool_issue()
     assert "“state=open”, “sort=odd”" in text_of(ana.get("/issues?state=open&sort=odd"))
+    assert "“view=odd”" in text_of(ana.get("/inbox?view=odd"))
+    assert "not applied" not in text_of(ana.get("/inbox?view=parked"))
     assert "not applied" not in text_of(ana.get("/issues?status=&sort=-title&page=1&q=a"))
 
 
