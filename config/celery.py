@@ -8,7 +8,16 @@ from django.db import close_old_connections
 app = Celery("dibs", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(
-    ["operations", "workspaces.webhooks", "inbox", "leases", "claims", "runners", "hosting"]
+    [
+        "operations",
+        "workspaces.webhooks",
+        "inbox",
+        "leases",
+        "claims",
+        "intake",
+        "runners",
+        "hosting",
+    ]
 )
 app.set_default()
 

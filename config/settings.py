@@ -16,6 +16,7 @@ _public = environment.public_url()
 DIBS_PUBLIC_URL = _public.geturl() if _public else ""
 DIBS_WEBHOOK_NETWORKS = environment.networks("DIBS_WEBHOOK_NETWORKS")
 DIBS_WEBHOOK_SENDERS = 32
+DIBS_GITHUB_SYNCS = 4
 DIBS_TRUSTED_PROXIES = environment.networks("DIBS_TRUSTED_PROXIES", "127.0.0.1 ::1")
 DIBS_RATE_LIMIT = environment.number("DIBS_RATE_LIMIT", 12_000)
 DIBS_KEEP_RESULTS_DAYS = environment.days("DIBS_KEEP_RESULTS_DAYS", 180)
@@ -177,7 +178,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_DEFAULT_QUEUE = "dibs"
 CELERY_TASK_IGNORE_RESULT = True
 # Threads start on demand. Four are left for other jobs however many receivers are slow.
-CELERY_WORKER_CONCURRENCY = DIBS_WEBHOOK_SENDERS + 4
+CELERY_WORKER_CONCURRENCY = DIBS_WEBHOOK_SENDERS + DIBS_GITHUB_SYNCS + 4
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 # The schedule is kept in memory; every job also runs when beat starts.
@@ -189,6 +190,7 @@ CELERY_BEAT_SCHEDULE: dict[str, dict[str, Any]] = {
     "sweep": {"task": "claims.sweep", "schedule": crontab(minute=0)},
     "pool": {"task": "inbox.sample_pool", "schedule": crontab(minute="*/5")},
     "webhooks": {"task": "webhooks.dispatch", "schedule": 2, "options": {"expires": 10}},
+    "github": {"task": "github.poll", "schedule": 5, "options": {"expires": 10}},
     "receipts": {"task": "operations.forget_receipts", "schedule": crontab(minute=30)},
     "prune": {"task": "hosting.prune", "schedule": crontab(minute=45, hour=3)},
 }

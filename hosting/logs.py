@@ -12,6 +12,7 @@ SECRETS = re.compile(
         (
             r"(/join/|/hooks/github/|hooks\.slack\.com/)[^\s\"'?]+",
             r"(\bdibs_)[\w-]{40,}",
+            r"(\bgh[opsur]_|\bgithub_pat_)[\w.-]{10,}",
             r"(\bwhsec_|\bBearer )[\w+/=-]{16,}",
             r"(://[^\s/:@]*:)[^\s/]+(?=@)",
             # PostgreSQL quotes the whole row that broke a constraint.

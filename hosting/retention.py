@@ -85,5 +85,5 @@ def _prune_logs(now: datetime) -> None:
 
 def _prune_deliveries(before: datetime) -> None:
     delete_in_batches(Delivery.objects.filter(created_at__lt=before))
-    # One with a subject is what keeps a merge or a deploy from counting twice.
+    # One with a subject is what keeps a deploy from counting twice.
     delete_in_batches(GitHubDelivery.objects.filter(received_at__lt=before, subject=""))

@@ -28,7 +28,7 @@ def tell_of_comments(
 ) -> None:
     """`said` is by subject, all of one kind. `own` is the holds of whoever wrote them."""
     for subject, hold in _listeners(said, now, ~own if own else Q()):
-        for comment in said[subject]:
+        for comment in (each for each in said[subject] if not each.outsider):
             kind = Message.Kind.QUESTION if comment.question else Message.Kind.COMMENT
             about = {"author": comment.author, "target": subject.ref}
             messages.post(

@@ -42,6 +42,8 @@ class Operation:
     status: int = 200
     upload: bool = False
     """The request's body is a file, passed as `file`. The function opens its own transactions."""
+    waits_outside: bool = False
+    """It waits for another server, so it opens its own transactions, and has its own threads."""
     prepare: Callable[[Any], None] | None = None
     """Runs first, outside the operation's transaction."""
     had_effect: Callable[[Any], bool] | None = None
@@ -50,6 +52,10 @@ class Operation:
     @property
     def writes(self) -> bool:
         return self.method != "GET"
+
+    @property
+    def opens_transactions(self) -> bool:
+        return self.upload or self.waits_outside
 
     @cached_property
     def path_parameters(self) -> list[str]:

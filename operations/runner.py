@@ -79,12 +79,12 @@ def _write(op: Operation, actor: Caller, arguments: Arguments, request: Request 
             request.keep(reply)
         return reply
 
-    return answer_and_keep() if op.upload else in_transaction(answer_and_keep)
+    return answer_and_keep() if op.opens_transactions else in_transaction(answer_and_keep)
 
 
 def _write_once(op: Operation, actor: Caller, arguments: Arguments, request: Request) -> Any:
     """A repeat is rare, so it is found out when its receipt clashes, and is then rolled back."""
-    if op.upload and (earlier := request.earlier_reply()) is not None:
+    if op.opens_transactions and (earlier := request.earlier_reply()) is not None:
         return earlier
     try:
         reply = _write(op, actor, arguments, request)

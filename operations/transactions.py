@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable
 from typing import TypeVar
 
-from django.db import OperationalError, transaction
+from django.db import OperationalError, close_old_connections, connection, transaction
 
 from operations import sql
 
@@ -28,6 +28,12 @@ def in_transaction(work: Callable[[], T]) -> T:
         time.sleep(random.uniform(0, min(0.005 * 2**attempt, 0.5)))
     with transaction.atomic():
         return work()
+
+
+def return_connection() -> None:
+    """To the pool, before waiting for something else."""
+    if not connection.in_atomic_block:
+        close_old_connections()
 
 
 def pass_gate(name: str, number: int, *, alone: bool = False) -> None:

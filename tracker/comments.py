@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from inbox import news
 from tracker.models import Case, Comment, Issue, Project
+from tracker.permissions import speaks_for_a_person
 from workspaces.actors import Actor
 from workspaces.models import Workspace
 
@@ -25,6 +26,7 @@ def add(
     session_id: str = "",
     question: bool = False,
     awaits_answer: bool = False,
+    outsider: bool = False,
 ) -> Comment:
     """Write a comment, and tell the target's other holders. The caller holds the target's locks."""
     comment = Comment.objects.create(
@@ -34,6 +36,7 @@ def add(
         created_at=now,
         question=question,
         awaits_answer=awaits_answer,
+        outsider=outsider,
     )
     session = Q(session_id=session_id) if session_id else Q()
     own = Q(session, agent=actor.agent) if actor.agent else None
@@ -43,6 +46,12 @@ def add(
 
 def thread_of(target: Issue | Case | Project) -> QuerySet[Comment]:
     return Comment.objects.filter(**_place(target))
+
+
+def shown_to(actor: Actor, project: Project) -> QuerySet[Comment]:
+    """Anyone can comment on a public repository, and an agent may do what it reads."""
+    everything = Comment.objects.all()
+    return everything if speaks_for_a_person(actor, project) else everything.filter(outsider=False)
 
 
 def open_questions(workspace: Workspace) -> QuerySet[Comment]:
@@ -58,14 +67,14 @@ def open_questions(workspace: Workspace) -> QuerySet[Comment]:
 
 def for_holder(target: Issue | Case | Project) -> dict[str, Any]:
     """`comments` and `comment_count`, as a task or a claim's start has them."""
-    count = thread_of(target).count()
+    count = thread_of(target).filter(outsider=False).count()
     return {"comments": newest(thread_of(target)) if count else [], "comment_count": count}
 
 
 def newest(thread: QuerySet[Comment]) -> list[Comment]:
     """Oldest first. Long ones are shortened, so they must not be saved."""
     kept, room = [], MOST_CHARACTERS
-    for comment in thread.reverse()[:MOST_COMMENTS]:
+    for comment in thread.filter(outsider=False).reverse()[:MOST_COMMENTS]:
         if len(comment.text) > LONGEST_COMMENT:
             comment.text = comment.text[: LONGEST_COMMENT - 1] + "…"
         room -= len(comment.text)

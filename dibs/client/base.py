@@ -77,7 +77,7 @@ class BaseClient:
             path,
             None if in_query else body,
             headers=headers,
-            extra_time=waiting_time(arguments),
+            extra_time=UPLOAD_TIME if operation == "sync_github" else waiting_time(arguments),
         )
 
     def upload(

@@ -5,6 +5,7 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,6 +13,7 @@ from dibs import files, tool_sets
 from dibs.client import DibsError
 from dibs.client.logins import find_login, setting
 from dibs.commands.base import ERROR, Invocation, client_command
+from dibs.commands.github import connect_github, github_options
 from dibs.commands.output import say
 from dibs.connect.editors import EDITORS, FORWARDED, dibs_program
 from dibs.plugin import upstream
@@ -23,13 +25,24 @@ editor_argument = click.argument("client", type=click.Choice(list(EDITORS)))
 
 
 @client_command()
-@editor_argument
-@click.option("--undo", is_flag=True, help="Take Dibs out of the settings again.")
-def connect(this: Invocation, client: str, undo: bool) -> None:
-    """Add Dibs's MCP server and hooks to an editor's settings in this repository.
+@click.argument("client", type=click.Choice([*EDITORS, "github"]))
+@click.option("--undo", is_flag=True, help="Disconnect it again.")
+@github_options
+def connect(this: Invocation, client: str, undo: bool, **for_github: Any) -> None:
+    """Connect an editor in this repository to Dibs, or a project to this repository on GitHub.
 
-    The rest of the settings is kept as it is, and no key is written.
+    An editor's settings get Dibs's MCP server and hooks. The rest of them is kept as it is, and
+    no key is written. GitHub needs a token, from GH_TOKEN, a pipe or a prompt.
     """
+    if client == "github":
+        connect_github(this, undo, **for_github)
+    elif any(for_github.values()):
+        raise click.UsageError(f"{client} takes only --undo. The other options are for github.")
+    else:
+        _connect_editor(this, client, undo)
+
+
+def _connect_editor(this: Invocation, client: str, undo: bool) -> None:
     from dibs.connect.settings import Settings
 
     editor, program = EDITORS[client], dibs_program()

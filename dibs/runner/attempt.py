@@ -10,6 +10,7 @@ from dibs.client.branch_reports import branch_of
 from dibs.client.errors import is_passing
 from dibs.client.redaction import known_secrets, redact
 from dibs.client.resuming import through_outage
+from dibs.log_limits import OUTPUT_FOLLOWS
 from dibs.plugin import footprints, ledger
 from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
@@ -256,7 +257,7 @@ class Attempt:
         note = self._in_words(outcome)
         output = self._steps.last_output if outcome.result == "failed" else self._output_to_show
         if output:
-            note += f"\n\nIts output ended with:\n{output}"
+            note += f"\n\n{OUTPUT_FOLLOWS}\n{output}"
         summary = redact(self._steps.transcript.summary, self._secrets)
         if outcome.result == "completed":
             note = f"{summary}\n\n{note}".strip()

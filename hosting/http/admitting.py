@@ -19,7 +19,7 @@ MCP_PATHS = ("/mcp", "/mcp/")
 # Above the limit on arguments, so that a call past that limit still gets a tool error.
 MAX_MESSAGE_BYTES = 4 * MEGABYTE
 MAX_FORM_BYTES = 3 * MEGABYTE
-UPLOAD_PAGE = "upload"
+UPLOAD_PAGE, SYNC_BUTTON = "upload", "github-sync"
 
 
 async def lane_for(request: Request, size: int) -> Lane:
@@ -33,6 +33,9 @@ async def lane_for(request: Request, size: int) -> Lane:
     if (op and op.upload) or (route and route.url_name == UPLOAD_PAGE):
         await in_thread(admit, request)  # a stranger gets no place in the queue
         return lanes.for_upload(size)
+    if (op and op.waits_outside) or (route and route.url_name == SYNC_BUTTON):
+        await in_thread(admit, request)
+        return lanes.OUTSIDE
     return lanes.CALLS
 
 

@@ -24,6 +24,8 @@ READINESS = Lane("readiness", 1)
 LARGE_UPLOADS = Lane("large-uploads", 2, _heavy)
 SMALL_UPLOADS = Lane("small-uploads", 1, _heavy)
 DOWNLOADS = Lane("downloads", 1, _heavy)
+# These mostly wait for another server, and hold no connection meanwhile.
+OUTSIDE = Lane("outside", 4)
 
 
 def for_upload(size: int) -> Lane:

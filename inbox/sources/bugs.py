@@ -22,7 +22,8 @@ HAS_FAMILY = """issue.parent_id IS NOT NULL
 READ_DETAILS = f"""
     SELECT feature.name, repro_links, branch, merge_default_branch,
         {", ".join(f"issue.{name}" for name in DETAILS)},
-        (SELECT count(*) FROM tracker_comment WHERE issue_id = issue.id), {HAS_FAMILY}
+        (SELECT count(*) FROM tracker_comment WHERE issue_id = issue.id AND NOT outsider),
+        {HAS_FAMILY}
     FROM tracker_issue issue LEFT JOIN tracker_feature feature ON feature.id = issue.feature_id
     WHERE issue.id = %(issue)s
 """

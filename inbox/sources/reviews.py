@@ -76,7 +76,7 @@ def work_of(issue: Issue) -> dict[str, Any]:
 def _diff_url(issue: Issue) -> str:
     project, head = issue.project, quote(issue.commit or issue.branch)
     github = getattr(project, "github", None)
-    home = project.repository_url or (github and f"https://github.com/{github.repository}")
+    home = project.repository_url or (github and github.web_url)
     if not (home and head):
         return ""
     # GitHub, GitLab, Gitea and Forgejo all answer at this path.

@@ -22,7 +22,7 @@ def _each(related: str, columns: Columns) -> Columns:
     return {related: listed}
 
 
-COMMENT = _attributes("author text created_at question awaits_answer")
+COMMENT = _attributes("author text created_at question awaits_answer outsider")
 ASSIGNMENT = _attributes("purpose assignee due_at created_at updated_at")
 _FEATURE: Columns = {"feature": lambda row: row.feature and row.feature.name}
 _FEATURE_DESCRIPTION: Columns = {

@@ -1,1 +1,1 @@
-"""A GitHub webhook for each project: issues, pushes, merges and deploys as they happen."""
+"""A project's repository on GitHub. Its webhook and `sync` store news through the same modules."""

@@ -1,41 +1,71 @@
-"""Pushes become commits, and successful deployments become deploys."""
+"""Events about code: pushes, pull requests with their reviews and checks, and deployments."""
 
-from intake.github.event import Effect, Event, ignored
+from intake.github import checks, commits, people, pulls, reviews
+from intake.github.arrival import Item, line, moment, whole_number
+from intake.github.event import LEFT_TO_THE_SYNC, Effect, Event, ignored, told
 from intake.readers.json_values import dig, list_of, text_of
-from intake.readers.limits import DESCRIPTION_CHARS
-from intake.readers.text import one_line
-from operations.text import storable
-from tracker import commit_order, feed
-from tracker.models import Change, Commit
+from tracker import feed
 
 MOST_COMMITS = 2048  # GitHub sends no more.
 
 
 def pushed(event: Event) -> Effect:
-    ref, project = event.line("ref", most=266), event.connection.project
+    ref = event.line("ref", most=266)
     if not ref.startswith("refs/heads/") or event.payload.get("deleted"):
         return ignored("It deletes a branch, or is about a tag.")
-    commits = {
-        sha: Commit(
-            project=project,
-            sha=sha,
-            message=storable(text_of(dig(commit, "message"))[:DESCRIPTION_CHARS]),
-            branch=ref.removeprefix("refs/heads/"),
-            author=one_line(text_of(dig(commit, "author", "name")))[:200],
-            at=event.now,
+    listed = [
+        commits.Pushed(
+            line(each, "id", most=64), text_of(dig(each, "message")), line(each, "author", "name")
         )
-        for commit in list_of(event.payload.get("commits"))[:MOST_COMMITS]
-        if (sha := one_line(text_of(dig(commit, "id")))[:64])
-    }
-    commit_order.note(project, list(commits), ref)
-    known = set(project.commits.filter(sha__in=commits).values_list("sha", flat=True))
-    new = [commit for sha, commit in commits.items() if sha not in known]
-    if not new:
-        return ignored("It has no new commits.")
-    Commit.objects.bulk_create(new, ignore_conflicts=True)
-    entries = [feed.Entry(Change.Kind.COMMIT, c.sha, c.message or c.sha) for c in new]
-    feed.publish(event.actor, project, entries, event.now)
-    return Effect(f"Recorded {len(new)} commit{'s' * (len(new) > 1)} on {new[0].branch}.")
+        for each in list_of(event.payload.get("commits"))[:MOST_COMMITS]
+    ]
+    at = moment(event.payload, "repository", "pushed_at")
+    at = at or moment(event.payload, "head_commit", "timestamp")
+    done = commits.store(event, ref.removeprefix("refs/heads/"), listed, at)
+    return told(done, "It has no new commits.")
+
+
+def pull_request_changed(event: Event) -> Effect:
+    if not whole_number(item := event.item("pull_request"), "number"):
+        return ignored("It holds no pull request.")
+    pull, done = pulls.store(event, item, action=event.line("action"))
+    return told(done, pulls.why_nothing(event.connection, pull))
+
+
+def review_submitted(event: Event) -> Effect:
+    item, review = event.item("pull_request"), event.item("review")
+    is_whole = whole_number(item, "number") and whole_number(review, "id")
+    if event.line("action") != "submitted" or not is_whole:
+        return ignored("It is not a new review.")
+    pull, _ = pulls.store(event, item, action="")
+    event.connection.pulls.filter(pk=pull.pk).update(looked_at=None)
+    may_write = people.may_write(event.connection, review, event.now)
+    if may_write is None:
+        return Effect(LEFT_TO_THE_SYNC)
+    done = reviews.store(event, pull, reviews.Review(review, may_write))
+    return told(done, f"The review of {pull} is no news for this project's issues.")
+
+
+def status_changed(event: Event) -> Effect:
+    return _checked(event, event.line("sha"), checks.STATUSES, event.payload)
+
+
+def check_run_changed(event: Event) -> Effect:
+    return _checked(
+        event, event.line("check_run", "head_sha"), checks.RUNS, event.item("check_run")
+    )
+
+
+def _checked(event: Event, commit: str, kind: str, item: Item) -> Effect:
+    found = event.connection.pulls.filter(commit=commit).exclude(commit="")
+    changed = [pull for pull in found if checks.add(pull, kind, item)]
+    for pull in changed:
+        pull.etags.pop(kind, None)  # It may be late news, which the sync then puts right.
+        pull.looked_at = None
+        pull.save()
+    return told(
+        [f"Noted a check of {pull}." for pull in changed], "It is no news of a pull request."
+    )
 
 
 def deployment_changed(event: Event) -> Effect:
@@ -48,5 +78,5 @@ def deployment_changed(event: Event) -> Effect:
     subject = event.first_time("deploy", event.line("deployment", "id"), sha, environment)
     if subject is None:
         return ignored("This deploy is recorded already.")
-    feed.add_deploy(event.actor, event.connection.project, event.now, sha, environment)
+    feed.add_deploy(event.actor, event.project, event.now, sha, environment)
     return Effect(f"Recorded the deploy of {sha[:7]} to {environment}.", subject)

@@ -1,17 +1,13 @@
-"""One event from GitHub, and what came of it."""
+"""One event from the webhook, and what came of it."""
 
 import hashlib
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from intake.models import GitHubConnection, GitHubDelivery
-from intake.readers.dates import Dates
-from intake.readers.json_values import dig, text_of
-from intake.readers.problems import Warnings
-from intake.readers.text import one_line
-from intake.readers.values import Values
-from workspaces.actors import Actor
+from intake.github.arrival import Arrival, Item, line
+from intake.models import GitHubDelivery
+
+LEFT_TO_THE_SYNC = "The next sync reads it, in a few seconds."
 
 
 class Effect(NamedTuple):
@@ -24,20 +20,20 @@ def ignored(why: str) -> Effect:
     return Effect(why, outcome=GitHubDelivery.Outcome.IGNORED)
 
 
+def told(done: list[str], otherwise: str) -> Effect:
+    return Effect(" ".join(done)) if done else ignored(otherwise)
+
+
 @dataclass(frozen=True)
-class Event:
-    connection: GitHubConnection
-    actor: Actor
-    payload: dict[str, Any]
-    now: datetime
+class Event(Arrival):
+    payload: Item
 
     def line(self, *path: str, most: int = 200) -> str:
-        """The text at a path in the payload, or "" if it is missing or of the wrong kind."""
-        return one_line(text_of(dig(self.payload, *path))[:most])[:most]
+        return line(self.payload, *path, most=most)
 
-    def values(self) -> Values:
-        """GitHub writes ISO dates. With an order given, no other spelling can be refused."""
-        return Values(Warnings(), Dates("mdy"))
+    def item(self, name: str) -> Item:
+        found = self.payload.get(name)
+        return found if isinstance(found, dict) else {}
 
     def first_time(self, *facts: str) -> str | None:
         """A subject made of these facts, unless a delivery under another id had the same."""

@@ -1,149 +1,174 @@
-"""An issue event is a second import of one issue."""
+"""Events about an issue and its links. They may come late, twice, or not at all."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from intake.github import issues, rereading
+from intake.github.arrival import SOURCE, Item, line, number_in, origins, origins_by_number
 from intake.github.event import Effect, Event, ignored
-from intake.github.merges import take_early_merge
-from intake.imports.issues import IssueImporter
-from intake.imports.linking import Linker
-from intake.imports.plans import Plan
+from intake.github.issues import Heard, RepositoryImporter
+from intake.imports.plans import AWAITED_PARENT, Plan
 from intake.readers import github, vocabulary
-from intake.readers.problems import BadRecord
-from intake.readers.records import IssueRecord
+from intake.readers.records import IssueRecord, Tally, Ties
+
+OWN_FIELDS = {
+    "edited": ("title", "description"),
+    **dict.fromkeys(("closed", "reopened", "deleted", "transferred"), ("status",)),
+    **dict.fromkeys(("milestoned", "demilestoned"), ("due_at",)),
+    "typed": ("kind",),
+}
 
 
 @dataclass(kw_only=True)
-class EventImporter(IssueImporter):
-    event: Event
+class EventImporter(RepositoryImporter):
+    """GitHub's clock counts seconds. Within one, an event may be older than what is stored,
+    and is believed only about the thing that it reports."""
+
+    action: str
+    label: str = ""
+    is_about_links: bool = False
+    transferred_from: str = ""
 
     def find_origins(self, records: list[Any]) -> dict[str, Any]:
-        """An issue that was imported without its repository is taken to be from this one.
-
-        One that was transferred here, or whose repository was renamed, had another key.
-        """
         (record,) = records
-        bare = record.key[record.key.rindex("#") :]
-        keys = [
-            record.key,
-            bare,
-            github.key_in(self.event.line("changes", "old_issue", "html_url")),
-        ]
-        found = self.origins_by_key(keys)
-        origin = next((found[key] for key in keys if key in found), None)
-        if not origin and record.fixed_id and self.event.line("action") != "opened":
-            same_number = self.origins().filter(key__endswith=bare)
-            origin = same_number.filter(remembered__fixed_id=record.fixed_id).first()
-        return {record.key: origin} if origin else {}
+        found = super().find_origins(records)
+        if not found and (moved := self.origins().filter(key=self.transferred_from).first()):
+            found = {record.key: moved}
+        if not self.is_about_links and _is_tie(found.get(record.key), record):
+            _doubt_links(record)
+            record.taken = record.taken if self.action in ("assigned", "unassigned") else None
+        return found
 
     def is_stale(self, plan: Plan) -> bool:
-        at, last = plan.record.updated_at, plan.origin and plan.origin.source_updated_at
-        return bool(at and last and at < last and not plan.record.deleted)
+        is_gone = plan.before.get("gone") and not (plan.record.deleted or self.transferred_from)
+        return bool(is_gone) or super().is_stale(plan)
 
     def wanted(self, plan: Plan) -> dict[str, Any]:
         wanted = super().wanted(plan)
-        is_tie = plan.origin and plan.origin.source_updated_at == plan.record.updated_at
-        return self._only_its_own_change(wanted, plan.before) if is_tie else wanted
+        if not _is_tie(plan.origin, plan.record):
+            return wanted
+        if self.action in ("labeled", "unlabeled"):
+            return self._relabelled(wanted.get("labels", []), plan.before.get("labels", []))
+        return {name: wanted[name] for name in OWN_FIELDS.get(self.action, ()) if name in wanted}
 
-    def _only_its_own_change(
-        self, wanted: dict[str, Any], before: dict[str, Any]
-    ) -> dict[str, Any]:
-        """GitHub's clock counts seconds. Within one, an event may be older than what is stored,
-        and is believed only about the thing that it reports."""
-        action = self.event.line("action")
-        if action in ("labeled", "unlabeled"):
-            label, listed = self.event.line("label", "name"), wanted.get("labels", [])
-            if action == "labeled":
-                labels = list(dict.fromkeys([*before.get("labels", []), *listed]))
-            elif label and label not in listed:
-                labels = [other for other in before.get("labels", []) if other != label]
-            else:
-                labels = listed
-            kind = vocabulary.kind_from_labels(labels)
-            derived = {"labels": labels, "priority": vocabulary.priority_from_labels(labels)}
-            return derived | ({"kind": kind} if kind else {})
-        names = {
-            "edited": ("title", "description"),
-            **dict.fromkeys(("closed", "reopened", "deleted", "transferred"), ("status",)),
-            **dict.fromkeys(("milestoned", "demilestoned"), ("due_at",)),
-            "typed": ("kind",),
-        }
-        return {name: wanted[name] for name in names.get(action, ()) if name in wanted}
+    def _relabelled(self, listed: list[str], before: list[str]) -> dict[str, Any]:
+        labels = listed
+        if self.action == "labeled":
+            labels = list(dict.fromkeys([*before, *listed]))
+        elif self.label and self.label not in listed:
+            labels = [other for other in before if other != self.label]
+        kind = vocabulary.kind_from_labels(labels)
+        derived = {"labels": labels, "priority": vocabulary.priority_from_labels(labels)}
+        return derived | ({"kind": kind} if kind else {})
 
-    def amend(self, plan: Plan) -> None:
-        super().amend(plan)
-        if plan.action == "skipped":
-            return
-        if plan.action == "created":
-            self._apply_early_merge(plan)
-        if updated_at := plan.record.updated_at:
-            self._yield_to_a_later_merge(plan, updated_at.timestamp())
-            if self.event.line("action") == "reopened":
-                self._note_reopening(plan, updated_at.timestamp())
-        if plan.stale and not plan.changes:
-            return
-        labels = {label.casefold() for label in plan.to_remember.get("labels", ())}
-        if self.event.connection.pool_label.casefold() in labels:
-            if not plan.to_remember.get("pooled_by_label"):
-                self.add_to_pool(plan, "pooled_by_label")
-        elif plan.to_remember.pop("pooled_by_label", False) and plan.row.any_agent:
-            plan.changes["assignee"] = ""
-
-    def _apply_early_merge(self, plan: Plan) -> None:
-        merged_at = take_early_merge(self.event, plan.record.key)
-        created_at = plan.record.created_at
-        if merged_at is None or (created_at and created_at.timestamp() > merged_at):
-            return
-        plan.to_remember["merged_at"] = merged_at
-        was_reopened = self.event.line("issue", "state_reason") == "reopened"
-        if plan.changes.get("status", "open") == "open" and not was_reopened:
-            plan.changes["status"] = "done"
-
-    def _yield_to_a_later_merge(self, plan: Plan, at: float) -> None:
-        if plan.changes.get("status") == "open" and at < plan.to_remember.get("merged_at", at):
-            plan.changes["status"] = "done"
-            if plan.row and plan.row.status == "done":
-                del plan.changes["status"]
-
-    def _note_reopening(self, plan: Plan, at: float) -> None:
+    def note_reopening(self, plan: Plan, at: float) -> None:
         """It undoes an earlier merge, even if news that the merge closed it is late or lost."""
-        plan.to_remember["reopened_at"] = max(at, plan.to_remember.get("reopened_at", at))
-        if at > plan.to_remember.get("merged_at", at):
-            del plan.to_remember["merged_at"]
-            status = plan.changes.get("status") or (plan.row and plan.row.status)
-            if status == "done" and plan.to_remember.get("status", "open") == "open":
-                plan.changes["status"] = "open"
+        if self.action == "reopened":
+            plan.to_remember["reopened_at"] = max(at, plan.to_remember.get("reopened_at", at))
+            if at > plan.to_remember.get("merged_at", at):
+                self.undo_merge(plan)
 
 
-def _store(importer: EventImporter, record: IssueRecord) -> Plan:
-    (plan,) = importer.store([record])
-    linker = Linker(importer)
-    linker.note(plan)
-    for store, keys in linker.passes():
-        for linked in store([record]) if keys else ():
-            plan.row, plan.changes = linked.row, plan.changes | linked.changes
-            plan.warnings += linked.warnings
-    return plan
+def _is_tie(origin: Any, record: IssueRecord) -> bool:
+    return bool(origin and origin.source_updated_at == record.updated_at)
+
+
+def _doubt_links(record: IssueRecord) -> None:
+    """It may still say that the issue is blocked, which is the safe mistake."""
+    record.fields.pop("parent", None)
+    record.fields.pop("blocked_by", None)
+    counted = record.ties and record.ties.blockers_counted
+    record.ties = Ties(blockers_counted=counted) if counted and counted.open else None
 
 
 def issue_changed(event: Event) -> Effect:
-    item, number = event.payload.get("issue"), event.line("issue", "number")
-    if not (isinstance(item, dict) and number.isascii() and number.isdigit() and len(number) < 13):
-        return ignored("It holds no issue.")
-    try:
-        record = github.read(item, event.values())
-    except BadRecord:
-        return ignored("Its issue cannot be read.")
-    if not isinstance(record, IssueRecord):
-        return ignored("It is about a pull request.")
-    record.key = github.issue_key(event.connection.repository, int(number))
-    record.deleted = event.line("action") in ("deleted", "transferred")
-    importer = EventImporter(event.actor, event.connection.project, "github", event=event)
-    if not record.fields.get("parent"):  # Not every event names it.
-        record.fields.pop("parent", None)
-    plan = _store(importer, record)
+    heard = issues.read(event.connection, event.item("issue"))
+    if heard is None:
+        return ignored("It holds no issue that Dibs can read.")
+    heard.record.deleted = event.line("action") in ("deleted", "transferred")
+    return _in_words(heard, store(event, heard, event.line("action")))
+
+
+def dependency_changed(event: Event) -> Effect:
+    connection = event.connection
+    blocked, blocker = own_issue(event, "blocked_issue"), own_issue(event, "blocking_issue")
+    if blocked is None:
+        return ignored("The blocked issue is not in this repository.")
+    if blocker:
+        store(event, blocker)
+    origin = origins_by_number(connection, {blocked.number}).get(blocked.number)
+    known = origin.remembered.get("blocked_by", []) if origin else []
+    named = [k for k in known if not (blocker and number_in(connection, k) == blocker.number)]
+    is_added, record = event.line("action").endswith("_added"), blocked.record
+    record.fields["blocked_by"] = sorted(
+        [*named, *[blocker.record.key] * is_added] if blocker else named
+    )
+    ties = record.ties = record.ties or Ties()
+    counted = ties.blockers_counted or Tally(0, 0)
+    unnamed = max(0, min(counted.open, counted.total - len(record.fields["blocked_by"])))
+    is_elsewhere = is_added and not blocker and event.line("blocking_issue", "state") != "closed"
+    ties.blockers_counted = Tally(max(unnamed, is_elsewhere), counted.total)
+    return _in_words(blocked, store(event, blocked, is_about_links=True))
+
+
+def family_changed(event: Event) -> Effect:
+    parent, child = own_issue(event, "parent_issue"), own_issue(event, "sub_issue")
+    plans = []
+    if parent and not origins_by_number(event.connection, {parent.number}):
+        store(event, parent)
+        parent = own_issue(event, "parent_issue")
+    if parent and child:
+        origin = origins_by_number(event.connection, {child.number}).get(child.number)
+        above = number_in(event.connection, origin.remembered.get("parent", "")) if origin else 0
+        if event.line("action").endswith("_added"):
+            child.record.fields["parent"] = parent.record.key
+        elif above == parent.number:
+            child.record.fields["parent"] = ""
+        plans.append((child, store(event, child, is_about_links=True)))
+    if parent:  # After its child, so that it is not held back for one that Dibs lacks.
+        plans.append((parent, store(event, parent, is_about_links=True)))
+    if not plans:
+        return ignored("The parent is not in this repository.")
+    return _in_words(*next((each for each in plans if each[1].changes), plans[0]))
+
+
+def own_issue(event: Event, name: str) -> Heard | None:
+    """An issue in the payload, unless it is another repository's."""
+    item: Item = event.item(name)
+    key = github.key_in(line(item, "html_url", most=2_000))
+    is_elsewhere = key and not number_in(event.connection, key)
+    return None if is_elsewhere else issues.read(event.connection, item)
+
+
+def store(event: Event, heard: Heard, action: str = "", *, is_about_links: bool = False) -> Plan:
+    """Without an `action`, the issue only came along with other news."""
+    connection, ties = event.connection, heard.record.ties or Ties()
+    importer = EventImporter(
+        event.actor,
+        event.project,
+        SOURCE,
+        arrival=event,
+        action=action,
+        label=event.line("label", "name"),
+        is_about_links=is_about_links,
+        transferred_from=github.key_in(event.line("changes", "old_issue", "html_url")),
+    )
+    last = origins_by_number(connection, {heard.number}).get(heard.number)
+    is_tie = _is_tie(last, heard.record)
+    (plan,) = importer.take([heard])
+    if plan.action == "created" and any(ties.children_counted or ()):
+        early = origins(connection).filter(**{f"remembered__{AWAITED_PARENT}": heard.record.key})
+        numbers = [number_in(connection, key) for key in early.values_list("key", flat=True)]
+        RepositoryImporter.of(event).set_parent(numbers, heard.record.key)
+    # The sync may have read this second already, and would not look at it again.
+    if is_about_links or (is_tie and plan.to_remember != plan.before):
+        rereading.ask(connection, {heard.number: None})
+    return plan
+
+
+def _in_words(heard: Heard, plan: Plan) -> Effect:
     if plan.action == "skipped":
-        return ignored(f"#{number} was deleted, here or on GitHub.")
+        return ignored(f"#{heard.number} was deleted, here or on GitHub.")
     if plan.stale and not plan.changes:
         return ignored(f"{plan.row.ref} has had newer news from GitHub.")
     if plan.action == "created":

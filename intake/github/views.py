@@ -30,7 +30,7 @@ def github_webhook(request: HttpRequest, token: str) -> JsonResponse:
 
 
 def find_connection(token: str) -> GitHubConnection:
-    if connection := GitHubConnection.objects.filter(token=token).first():
+    if connection := GitHubConnection.objects.filter(url_token=token).first():
         return connection
     raise Refusal("not_found", "No project has this webhook.")
 
@@ -42,10 +42,14 @@ def _receive(request: HttpRequest, token: str) -> dict[str, Any]:
     buffer = io.BytesIO()
     bodies.copy_body(request, buffer, MAX_BODY_BYTES)
     body = buffer.getvalue()
-    _check_signature(connection, body, request.headers.get("X-Hub-Signature-256", ""))
     event = one_line(request.headers.get("X-GitHub-Event", ""))[:100]
     delivery_id = one_line(request.headers.get("X-GitHub-Delivery", ""))[:100]
     delivery_id = delivery_id or hashlib.sha256(event.encode() + body).hexdigest()
+    try:
+        _check_signature(connection, body, request.headers.get("X-Hub-Signature-256", ""))
+    except Refusal:
+        in_transaction(lambda: deliveries.note_refusal(connection, delivery_id, event))
+        raise
     payload = _payload(body)
     delivery, is_new = in_transaction(
         lambda: deliveries.receive(connection, delivery_id, event, payload)

@@ -37,7 +37,7 @@ def store_comments(plans: list[Plan], about: str, dry_run: bool) -> None:
         for record, comment in _paired(plan, stored[plan.row.pk]):
             if comment is None:
                 new.append(_new_comment(plan, about, record, now))
-            elif set_changed(comment, {"author": record.author, "text": record.text}):
+            elif set_changed(comment, _as_edited(comment, record)):
                 edited.append(comment)
             else:
                 continue
@@ -46,8 +46,14 @@ def store_comments(plans: list[Plan], about: str, dry_run: bool) -> None:
                 for_holders[plan.row].extend([] if comment else new[-1:])
     if not dry_run:
         insert_rows(new)
-        update_rows(edited, ["author", "text"])
+        update_rows(edited, ["author", "text", "outsider"])
         news.tell_of_comments({row: s[-MOST_COMMENTS:] for row, s in for_holders.items()}, now)
+
+
+def _as_edited(comment: Comment, record: CommentRecord) -> dict[str, Any]:
+    """A file knows less of who may write than the sync does, which sets `source_updated_at`."""
+    is_outsider = comment.outsider or (record.outsider and not comment.source_updated_at)
+    return {"author": record.author, "text": record.text, "outsider": is_outsider}
 
 
 def _paired(plan: Plan, stored: list[Comment]) -> Iterator[tuple[CommentRecord, Comment | None]]:
@@ -76,4 +82,4 @@ def _new_comment(plan: Plan, about: str, record: CommentRecord, now: datetime) -
     created_at = record.created_at or plan.record.updated_at or now
     said = {"author": record.author, "text": record.text, "created_at": created_at}
     asked = {"question": record.question, "awaits_answer": record.awaits_answer}
-    return unsaved(Comment, where | said | asked)
+    return unsaved(Comment, where | said | asked | {"outsider": record.outsider})

@@ -30,6 +30,7 @@ class IssueImporter(Importer):
     family: Family = field(default_factory=Family)
 
     model, origin_model = Issue, IssueOrigin
+    pools_children = True
     defaults = {
         **dict.fromkeys(("title", "description", "priority", "feature", "assignee"), ""),
         **dict.fromkeys(("repro_command", "repro_steps", "source_url"), ""),

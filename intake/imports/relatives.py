@@ -106,6 +106,7 @@ class RelativeLinker:
         """As for a child that is filed in Dibs. An export's children come as they were."""
         record, importer = plan.record, self._batches.importer
         is_new = record.key in self._batches.created and importer.format != "dibs"
+        is_new &= importer.pools_children
         is_free = not (record.taken or record.fields.get("assignee") or plan.before.get("pooled"))
         if is_new and is_free and plan.row and plan.row.status == Issue.Status.OPEN:
             plan.to_remember |= {"assignee_once_linked": ANY_AGENT, "pooled": True}

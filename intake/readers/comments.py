@@ -14,6 +14,10 @@ from .values import Values
 
 UNKNOWN_AUTHOR = "unknown"
 ONLY_COUNTED = "This file counts comments but does not hold them, so they are left out."
+INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
+"""Of the ties to a repository that GitHub names, those that can go with write access."""
+WRITTEN_BY_DIBS = "<!-- dibs:"
+"""Starts the comment that Dibs keeps on an issue on GitHub."""
 _JIRA_CELL = re.compile(r"(\d[^;\n]{4,40}\d:\d\d[^;\n]{0,12});([^;\n]{0,200});(.*)", re.S)
 _ACCOUNTS = ("assignee", "reporter", "watchers")
 
@@ -26,9 +30,11 @@ def from_json(given: object, values: Values) -> list[CommentRecord]:
         values.warnings.add_once(None, ONLY_COUNTED)
         return []
     items = (item if isinstance(item, dict) else {"text": item} for item in list_of(given))
-    return _thread(
-        (_comment(item, values) for item in items if not item.get("isMinimized")), values
-    )
+    return _thread((_comment(item, values) for item in items if not _is_hidden(item)), values)
+
+
+def _is_hidden(item: dict[str, Any]) -> bool:
+    return bool(item.get("isMinimized")) or text_of(item.get("body")).startswith(WRITTEN_BY_DIBS)
 
 
 def from_row(row: Row, values: Values, format: str) -> list[CommentRecord]:
@@ -67,6 +73,7 @@ def _json_list(cell: str) -> list[Any] | None:
 def _comment(item: dict[str, Any], values: Values) -> CommentRecord:
     who = item.get("author") or item.get("user")
     text = text_of(item.get("text") or item.get("body"))
+    tie = item.get("authorAssociation") or item.get("author_association")
     return CommentRecord(
         values.key(text_of(item.get("id"))),
         values.name("author", text_of(dig(who, "login") or dig(who, "name") or who)),
@@ -74,6 +81,7 @@ def _comment(item: dict[str, Any], values: Values) -> CommentRecord:
         values.date(text_of(item.get("created_at") or item.get("createdAt"))),
         question=item.get("question") is True,
         awaits_answer=item.get("awaits_answer") is True,
+        outsider=item.get("outsider") is True or bool(tie and tie not in INSIDERS),
     )
 
 

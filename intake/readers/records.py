@@ -122,6 +122,7 @@ class CommentRecord:
     created_at: datetime | None
     question: bool = False
     awaits_answer: bool = False
+    outsider: bool = False
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """News from the merge queue: an issue's code is on the default branch, or could not get there."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from django.db.models import Q
@@ -71,6 +72,15 @@ def confirm_by_hand(
     issues.update(actor, issue, _landed(commit, now), now)
     _after_landing(actor, issue, note, now)
     return False
+
+
+def merged_elsewhere(actor: Actor, merged: Collection[Issue], commit: str, now: datetime) -> None:
+    """The repository's host says so. The caller has seen to it that they may be finished."""
+    done: Columns = _landed(commit, now) if commit else {"status": Issue.Status.DONE}
+    issues.update_many(actor, dict.fromkeys(merged, done), now)
+    for issue in merged:
+        if commit and (issue.branch or issue.commit):
+            _after_landing(actor, issue, "", now)
 
 
 def report(actor: Actor, issue: Issue, held: Held, problem: str, note: str, now: datetime) -> bool:

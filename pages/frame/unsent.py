@@ -40,7 +40,7 @@ class Unsent:
             return cls(local_address(request, address), carried, "had_files" in request.POST)
         if any("password" in name for name, _ in sent):
             return None
-        fields = [(name, value) for name, value in sent if name != "csrfmiddlewaretoken"]
+        fields = [(name, value) for name, value in sent if not name.endswith("token")]
         if CAME_FROM not in request.POST:
             fields.append((CAME_FROM, request.headers.get("Referer", "")))
         return cls(local_address(request, request.get_full_path()), fields, bool(request.FILES))

@@ -13,6 +13,7 @@ from intake.models import GitHubConnection
 from operations.admin import reading
 from operations.models import Receipt
 from tests.footprints.samples import edit, footprint
+from tests.github.traces import leave_traces_of_a_sync
 from tests.intake.hook import Hook
 from tests.support.factories import make_api
 from tracker.models import Issue
@@ -63,6 +64,7 @@ def fill(boss, key):
     boss.upload_report(project=key, file=b"<testsuite/>")
     agent.report_runner(runner_id=key, machine="box", client="claude", state="waiting")
     Hook(boss, key).send("ping")
+    leave_traces_of_a_sync(boss, key)
     membership.invite(boss.agent.workspace, "qa", boss.agent.member)
     boss.update_project(project=key, daily_budget_usd=1)
     sweep()
@@ -84,7 +86,7 @@ def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operato
     secrets = [
         *Key.objects.values_list("digest", flat=True),
         Invitation.objects.get().digest,
-        GitHubConnection.objects.get().secret,
+        *GitHubConnection.objects.values_list("secret", "sealed_token", "token_digest").get(),
         *Webhook.objects.values_list("secret", "url").get(),
         *Claim.objects.values_list("resume_token", flat=True),
     ]

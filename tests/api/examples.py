@@ -1,7 +1,9 @@
 """A workspace with one of everything, and for each operation a call that works there."""
 
 import json
+from datetime import timedelta
 
+from intake.models import GitHubSync
 from operations.runner import perform
 from tests.footprints.samples import edit, footprint
 from tests.support.factories import make_api
@@ -44,7 +46,8 @@ def furnish(boss, clock):
     boss.create_case(**PROJECT, title="A case", automation="automated")
     boss.record_test_result(**CASE, status="failed", message="boom")
     boss.assign_case(**CASE, assignee="any_agent")
-    boss.connect_github(**PROJECT, repository="acme/web")
+    boss.connect_github(**PROJECT, repository="acme/web", token="t", api_url="https://api.invalid")
+    GitHubSync.objects.update(wait_until=clock.now + timedelta(hours=1))  # So it calls nobody.
     report = b'<testsuite><testcase name="a"/></testsuite>'
     boss.upload_report(**PROJECT, file=report, progress="p1")
     feature = {"feature_id": boss.list_features(**PROJECT)["items"][0]["id"]}
@@ -119,7 +122,7 @@ def furnish(boss, clock):
             ADMIN, {}, "update_settings", "list_log", "export_log", "list_keys", "list_webhooks"
         ),
         **each(ADMIN, PROJECT, "delete_project", "get_github_connection", "disconnect_github"),
-        "list_github_deliveries": (ADMIN, PROJECT),
+        **each(ADMIN, PROJECT, "list_github_deliveries", "sync_github"),
         "connect_github": (ADMIN, {**PROJECT, "repository": "acme/web"}),
         "update_member": (ADMIN, {"username": "hal", "role": "qa"}),
         "remove_member": (ADMIN, {"username": "hal"}),

@@ -83,7 +83,7 @@ def test_changes_go_from_the_start_and_their_cursors_expire(clock, alpha):
 
 
 def test_github_deliveries_go_unless_they_keep_a_merge_from_counting_twice(clock, boss):
-    connection = GitHubConnection.objects.create(project=Project.objects.get(), token="t")
+    connection = GitHubConnection.objects.create(project=Project.objects.get(), url_token="t")
     for number in range(7):
         connection.deliveries.create(delivery_id=f"old{number}")
     connection.deliveries.create(delivery_id="merge", subject="merge 1")

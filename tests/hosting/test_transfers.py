@@ -75,7 +75,7 @@ def response_on(caller):
 
 def test_stalled_bodies_hold_up_nobody_on_any_route(live_url, boss, cookie, keep):
     boss.connect_github(project="WEB", repository="acme/shop")
-    hook = f"/hooks/github/{GitHubConnection.objects.get().token}"
+    hook = f"/hooks/github/{GitHubConnection.objects.get().url_token}"
     paths = (REPORTS, "/api/v1/projects", "/api/v1/leases/next", "/mcp", hook)
     for path in (*paths, "/login", "/admin/login/", "/projects/WEB/upload"):
         form = {"Cookie": cookie, "Content_Type": "application/x-www-form-urlencoded"}

@@ -11,7 +11,8 @@ from tests.readers.samples import github_issue
 
 class Hook:
     def __init__(self, api, project="WEB", **options):
-        self.connection = api.connect_github(project=project, repository="Acme/Shop", **options)
+        options.setdefault("repository", "Acme/Shop")
+        self.connection = api.connect_github(project=project, **options)
 
     def post(self, event, body, delivery=None, secret=None, type="application/json"):
         digest = hmac.new((secret or self.connection["secret"]).encode(), body, "sha256")

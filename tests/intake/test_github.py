@@ -6,6 +6,7 @@ import pytest
 from django.db import OperationalError
 from django.test import Client
 
+from intake.github import deliveries
 from intake.github.closing_keywords import fixed_by
 from tests.intake.files import counts, github
 from tests.intake.hook import Hook
@@ -46,10 +47,30 @@ def test_signatures_and_encodings(boss, hook):
     assert hook.post("issues", body.encode(), secret="wrong").status_code == 401
     assert Client().post(hook.connection["webhook_url"]).status_code == 401
     assert hook.post("issues", b"{not json").status_code == 400
-    assert boss.list_github_deliveries(project="WEB")["items"] == []
+    listed = boss.list_github_deliveries(project="WEB")["items"]
+    assert [row["outcome"] for row in listed] == ["refused"] * 2
     form = urlencode({"payload": body}).encode()
     assert hook.post("issues", form, type="application/x-www-form-urlencoded").status_code == 200
     assert Issue.objects.get().title == "a+b é"
+
+
+def test_a_delivery_works_when_sent_again_after_the_mistake_is_put_right(boss):
+    hook = Hook(boss, repository="acme/shpo")
+    opened = {"action": "opened", "issue": github_issue()}
+    for _ in range(deliveries.REFUSALS_KEPT + 1):
+        hook.post("ping", b"{}", secret="wrong")
+    assert hook.post("issues", b"{}", "d1", secret="wrong").status_code == 401
+    assert hook.send("issues", "d1", **opened)["outcome"] == "ignored"
+    corrected = boss.connect_github(project="WEB", repository="acme/shop")
+    assert corrected["secret"] == hook.connection["secret"]
+    replies = [hook.send("issues", "d1", **opened) for _ in range(2)]
+    assert [(r["outcome"], r["duplicate"]) for r in replies] == [
+        ("applied", False),
+        ("applied", True),
+    ]
+    hook.post("issues", b"{}", "d1", secret="wrong")
+    listed = boss.list_github_deliveries(project="WEB", limit=100)["items"]
+    assert [row["outcome"] for row in listed] == ["applied"] + ["refused"] * 19
 
 
 def test_what_is_ignored_is_listed_with_the_reason(boss, hook):
@@ -67,16 +88,17 @@ def test_what_is_ignored_is_listed_with_the_reason(boss, hook):
 @pytest.mark.parametrize("odd", [None, 7, "\0\ud800", [[]], {"id": {}, "number": 1e99}], ids=ascii)
 def test_no_payload_is_an_error(hook, odd):
     keys = ("issue", "pull_request", "commits", "deployment", "deployment_status", "label")
-    for event in ("issues", "pull_request", "push", "deployment_status"):
+    keys += ("comment", "review", "check_run", "blocked_issue", "blocking_issue", "sub_issue")
+    for event in deliveries.HANDLERS:
         reply = hook.send(event, action="closed", ref="refs/heads/a", **dict.fromkeys(keys, odd))
         assert reply["outcome"] == "ignored"
 
 
 def test_the_pool_label(boss):
     hook = Hook(boss, pool_label="Robot")
-    hook.issue("opened", labels=["agent"], assignee={"login": "kim"})
+    hook.issue("opened", labels=["agent"])
     assert boss.inbox() == []
-    hook.issue("labeled", 1, labels=["robot"], assignee={"login": "kim"})
+    hook.issue("labeled", 1, labels=["robot"])
     assert boss.inbox() == ["bug:WEB-1"]
     hook.issue("unlabeled", 2)
     assert boss.inbox() == []

@@ -5,6 +5,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from intake.models import GitHubConnection
+from tests.github.traces import leave_traces_of_a_sync
 from tests.pages.busy_day import AWKWARD_TITLES, DESCRIPTION, attempt, fail_together
 from tests.support.factories import make_api
 from workspaces import membership
@@ -43,7 +44,7 @@ def fill(boss, agent, prefix="A"):
     _tests(boss, agent, prefix)
     group = fail_together(boss, error=f"{prefix} refused the connection").partition(":")[2]
     _work(boss, agent, prefix)
-    boss.connect_github(project="WEB", repository="acme/web-shop")
+    leave_traces_of_a_sync(boss, "WEB")
     GitHubConnection.objects.get().deliveries.create(
         delivery_id=prefix * 36,
         event="issues",

@@ -132,7 +132,14 @@ def test_what_is_for_admins_is_hidden_and_refused(signed_in, boss, role):
         assert kim.get(f"/settings/{path}").status_code == 403, path
     people = ["invitations", "invitations/1/withdraw", "members/role", "members/remove"]
     hooks = [f"webhooks/{hook}/{end}" for end in ("ping", "resend", "secret", "delete")]
-    for path in (*people, "members/bulk", "github/WEB/secret", "github/WEB/disconnect", *hooks):
+    for path in (
+        *people,
+        "members/bulk",
+        "github/WEB/secret",
+        "github/WEB/sync",
+        "github/WEB/disconnect",
+        *hooks,
+    ):
         fields = {"role": "qa", "username": "ana", "selected": "ana"}
         assert kim.post(f"/settings/{path}", fields).status_code == 403, path
     assert save_settings(kim, abandon_after_hours=12).status_code == 403

@@ -74,6 +74,8 @@ def test_a_stored_database_opens_whole(installation, redis_server, dump):
     after["claims_claimupdate"] = [{**u, "claim_id": u["hold_id"]} for u in after["holds_update"]]
     after["inbox_task"] = [{**task, "slot": task["work_key"]} for task in after["inbox_task"]]
     after |= {f"tracker_{name}": after[f"intake_{name}"] for name in INTAKE}
+    for connection in after["tracker_githubconnection"]:
+        connection["token"] = connection["url_token"]
     for origin in after["tracker_issueorigin"] + after["tracker_caseorigin"]:
         origin |= {"said": origin["remembered"], "said_at": origin["source_updated_at"]}
     assert [table for table, rows in before.items() if not contains(after[table], rows)] == []

@@ -97,7 +97,7 @@ def test_https_needs_a_trusted_certificate(monkeypatch, tmp_path, boss, receiver
         assert "certificate verify failed" in try_url(boss, secure.url)["error"]
         assert secure.received == []
         monkeypatch.setattr(
-            transport, "_tls", lambda: ssl.create_default_context(cafile=certificate)
+            transport, "tls", lambda: ssl.create_default_context(cafile=certificate)
         )
         assert try_url(boss, secure.url)["state"] == "delivered"
 

@@ -42,7 +42,11 @@ class CommentReply(serializers.Serializer):
     created_at = Time()
 
 
-class ThreadCommentReply(CommentReply):
+class AnyonesCommentReply(CommentReply):
+    outsider = serializers.BooleanField(help_text="From GitHub, without write access there.")
+
+
+class ThreadCommentReply(AnyonesCommentReply):
     target = serializers.CharField()
     awaits_answer = serializers.BooleanField()
 
@@ -87,7 +91,9 @@ def list_comments(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Read the thread of an issue, a case or a project."""
     target = find_target(actor, arguments["target"])
     newest_first = arguments.get("newest_first", False)
-    found = page(comments.thread_of(target), arguments, newest_first=newest_first)
+    project = target if isinstance(target, Project) else target.project
+    thread = comments.thread_of(target) & comments.shown_to(actor, project)
+    found = page(thread, arguments, newest_first=newest_first)
     for comment in found["items"]:
         setattr(comment, str(target._meta.model_name), target)  # or each would look it up
     return found

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Prefetch
+from django.db.models import Prefetch, prefetch_related_objects
 from django.utils import timezone
 from rest_framework import serializers
 
@@ -26,8 +26,8 @@ from operations.fields import (
 from operations.operation import Arguments, operation
 from operations.paging import Paged, page, page_of
 from operations.refusal import Refusal, about, invalid
-from tracker import family, issues
-from tracker.api.comments import CommentReply
+from tracker import comments, family, issues
+from tracker.api.comments import AnyonesCommentReply
 from tracker.api.common import (
     ClaimableReply,
     InProject,
@@ -36,6 +36,7 @@ from tracker.api.common import (
     priority_field,
 )
 from tracker.api.family import ChildrenProgressReply, RelativeReply
+from tracker.api.pulls import PullRequestReply
 from tracker.locks import enter_project, lock_issue, lock_issues
 from tracker.lookups import (
     assignee_fields,
@@ -47,6 +48,7 @@ from tracker.lookups import (
 )
 from tracker.models import Assignment, Block, Case, Issue, Priority
 from tracker.models.common import WITH_ASSIGNEE
+from tracker.permissions import speaks_for_a_person
 from tracker.search.similar import similar_to
 from workspaces.actors import Actor, allow_everyone, require_work_scope
 
@@ -107,7 +109,8 @@ class IssueReply(ClaimableReply):
 
 
 class WholeIssueReply(IssueReply):
-    comments = CommentReply(many=True, help_text="Oldest first.")
+    comments = AnyonesCommentReply(many=True, help_text="Oldest first.")
+    pull_requests = PullRequestReply(many=True)
 
 
 class SimilarIssue(serializers.Serializer):
@@ -254,7 +257,14 @@ def list_issues(actor: Actor, arguments: Arguments) -> dict[str, Any]:
 )
 def get_issue(actor: Actor, arguments: Arguments) -> Issue:
     """Read an issue, with its comments and the claim on it."""
-    return _shown(find(actor, Issue, arguments["ref"]))
+    issue = _shown(find(actor, Issue, arguments["ref"]))
+    thread = Prefetch("comments", comments.shown_to(actor, issue.project))
+    prefetch_related_objects([issue], thread)
+    # Whoever opens a pull request from a fork chooses the names of its checks.
+    trusted = {} if speaks_for_a_person(actor, issue.project) else {"from_fork": False}
+    pulls = Prefetch("pull_requests", issue.pull_requests.model.objects.filter(**trusted))
+    prefetch_related_objects([issue], pulls)
+    return issue
 
 
 @operation(

@@ -22,10 +22,14 @@ class Comment(models.Model):
     text = models.TextField()
     question = models.BooleanField(default=False)
     awaits_answer = models.BooleanField(default=False, help_text="It shows under Needs you.")
+    outsider = models.BooleanField(
+        default=False, help_text="Its author may not write to the repository. No holder gets it."
+    )
     created_at = models.DateTimeField(default=timezone.now)
     source_id = models.CharField(
         max_length=300, blank=True, help_text="Its id and time at its source, if it was imported."
     )
+    source_updated_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         ordering = ["created_at", "pk"]

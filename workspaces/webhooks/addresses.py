@@ -1,4 +1,4 @@
-"""Where a webhook may point: public addresses, and the networks that the operator allows."""
+"""Where the server may call, for a webhook or GitHub: public addresses, and allowed networks."""
 
 import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -15,9 +15,14 @@ class BadDestination(ValueError):
     pass
 
 
+def is_named_by_operator(text: str) -> bool:
+    address = _unwrapped(ip_address(text))
+    return any(address in network for network in settings.DIBS_WEBHOOK_NETWORKS)
+
+
 def is_allowed(text: str) -> bool:
     address = _unwrapped(ip_address(text))
-    if any(address in network for network in settings.DIBS_WEBHOOK_NETWORKS):
+    if is_named_by_operator(text):
         return True
     if isinstance(address, IPv6Address) and address.is_site_local:
         return False
@@ -44,7 +49,7 @@ def check_url(url: str) -> None:
     """Refuse what the URL alone shows to be wrong. A name is judged each time it is resolved."""
     parts = urlsplit(url)
     if parts.username is not None:
-        raise BadDestination("Leave the user and password out; receivers check the signature.")
+        raise BadDestination("Leave the user and password out of it.")
     try:
         host, port = (parts.hostname or "").encode("idna").decode().rstrip("."), parts.port
     except ValueError:

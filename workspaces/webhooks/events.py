@@ -15,6 +15,7 @@ NEEDS_A_PERSON = {
     "runner.stuck": "keeps failing",
     "runner.gone": "is gone, and ready work has no runner left",
     "budget.exceeded": "is over its daily budget",
+    "github.stuck": "needs a person for its sync with GitHub",
 }
 HOLDS = {
     "lease.granted": "was leased",

@@ -7,10 +7,11 @@ from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
-from django.db import close_old_connections, connection, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from operations.transactions import return_connection
 from workspaces import log
 from workspaces.actors import Actor
 from workspaces.webhooks import messages, transport
@@ -48,7 +49,7 @@ def take_turn(webhook_id: int) -> None:
             status = _attempt(delivery)
             if delivery.webhook.format == Webhook.Format.SLACK:
                 # Also after a turn's last message, since the next turn may start at once.
-                _return_connection()
+                return_connection()
                 time.sleep(SLACK_PAUSE_SECONDS)
             if status is None:
                 break
@@ -77,7 +78,7 @@ def _take_next(webhook_id: int) -> Delivery | None:
 def _attempt(delivery: Delivery) -> int | None:
     started = timezone.now()
     body, headers = messages.request_for(delivery, started)
-    _return_connection()
+    return_connection()
     try:
         answer = transport.post(delivery.webhook.url, body, headers)
         status, error = answer.status, _complaint(answer.status)
@@ -96,12 +97,6 @@ def _attempt(delivery: Delivery) -> int | None:
     if status == HTTPStatus.GONE:
         _disable(delivery)
     return status
-
-
-def _return_connection() -> None:
-    """To the pool, before waiting."""
-    if not connection.in_atomic_block:
-        close_old_connections()
 
 
 def _wait_asked(answer: transport.Answer) -> timedelta:

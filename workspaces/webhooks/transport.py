@@ -46,12 +46,12 @@ def _post(url: str, body: bytes, headers: dict[str, str], deadline: float) -> An
     host, secure = parts.hostname or "", parts.scheme == "https"
     port = parts.port or (443 if secure else 80)
     path = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-    http = HTTPSConnection(host, port, context=_tls()) if secure else HTTPConnection(host, port)
+    http = HTTPSConnection(host, port, context=tls()) if secure else HTTPConnection(host, port)
     with _connect(host, port, deadline) as plain, plain.dup() as handle, closing(http):
         alarm = threading.Timer(deadline - time.monotonic(), _hang_up, [handle])
         alarm.start()
         try:
-            http.sock = _tls().wrap_socket(plain, server_hostname=host) if secure else plain
+            http.sock = tls().wrap_socket(plain, server_hostname=host) if secure else plain
             http.request("POST", quote(path, safe=punctuation), body, headers)
             with http.getresponse() as response:
                 return Answer(response.status, response.getheader("Retry-After", "").strip())
@@ -79,5 +79,5 @@ def _hang_up(handle: socket.socket) -> None:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls() -> ssl.SSLContext:
     return ssl.create_default_context()

@@ -1,0 +1,51 @@
+"""Reading the repository's comments, and noticing those that were deleted."""
+
+from functools import partial
+
+from intake.github import comments
+from intake.github.arrival import Item, line, origins_by_number, whole_number
+from intake.github.sync import issues, lists, people, repository
+from intake.github.sync.run import Run
+from intake.github.sync.trouble import Missing
+
+COMMENTS = lists.Listing("issues/comments")
+NO_TIE = ("NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR", "MANNEQUIN")
+
+
+def read(run: Run) -> None:
+    take = partial(_take, run)
+    lists.read_latest(run, COMMENTS, take)
+    if (listed := lists.read_round(run, COMMENTS, take)) is not None:
+        stored = comments.brought_by(run.connection).values_list("source_id", flat=True)
+        ids = (whole_number(each.removeprefix(comments.SOURCE_ID)) for each in stored.iterator())
+        for comment_id in [each for each in ids if each not in listed]:
+            _delete_if_gone(run, comment_id)
+
+
+def _take(run: Run, items: list[Item]) -> None:
+    on_issues = (item for item in items if "/pull/" not in line(item, "html_url", most=2_000))
+    found = [(said, item) for item in on_issues if (said := comments.read(item))]
+    numbers = {said.number for said, _ in found}
+    for number in sorted(numbers - origins_by_number(run.connection, numbers).keys()):
+        issues.store(run, list(filter(None, [issues.fetch(run, number)])))
+    settled = comments.as_stored(run.connection, [said for said, _ in found])
+    new = [(said, item) for said, item in found if said.id not in settled]
+    # A public repository's past may have more strangers than an hour has requests.
+    is_the_past = not lists.has_gone_round(run, COMMENTS)
+    for said, item in new:
+        is_stranger = is_the_past and line(item, "author_association") in NO_TIE
+        said.may_write = not is_stranger and people.may_write(run, item)
+    if new:
+        store = partial(comments.store, said=[said for said, _ in new], is_current=True)
+        run.did["comments"] += run.store(store)
+
+
+def _delete_if_gone(run: Run, comment_id: int) -> None:
+    try:
+        run.get(f"issues/comments/{comment_id}")
+    except Missing:
+        repository.find(run)  # It answers in the same way if the whole repository has gone.
+        # Its issue may be what has gone, and then the thread stays.
+        key = comments.key_of_issue(run.connection, comment_id)
+        if key and issues.fetch(run, whole_number(key.rpartition("#")[2])):
+            run.did["comments"] += run.store(partial(comments.delete, comment_id=comment_id))
