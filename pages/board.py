@@ -6,16 +6,21 @@ from django.urls import path
 from django.utils import timezone
 
 from inbox import pool, ranking, replies
+from inbox.digest import landings
+from inbox.digest.outcomes import Period
 from leases import upkeep
 from pages.frame.access import PageRequest, page, permits
+from pages.frame.listing import MOST_COUNTED
 from pages.work import holds
-from pages.work.needs_you import needs_you
+from pages.work.needs_you import Reader, needs_you
 from pages.work.way import way
 from tracker.api.projects import create_project
 from tracker.models import Project
 
 NEXT_SHOWN = 6
-ENDED_SHOWN = 8
+ENDED_SHOWN = 6
+NEEDS_OF_A_KIND = 4
+NEEDS_OF_A_KIND_ON_THEIR_PAGE = 200
 
 
 @page
@@ -27,10 +32,16 @@ def board(request: PageRequest) -> HttpResponse:
     up_next = replies.as_rows(list(ready[:NEXT_SHOWN]), now)
     steps = way(workspace, now)
     has_begun = steps.building or steps.completed
+    reader, lately = Reader(actor, now), Period.last(holds.RECENT, workspace, now)
+    leases, claims = holds.live_leases(actor, now), holds.visible_claims(workspace, now)
     context = {
-        "needs": needs_you(actor, now),
-        "leases": holds.live_leases(actor, now),
-        "claims": holds.visible_claims(workspace, now),
+        "needs": needs_you(reader, NEEDS_OF_A_KIND),
+        "runners": reader.crew.listed,
+        "leases": leases,
+        "claims": claims,
+        "overlapping": sum(hold.overlap is not None for hold in (*leases, *claims)),
+        "failed": lately.count("failed", MOST_COUNTED + 1),
+        "spent": landings.cost(lately),
         "up_next": sorted(up_next, key=ranking.order),
         "way": steps,
         "ended": holds.just_ended(workspace, now, ENDED_SHOWN),
@@ -38,6 +49,12 @@ def board(request: PageRequest) -> HttpResponse:
         "first_steps": None if has_begun else _first_steps(request),
     }
     return render(request, "board/board.html", context)
+
+
+@page
+def all_needs(request: PageRequest) -> HttpResponse:
+    needs = needs_you(Reader(request.actor, timezone.now()), NEEDS_OF_A_KIND_ON_THEIR_PAGE)
+    return render(request, "board/all_needs.html", {"needs": needs})
 
 
 def _first_steps(request: PageRequest) -> dict[str, object] | None:
@@ -56,4 +73,8 @@ def _first_steps(request: PageRequest) -> dict[str, object] | None:
     }
 
 
-urlpatterns = [path("", board), path("board", board, name="board")]
+urlpatterns = [
+    path("", board),
+    path("board", board, name="board"),
+    path("needs-you", all_needs, name="needs-you"),
+]

@@ -13,8 +13,8 @@ from inbox import pool, ranking, replies
 from inbox.models import GONE, RANK, Absence, Source, Task
 from leases import upkeep
 from pages.frame.access import PageRequest, page
-from pages.frame.listing import Filter, Listing
-from pages.work.needs_you import parked_tasks
+from pages.frame.listing import Filter, Listing, count_up_to
+from pages.work.parked import parked_tasks, with_last_attempt
 from tracker.models import Project
 from tracker.permissions import manages
 from workspaces.models import Workspace
@@ -28,6 +28,14 @@ VIEWS = {
     "on_hold": "On hold",
     "parents": "Parents",
     "parked": "Parked",
+}
+KEPT_OUT = {
+    "waiting": "snoozed or cooling down",
+    "parked": "parked",
+    "blocked": "blocked",
+    "on_hold": "on hold",
+    "parents": "waiting for sub-issues",
+    "assigned": "for a named agent",
 }
 
 
@@ -59,7 +67,11 @@ def inbox(request: PageRequest) -> HttpResponse:
         ],
     )
     rows: list[Any] = replies.as_rows(listing.rows, now)
+    if view == "parked":
+        rows = with_last_attempt(request.actor, rows)
+    is_empty = view in ("", "all") and not (rows or listing.is_narrowed)
     context = {
+        "elsewhere": _elsewhere(workspace, now) if is_empty else [],
         "views": VIEWS,
         "view": view,
         "listing": listing,
@@ -68,6 +80,12 @@ def inbox(request: PageRequest) -> HttpResponse:
         "managed": {key for key, project in projects.items() if manages(request.actor, project)},
     }
     return render(request, "tasks/inbox.html", context)
+
+
+def _elsewhere(workspace: Workspace, now: datetime) -> list[tuple[str, str, int]]:
+    """The views that hold work while the inbox is empty, each with its words and its count."""
+    counts = {view: count_up_to(_kept_out(workspace, view, now)) for view in KEPT_OUT}
+    return [(view, words, counts[view]) for view, words in KEPT_OUT.items() if counts[view]]
 
 
 def _kept_out(workspace: Workspace, view: str, now: datetime) -> QuerySet[Task]:

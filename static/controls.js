@@ -26,9 +26,6 @@ function askFirst(form, button) {
   dialog.showModal();
 }
 
-const sentAt = new WeakMap();
-const DOUBLE_CLICK_MS = 1500;
-
 on("submit", (event) => {
   const { target: form, submitter } = event;
   if (form.matches("[data-filters]")) {
@@ -37,10 +34,6 @@ on("submit", (event) => {
   } else if (submitter?.dataset.confirm) {
     event.preventDefault();
     askFirst(form, submitter);
-  } else if (event.timeStamp - sentAt.get(form) < DOUBLE_CLICK_MS) {
-    event.preventDefault();
-  } else {
-    sentAt.set(form, event.timeStamp);
   }
 });
 

@@ -1,6 +1,8 @@
 // Makes an element match a fresh copy by changing only what differs. Nodes that stay keep their
 // focus, selection, scroll position, typed text, open card and running animation.
 
+import { steadied } from "./steady.js";
+
 // The reader sets these, by opening a <details> or a card.
 const READERS_OWN = new Set(["open", "style"]);
 
@@ -36,12 +38,13 @@ function morphChildren(parent, fresh) {
     if (!spare.has(key)) spare.set(key, []);
     spare.get(key).push(child);
   }
-  const wanted = [...fresh.childNodes].map((child) => {
+  const paired = [...fresh.childNodes].map((child) => {
     const kept = spare.get(keyOf(child))?.shift();
     if (kept) morph(kept, child);
     return kept ?? document.importNode(child, true);
   });
-  for (const child of [...spare.values()].flat()) child.remove();
+  const wanted = steadied(parent, paired);
+  for (const child of [...spare.values()].flat()) if (!wanted.includes(child)) child.remove();
   arrange(parent, wanted);
 }
 

@@ -80,7 +80,7 @@ def visible_claims(workspace: Workspace, now: datetime, **only: Any) -> FirstOf:
     visible = Claim.objects.visible().filter(workspace=workspace, **only)
     in_force = set(visible.in_force(now).values_list("pk", flat=True))
     ids = sorted(visible.values_list("pk", flat=True), key=lambda pk: (pk not in in_force, -pk))
-    first = _with_target(Claim.objects.filter(pk__in=ids[:HOLDS_SHOWN]))
+    first = with_target(Claim.objects.filter(pk__in=ids[:HOLDS_SHOWN]))
     claims = sorted(first, key=lambda claim: ids.index(claim.pk))
     marks = overlaps.marks(claims, now)
     return FirstOf((WithExtras(claim, overlap=marks.get(claim.pk)) for claim in claims), len(ids))
@@ -126,7 +126,7 @@ def just_ended(workspace: Workspace, now: datetime, most: int) -> list[Ending]:
     )
     endings += [
         Ending(claim, claim.ended_at, outcome, claim.target, title_of(claim))
-        for claim in _with_target(claims).order_by("-ended_at")[:most]
+        for claim in with_target(claims).order_by("-ended_at")[:most]
         if claim.ended_at and (outcome := badge_of(claim, now))
     ]
     return sorted(endings, key=lambda ending: ending.at, reverse=True)[:most]
@@ -141,7 +141,7 @@ def _later_claims() -> QuerySet[Claim]:
     return Claim.objects.filter(issue=OuterRef("issue"), started_at__gte=OuterRef("over_at"))
 
 
-def _with_target(claims: QuerySet[Claim]) -> QuerySet[Claim]:
+def with_target(claims: QuerySet[Claim]) -> QuerySet[Claim]:
     related = claims.select_related(WITH_HOLDER, "project", "issue__project")
     return related.defer("issue__description", "issue__project__description")
 

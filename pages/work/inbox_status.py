@@ -6,7 +6,7 @@ from typing import Any
 from inbox import replies
 from inbox.models import GONE, Task
 from operations.fields import WithExtras
-from pages.work.needs_you import with_last_attempt
+from pages.work.parked import with_last_attempt
 from workspaces.actors import Actor
 
 

@@ -1,139 +1,192 @@
-"""What waits for a person: questions, stuck tasks, recoveries, runners, holds and reviews."""
+"""What waits for a person, and whether for this one.
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+A new kind is a function in `KINDS`, and a template of that name in `templates/board/needs`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import reduce
-from operator import or_
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from claims.models import Claim
+from holds.credit import builders_of
 from inbox import pool
-from inbox.models import Source, Task
-from leases.models import Lease
+from inbox.models import Parked, Task
 from operations.fields import WithExtras
 from pages.frame.listing import count_up_to
 from pages.work.budgets import spent_budgets, unlimited_spending
-from pages.work.holds import FirstOf, claims_in_force, may_close, visible_claims
+from pages.work.holds import claims_in_force, may_close, with_target
+from pages.work.parked import parked_tasks, with_last_attempt
 from pages.work.runners import Crew, crew
+from runners.api import may_dismiss
 from tracker import comments, discovery
-from tracker.models import Comment, Issue, LandingAlert, Project
-from tracker.permissions import manages
+from tracker.models import Issue, LandingAlert, Project
 from tracker.submissions import FOR_A_PERSON
 from workspaces.actors import Actor
-from workspaces.models import Workspace
 
-SHOWN_OF_A_KIND = 4
+Rows = QuerySet[Any] | Sequence[Any]
+
+
+class Found(NamedTuple):
+    """Rows of one kind, the longest waiting first."""
+
+    yours: Rows
+    others: Rows = ()
+    """Those that the reader can do nothing about."""
+    complete: Callable[[list[Any]], list[Any]] = list
+    """Adds what the template needs to the rows that are drawn."""
 
 
 @dataclass(frozen=True)
-class NeedsYou:
-    questions: list[Comment]
-    question_count: int
-    parked: list[Any]
-    crashing: list[Any]
-    recoveries: FirstOf
-    reviews: list[Any]
-    stopped: list[Issue]
-    stopped_count: int
-    parked_count: int
-    crashing_count: int
-    review_count: int
-    alerts: list[LandingAlert]
-    alert_count: int
-    crew: Crew
-    overruns: list[Any]
-    unlimited: str
+class Reader:
+    actor: Actor
+    now: datetime
+
+    @cached_property
+    def crew(self) -> Crew:
+        return crew(self.actor, self.now)
+
+    @cached_property
+    def leads(self) -> list[Project]:
+        return list(self.actor.workspace.projects.filter(lead=self.actor.member))
+
+    def for_managers(self, rows: QuerySet[Any], or_if: Q | None = None) -> Found:
+        """Of rows with a `project_key`."""
+        if self.actor.is_admin:
+            return Found(rows)
+        yours = Q(project_key__in=[project.key for project in self.leads]) | (or_if or Q())
+        return Found(rows.filter(yours), rows.exclude(yours))
+
+
+@dataclass
+class Waiting:
+    rows: list[tuple[str, Any]] = field(default_factory=list)
+    """Each with its template."""
+    count: int = 0
 
     @property
-    def count(self) -> int:
-        work = self.parked_count + self.crashing_count + self.recoveries.total + self.review_count
-        return (
-            work
-            + self.question_count
-            + self.stopped_count
-            + self.alert_count
-            + len(self.crew.stuck)
-            + bool(self.crew.missed)
-            + len(self.overruns)
-            + bool(self.unlimited)
-        )
+    def left_out(self) -> int:
+        return self.count - len(self.rows)
 
 
-def needs_you(actor: Actor, now: datetime) -> NeedsYou:
-    """The longest waiting of each kind."""
-    parked = parked_tasks(actor.workspace)
-    crashing = pool.cooling_after_crashes(actor.workspace, now)
-    crashing = crashing.order_by("crash_wait_until").prefetch_related("project")
-    in_review = Issue.objects.filter(FOR_A_PERSON, workspace=actor.workspace)
-    in_review = in_review.exclude(project__in=_closed_projects(actor.workspace))
-    oldest = in_review.order_by("updated_at").defer("description").prefetch_related("project")
-    claims = claims_in_force(actor.workspace, now)
-    failing = claims.filter(release_requested_at=None).exclude(failure="")
-    stopped = discovery.stopped(actor.workspace).defer("description")
-    questions = comments.open_questions(actor.workspace)
+class NeedsYou(NamedTuple):
+    yours: Waiting
+    others: Waiting
+
+
+def needs_you(reader: Reader, most_of_a_kind: int) -> NeedsYou:
+    needs = NeedsYou(Waiting(), Waiting())
+    for kind, find in KINDS.items():
+        found = find(reader)
+        for waiting, rows in ((needs.yours, found.yours), (needs.others, found.others)):
+            if count := count_up_to(rows) if isinstance(rows, QuerySet) else len(rows):
+                drawn = found.complete(list(rows[:most_of_a_kind]))
+                waiting.rows += [(f"board/needs/{kind}.html", row) for row in drawn]
+                waiting.count += count
+    return needs
+
+
+def _split(rows: Sequence[Any], is_yours: Callable[[Any], object]) -> Found:
+    return Found([row for row in rows if is_yours(row)], [row for row in rows if not is_yours(row)])
+
+
+def _missed_runner(reader: Reader) -> Found:
+    missed = reader.crew.missed
+    return _split([missed] if missed else [], lambda runner: runner.may_dismiss)
+
+
+def _stuck_runners(reader: Reader) -> Found:
+    return _split(reader.crew.stuck, partial(may_dismiss, reader.actor))
+
+
+def _spent_budgets(reader: Reader) -> Found:
+    return _split(spent_budgets(reader.actor, reader.now), lambda overrun: overrun.change_at)
+
+
+def _unlimited_spending(reader: Reader) -> Found:
+    words = unlimited_spending(reader.actor.workspace, reader.now)
+    return _split(
+        [words] if words else [],
+        lambda _: reader.actor.is_admin or any(project.has_budget for project in reader.leads),
+    )
+
+
+def _landing_alerts(reader: Reader) -> Found:
     alerts = LandingAlert.objects.filter(
-        project__workspace=actor.workspace, project__status=Project.Status.ACTIVE
+        project__workspace=reader.actor.workspace, project__status=Project.Status.ACTIVE
     )
-    first_alerts = list(alerts.select_related("project", "issue").order_by("pk")[:SHOWN_OF_A_KIND])
-    return NeedsYou(
-        alerts=first_alerts,
-        alert_count=count_up_to(alerts) if first_alerts else 0,
-        questions=list(questions.select_related("project", "issue", "case")[:SHOWN_OF_A_KIND]),
-        question_count=count_up_to(questions),
-        parked=with_last_attempt(actor, list(parked[:SHOWN_OF_A_KIND])),
-        crashing=with_last_attempt(actor, list(crashing[:SHOWN_OF_A_KIND])),
-        recoveries=visible_claims(actor.workspace, now, pk__in=failing.values("pk")),
-        reviews=_reviews(actor, list(oldest[:SHOWN_OF_A_KIND]), claims),
-        stopped=list(stopped[:SHOWN_OF_A_KIND]),
-        stopped_count=count_up_to(stopped),
-        parked_count=count_up_to(parked),
-        crashing_count=count_up_to(crashing),
-        review_count=count_up_to(in_review),
-        crew=crew(actor, now),
-        overruns=spent_budgets(actor, now),
-        unlimited=unlimited_spending(actor.workspace, now),
-    )
+    return Found(alerts.select_related("project", "issue").order_by("pk"))
 
 
-def parked_tasks(workspace: Workspace) -> QuerySet[Task]:
-    return pool.parked(workspace).order_by("parked_at").prefetch_related("project")
+def _thread_questions(reader: Reader) -> Found:
+    questions = comments.open_questions(reader.actor.workspace)
+    return Found(questions.select_related("project", "issue", "case"))
 
 
-def with_last_attempt(actor: Actor, tasks: Sequence[Task]) -> list[Any]:
-    attempts = _last_leases(tasks)
-    return [
-        WithExtras(
-            task, attempt=attempts.get(task.work_key), may_steer=manages(actor, task.project)
-        )
-        for task in tasks
-    ]
+def _parking_questions(reader: Reader) -> Found:
+    return _to_requeue(reader, parked_tasks(reader.actor.workspace).filter(parked=Parked.QUESTION))
 
 
-def _last_leases(tasks: Iterable[Task]) -> dict[str, Lease]:
-    latest = [task.its_leases & Q(generation=task.generation) for task in tasks]
-    leases = Lease.objects.filter(reduce(or_, latest, Q(pk__in=[])))
-    return {lease.work_key: lease for lease in leases.select_related("agent")}
+def _parked(reader: Reader) -> Found:
+    return _to_requeue(reader, parked_tasks(reader.actor.workspace).exclude(parked=Parked.QUESTION))
 
 
-def _reviews(actor: Actor, issues: list[Issue], claims: QuerySet[Claim]) -> list[Any]:
-    leases = _last_leases(Task.objects.filter(issue__in=issues, source=Source.BUG)).values()
-    attempts = {lease.issue_id: lease for lease in leases}
-    holders = {
-        claim.issue_id: claim.agent
-        for claim in claims.filter(issue__in=issues).select_related("agent")
-    }
+def _crashing(reader: Reader) -> Found:
+    tasks = pool.cooling_after_crashes(reader.actor.workspace, reader.now)
+    return _to_requeue(reader, tasks.order_by("crash_wait_until").prefetch_related("project"))
+
+
+def _to_requeue(reader: Reader, tasks: QuerySet[Task]) -> Found:
+    return reader.for_managers(tasks)._replace(complete=partial(with_last_attempt, reader.actor))
+
+
+def _recoveries(reader: Reader) -> Found:
+    claims = claims_in_force(reader.actor.workspace, reader.now)
+    failing = claims.filter(release_requested_at=None).exclude(failure="")
+    oldest = with_target(failing).order_by("last_activity_at")
+    return reader.for_managers(oldest, or_if=Q(agent__member=reader.actor.member))
+
+
+def _stopped_chains(reader: Reader) -> Found:
+    return Found(discovery.stopped(reader.actor.workspace).defer("description"))
+
+
+def _reviews(reader: Reader) -> Found:
+    workspace = reader.actor.workspace
+    closed = workspace.projects.exclude(status=Project.Status.ACTIVE)
+    issues = Issue.objects.filter(FOR_A_PERSON, workspace=workspace).exclude(project__in=closed)
+    oldest = issues.order_by("updated_at").defer("description").prefetch_related("project")
+    return Found(oldest, complete=partial(_with_builders, reader))
+
+
+def _with_builders(reader: Reader, issues: list[Issue]) -> list[Any]:
+    builders = builders_of(issues)
+    claims = claims_in_force(reader.actor.workspace, reader.now).filter(issue__in=issues)
+    holders = {claim.issue_id: claim.agent for claim in claims.select_related("agent")}
     return [
         WithExtras(
             issue,
-            attempt=attempts.get(issue.pk),
-            may_close=may_close(actor, issue.project, holders.get(issue.pk)),
+            attempt=builders.get(issue.pk),
+            may_close=may_close(reader.actor, issue.project, holders.get(issue.pk)),
         )
         for issue in issues
     ]
 
 
-def _closed_projects(workspace: Workspace) -> QuerySet[Project]:
-    return workspace.projects.exclude(status=Project.Status.ACTIVE)
+KINDS: dict[str, Callable[[Reader], Found]] = {
+    "missed_runner": _missed_runner,
+    "stuck_runner": _stuck_runners,
+    "spent_budget": _spent_budgets,
+    "unlimited_spending": _unlimited_spending,
+    "landing_alert": _landing_alerts,
+    "thread_question": _thread_questions,
+    "parking_question": _parking_questions,
+    "parked": _parked,
+    "crashing": _crashing,
+    "recovery": _recoveries,
+    "stopped_chain": _stopped_chains,
+    "review": _reviews,
+}
+"""In the order in which they are drawn: first what holds up all the work."""

@@ -134,9 +134,10 @@ def busy_day(boss, clock, prefix="P"):
         agent.report_usage(**first, cost_usd=cost, output_tokens=12_345, model="m" * 200)
         agent.append_log(**first, offset=9, text=f"{DESCRIPTION}\n{'x' * 500}")
     boss.update_agent(name=agent.agent.name, daily_budget_usd=1, daily_budget_tokens=10**6)
-    views = ("all", "assigned", "waiting")
+    views = ("all", "assigned", "waiting", "parked")
     return {
         "board": "/board",
+        "needs-you": "/needs-you",
         "leases": "/leases",
         "claims": "/claims",
         "overlaps": "/overlaps",

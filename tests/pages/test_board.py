@@ -107,16 +107,15 @@ def test_each_thing_that_needs_a_person_is_settled_on_the_board(boss, alpha, clo
     claim = alpha.start_work(target="WEB")["claim"]
     alpha.work(claim, "failure", note="The merge broke")
     page = browse("/board")
-    rows, dialog = page.locator("#needs-you li"), page.get_by_role("dialog")
+    rows, dialog = page.locator("#needs-you li:not(.gone)"), page.get_by_role("dialog")
     expect(page).to_have_title("(5) Agent work board · Dibs")
 
     def press(text, button, typed=None):
         before = rows.count()
-        with page.expect_event("load"):
-            rows.filter(has_text=text).get_by_role("button", name=button).click()
-            if typed:
-                dialog.get_by_role("textbox").fill(typed)
-                dialog.get_by_role("button", name=button).click()
+        rows.filter(has_text=text).get_by_role("button", name=button).click()
+        if typed:
+            dialog.get_by_role("textbox").fill(typed)
+            dialog.get_by_role("button", name=button).click()
         expect(rows).to_have_count(before - 1)
 
     page.get_by_label("Answer for WEB-2").fill("After")

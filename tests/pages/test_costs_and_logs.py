@@ -69,7 +69,7 @@ def test_a_budget_is_set_on_its_page_and_needs_a_person_while_it_is_spent(
     assert (post(signed_in("dev"), "", "2.50"), post(ana, "", "2.50")) == (403, 302)
     assert 'value="2.5"' in ana.get(page).text
     board = ana.get("/board")
-    assert "is over its daily budget just now It has spent $3.00 of $2.50." in text_of(board)
+    assert "is over its daily budget Budget just now It has spent $3.00 of $2.50." in text_of(board)
     assert f'href="{page}">Change the budget' in board.text
     assert "Change the budget" not in signed_in("dev").get("/board").text
     assert "$3.00 of $2.50" in text_of(ana.get("/costs"))

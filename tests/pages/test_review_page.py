@@ -39,7 +39,7 @@ def test_the_page_shows_the_work_and_acts_only_on_the_commit_it_showed(team, sig
 
 def test_needs_you_has_only_what_no_agent_will_see_to(team, ana):  # noqa: F811
     def needs():
-        return ana.get("/board").context["needs"]
+        return ana.get("/board").context["needs"].yours
 
     team.build()
     assert needs().count == 0

@@ -52,11 +52,12 @@ def test_the_board_counts_each_issue_at_one_step(clock, ana, alpha, take):
     alpha.start_work(target=take("building"))
     board = text_of(ana.get("/board"))
     assert (
-        "0 waiting for you 1 ready in the inbox 1 building 1 leased, 1 claimed "
-        "2 in review 1 with a reviewer 2 approved 1 landing now 1 landed"
+        "0 waiting for you Happening now 1 ready in the inbox 1 building 1 leased, 1 claimed "
+        "2 in review 1 with a reviewer 2 approved 1 landing now "
+        "Last 24 hours 1 landed 8 completed 0 failed $7.00 spent"
     ) in board
     assert "WEB-4 A fault Reviewing" in board and "WEB-6 A fault Landing" in board
-    ended = board.partition("Just ended")[2]
+    ended = board.partition("Just ended")[2].partition("In progress")[0]
     assert ended.count("WEB-7") == 1 and "Landed" in ended and "Approved" in ended
 
 
