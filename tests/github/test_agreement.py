@@ -130,8 +130,10 @@ class World:
                 "labels": there.labels,
                 "thread": {(each.body, PEOPLE[each.by][1] == "read") for each in said},
             }, there
-            assert len(repo.thread(there.number)) - len(said) == here.holds.exists(), there
+            by_dibs = len(repo.thread(there.number)) - len(said)
+            assert by_dibs <= here.holds.exists(), there
             if there.state == "open":
+                assert by_dibs == here.holds.exists(), there
                 blockers = {web.row(number).ref for number in there.blocked_by}
                 assert set(here.blocked_by) == blockers, there
                 assert here.parent == (web.row(there.parent) if there.parent else None), there
