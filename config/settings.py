@@ -94,8 +94,6 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
 ]
 CSRF_FAILURE_VIEW = "pages.frame.unsent.stale_token"
-# A form names each of up to 1,000 ticked rows, and may say how each stood.
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 4_000
 ROOT_URLCONF = "config.urls"
 TEMPLATES = [
     {
