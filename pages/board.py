@@ -31,7 +31,7 @@ def board(request: PageRequest) -> HttpResponse:
     ready = pool.ranked(workspace, pool.Filter(), now)
     up_next = replies.as_rows(list(ready[:NEXT_SHOWN]), now)
     steps = way(workspace, now)
-    has_begun = steps.building or steps.completed
+    has_begun = steps.building or steps.done
     reader, lately = Reader(actor, now), Period.last(holds.RECENT, workspace, now)
     leases, claims = holds.live_leases(actor, now), holds.visible_claims(workspace, now)
     context = {

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from holds.costs.api import get_costs
 from holds.costs.models import day_of
+from inbox.digest.targets import deleted_among
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Line, OperationForm
 from pages.work import cost_chart
@@ -55,6 +56,10 @@ def costs(request: PageRequest) -> HttpResponse:
     }
     if reply := form.submit(get_costs, limit=ROWS_SHOWN, **period):
         context |= {"costs": reply, "chart": cost_chart.draw(reply, request.GET.get("chart"))}
+        named = [row["target"] for row in reply["attempts"]] + [
+            row["ref"] for row in reply["issues"]
+        ]
+        context["deleted"] = deleted_among(request.workspace, named)
     return render(request, "costs/costs.html", context, status=200 if reply else 400)
 
 

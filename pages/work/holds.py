@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from claims.models import Claim
 from holds.models import WITH_HOLDER, Hold
 from holds.permissions import may_end_hold
+from inbox.digest.targets import deleted_among
 from leases.models import Lease
 from operations.fields import WithExtras
 from pages.work import overlaps
@@ -35,6 +36,7 @@ class Ending:
     name: str
     """The task's id, or the claim's target."""
     title: str
+    deleted: bool = False
 
 
 class FirstOf(list[Any]):
@@ -121,15 +123,17 @@ def just_ended(workspace: Workspace, now: datetime, most: int) -> list[Ending]:
         for lease in [*recorded, *unrecorded]
         if (outcome := badge_of(lease, now))
     ]
-    claims = Claim.objects.filter(
-        workspace=workspace, ended_at__gt=now - RECENT, superseded=False, lapsed_as=""
-    )
+    claims = with_target(Claim.objects.filter(workspace=workspace, superseded=False))
+    on_time = claims.filter(ended_at__gt=now - RECENT, lapsed_as="", merged_late_at=None)
+    late = claims.filter(merged_late_at__gt=now - RECENT).order_by("-merged_late_at")
     endings += [
-        Ending(claim, claim.ended_at, outcome, claim.target, title_of(claim))
-        for claim in with_target(claims).order_by("-ended_at")[:most]
-        if claim.ended_at and (outcome := badge_of(claim, now))
+        Ending(claim, claim.merged_late_at or claim.ends_at, outcome, claim.target, title_of(claim))
+        for claim in [*on_time.order_by("-ended_at")[:most], *late[:most]]
+        if (outcome := badge_of(claim, now))
     ]
-    return sorted(endings, key=lambda ending: ending.at, reverse=True)[:most]
+    latest = sorted(endings, key=lambda ending: ending.at, reverse=True)[:most]
+    deleted = deleted_among(workspace, [ending.name for ending in latest])
+    return [replace(ending, deleted=ending.name in deleted) for ending in latest]
 
 
 def _later_leases() -> QuerySet[Lease]:

@@ -28,7 +28,7 @@ class Way(NamedTuple):
     approved: int
     landing: int
     landed: int
-    completed: int
+    done: int
     """The digest's Done. Test work, and work accepted by hand, never lands."""
 
 
@@ -51,7 +51,7 @@ def way(workspace: Workspace, now: datetime) -> Way:
         reviewing=reviewing,
         landing=landing,
         landed=count_up_to(landed_issues(lately)),
-        completed=lately.count("done", MOST_COUNTED + 1),
+        done=lately.count("done", MOST_COUNTED + 1),
         **handed_in.aggregate(
             in_review=Count("pk", filter=Q(approved_at=None)), approved=Count("approved_at")
         ),

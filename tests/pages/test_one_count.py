@@ -65,7 +65,8 @@ def test_a_late_merge_is_done_once_when_it_is_merged(clock, ana, boss, alpha, en
     for _ in range(2):
         alpha.work(claim, "merged", commit="abc")
     assert done(boss) == [("WEB-1", "merged", "alpha")]
-    assert "Merged late" in text_of(ana.get("/agents/alpha"))
+    for path in ("/agents/alpha", "/board", "/issues/WEB-1"):
+        assert "Merged late" in text_of(ana.get(path))
 
 
 def test_an_upgrade_dates_earlier_late_merges_from_the_logs(clock, boss, alpha):
@@ -101,12 +102,13 @@ def test_deleted_work_is_counted_and_not_linked(ana, boss, alpha):
     alpha.update(alpha.claim_task(task_id=boss.pool_issue())["lease"], "complete")
     for _ in range(2):
         claim = alpha.start_work(target=boss.pool_issue().removeprefix("bug:"))["claim"]
+        alpha.report_claim_usage(claim_id=claim["claim_id"], cost_usd=1)
         alpha.work(claim, "complete")
     boss.delete_issue(ref="WEB-1")
     boss.delete_issue(ref="WEB-2")
     deleted = {item["target"]: item["deleted"] for item in boss.get_digest()["done"]}
     assert deleted == {"bug:WEB-1": True, "WEB-2": True, "WEB-3": False}
-    for path in ("/digest", "/agents/alpha"):
+    for path in ("/digest", "/agents/alpha", "/board", "/costs"):
         assert set(re.findall(r'href="/issues/(WEB-\d)', ana.get(path).text)) <= {"WEB-3"}
 
 
@@ -215,8 +217,8 @@ def test_every_page_counts_a_random_history_alike(seed, clock, ana, boss, alpha,
             history.step()
         ana.force_login(boss.agent.member.user, "django.contrib.auth.backends.ModelBackend")
         way, day = ana.get("/board").context["way"], ana.get("/digest").context["digest"]
-        assert (way.completed, way.landed) == (day["totals"]["done"], day["landed_count"])
-        assert way.completed == len(boss.get_digest(limit=100)["done"])
+        assert (way.done, way.landed) == (day["totals"]["done"], day["landed_count"])
+        assert way.done == len(boss.get_digest(limit=100)["done"])
 
         week = ana.get("/digest?last=7d").context["digest"]
         by_agent = {row["agent"]: row for row in week["agents"]}

@@ -54,7 +54,7 @@ def test_the_board_counts_each_issue_at_one_step(clock, ana, alpha, take):
     assert (
         "0 waiting for you Happening now 1 ready in the inbox 1 building 1 leased, 1 claimed "
         "2 in review 1 with a reviewer 2 approved 1 landing now "
-        "Last 24 hours 1 landed 8 completed 0 failed $7.00 spent"
+        "Last 24 hours 1 landed 8 done 0 failed $7.00 spent"
     ) in board
     assert "WEB-4 A fault Reviewing" in board and "WEB-6 A fault Landing" in board
     ended = board.partition("Just ended")[2].partition("In progress")[0]
