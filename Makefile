@@ -45,7 +45,7 @@ $(CLIENTS)/node_modules/.installed: $(CLIENTS)/package-lock.json
 	@touch $@
 
 # Runs them all, and fails if any missed its target. `make bench BENCH=inbox` runs one.
-BENCH ?= inbox families search peers endurance intake crowding startup waiting worktrees logs threads pages overlaps github
+BENCH ?= inbox families search peers endurance intake crowding startup waiting worktrees logs threads pages overlaps github scale
 bench: .venv/.dev
 	@status=0; for name in $(BENCH); do $(BIN)/python -m benchmarks.$$name $(ARGS) || status=1; done; exit $$status
 

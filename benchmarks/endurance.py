@@ -1,7 +1,6 @@
 """A backlog that ages all at once, a thousand held leases under watch, and an idle server."""
 
 import argparse
-import subprocess
 import sys
 import threading
 import time
@@ -12,6 +11,7 @@ from statistics import median
 import psycopg
 
 from benchmarks.harness import (
+    megabytes,
     postgresql,
     verdict,
 )
@@ -26,16 +26,12 @@ MOST_IDLE_MB = 200
 MOST_AGEING_SECONDS = 3_600
 
 
-def megabytes(process: subprocess.Popen) -> float:
-    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(process.pid)])) / 1024
-
-
 def idle() -> bool:
     with filled(1_000) as (installation, keys):
         server = installation.serve()
         Caller(installation.port, keys[0]).call("GET", "/api/v1/inbox")
         time.sleep(15)
-        size = megabytes(server)
+        size = megabytes(server.pid)
     print(f"An idle server on SQLite: {size:.0f} MB  {verdict(size < MOST_IDLE_MB)}")
     return size < MOST_IDLE_MB
 
@@ -118,7 +114,7 @@ def holding(url: str, minutes: int) -> bool:
             sizes = []
             for minute in range(1, minutes + 1):
                 on_time(minute * 60)
-                sizes.append(megabytes(server))
+                sizes.append(megabytes(server.pid))
             list(beats)  # any refusal is raised here
             polls = sum(board.result() for board in boards)
         still_held = len(callers[0].call("GET", "/api/v1/holds")["leases"])

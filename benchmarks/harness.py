@@ -1,6 +1,7 @@
 """What the benchmarks share: their databases, and how a comparison of sizes is reported."""
 
 import os
+import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -44,6 +45,10 @@ def cpu_seconds(pid: int) -> float:
             if str(pid) in (stat.parent.name, fields[1]):
                 ticks += sum(map(int, fields[11:15]))
     return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes(pid: int) -> float:
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
 
 
 def verdict(met: bool) -> str:

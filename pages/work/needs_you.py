@@ -14,6 +14,7 @@ from django.db.models import Q, QuerySet
 from holds.credit import builders_of
 from inbox import pool
 from inbox.models import Parked, Task
+from intake.models import GitHubSync
 from operations.fields import WithExtras
 from pages.frame.listing import count_up_to
 from pages.work.budgets import spent_budgets, unlimited_spending
@@ -113,6 +114,13 @@ def _unlimited_spending(reader: Reader) -> Found:
     )
 
 
+def _stuck_syncs(reader: Reader) -> Found:
+    active = reader.actor.workspace.projects.filter(status=Project.Status.ACTIVE)
+    stuck = GitHubSync.objects.filter(needs_a_person=True, connection__project__in=active)
+    rows = stuck.select_related("connection__project").defer("marks").order_by("pk")
+    return Found(rows) if reader.actor.is_admin else Found((), rows)
+
+
 def _landing_alerts(reader: Reader) -> Found:
     alerts = LandingAlert.objects.filter(
         project__workspace=reader.actor.workspace, project__status=Project.Status.ACTIVE
@@ -180,6 +188,7 @@ KINDS: dict[str, Callable[[Reader], Found]] = {
     "stuck_runner": _stuck_runners,
     "spent_budget": _spent_budgets,
     "unlimited_spending": _unlimited_spending,
+    "stuck_sync": _stuck_syncs,
     "landing_alert": _landing_alerts,
     "thread_question": _thread_questions,
     "parking_question": _parking_questions,

@@ -15,12 +15,14 @@ def test_a_token_is_taken_and_never_shown(ana, boss, github):  # noqa: F811
     assert "cannot see acme/shpo" in text_of(
         ana.post(f"{ADDRESS}/sync", HTTP_REFERER=ADDRESS, follow=True)
     )
+    assert "The token cannot see acme/shpo" in text_of(ana.get("/board"))
     pages += [ana.post(ADDRESS, form | {"api_url": "https://elsewhere.invalid", "token": ""})]
     assert list(pages[-1].context["form"].errors) == ["token"]
     pages += [
         ana.post(ADDRESS, form | {"repository": "acme/shop", "write_back": "on"}, follow=True)
     ]
     assert "Saved." in text_of(pages[-1])
+    assert "acme/sh" not in text_of(ana.get("/board"))
     github.repo.open()
     ana.post(f"{ADDRESS}/sync")
     assert "Issues created: 1" in text_of(ana.get(ADDRESS))
