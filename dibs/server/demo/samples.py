@@ -99,6 +99,23 @@ def commit(*of: object) -> str:
     return hashlib.sha256(repr(of).encode()).hexdigest()[:40]
 
 
+def footprint(project: str) -> dict[str, object]:
+    """Each project's rewrites the same lines in its own way, so any two overlap."""
+    digest = commit(project)[:16]
+    change = {"path": "shop/totals.py", "old_path": "shop/totals.py", "edit": "lines"}
+    content = {"base_blob": commit("totals"), "mode": "100644", "digest": digest}
+    lines = {"hunks": [[41, 6, 8, digest]], "cut": False, "changed_in": [], "uncommitted": True}
+    return {
+        "repository": [commit("root")],
+        "base": commit("base"),
+        "base_is_guessed": False,
+        "commits": [],
+        "files": [{**change, **content, **lines}],
+        "files_left_out": 0,
+        "cut": False,
+    }
+
+
 def handed_in(ref: str, generation: int = 0) -> dict[str, str]:
     """The arguments with which a builder completes its lease."""
     work = {"branch": f"sim/{ref.lower()}", "commit": commit(ref, generation)}

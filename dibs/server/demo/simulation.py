@@ -159,6 +159,7 @@ def land(agent: Client) -> Steps:
 
 def build(agent: Client, project: str) -> Steps:
     claim = agent.start_work(project, branch=f"sim/{project.lower()}")["claim"]
+    _report_changes(agent, project)
     for phase in samples.PHASES:
         agent.update_work(claim, "plan", phases=samples.PHASES, phase=phase)
         for _ in range(4):
@@ -169,9 +170,15 @@ def build(agent: Client, project: str) -> Steps:
 
 def integrate(agent: Client, project: str) -> Steps:
     claim = agent.start_work(project, branch=f"sim/{project.lower()}")["claim"]
+    _report_changes(agent, project)
     agent.update_work(claim, "integrating")
     yield 90
     agent.update_work(claim, "merged", commit=f"{random.getrandbits(160):040x}")
+
+
+def _report_changes(agent: Client, project: str) -> None:
+    work = {"footprint": samples.footprint(project), "branch": f"sim/{project.lower()}"}
+    agent.call("report_footprint", session_id=agent.session_id, **work)
 
 
 def be_asked_to_stop(agent: Client, project: str, lead: Client) -> Steps:
