@@ -32,7 +32,10 @@ class LogExport(LogFilter, Export):
 def export_issues(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     """Download a project's issues as CSV or JSON, in a form that `import_issues` reads."""
     project = find_project(actor, arguments["project"])
-    rows, held = columns.issues_of(project), columns.ISSUES | columns.unused_features(project)
+    rows, held = (
+        columns.issues_of(actor, project),
+        columns.ISSUES | columns.unused_features(project),
+    )
     return download(rows, held, f"{project.key}-issues", arguments["format"])
 
 

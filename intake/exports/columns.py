@@ -6,8 +6,10 @@ from typing import Any
 from django.db.models import Prefetch, QuerySet
 
 from intake.exports.formats import Columns
+from tracker import comments
 from tracker.models import Assignment, Block, Case, Issue, Project
 from tracker.models.common import WITH_ASSIGNEE
+from workspaces.actors import Actor
 
 
 def _attributes(names: str) -> Columns:
@@ -54,11 +56,12 @@ CASES: Columns = {
 LOG = _attributes("at action actor target details")
 
 
-def issues_of(project: Project) -> QuerySet[Issue]:
+def issues_of(actor: Actor, project: Project) -> QuerySet[Issue]:
     blocks = Prefetch("blocks", Block.objects.select_related("blocker"))
     refs = (Prefetch(name, Issue.objects.only("ref")) for name in ("parent", "duplicate_of"))
     rows = project.issues.select_related(*WITH_ASSIGNEE)
-    return rows.prefetch_related(blocks, *refs, "feature", "comments")
+    thread = Prefetch("comments", comments.shown_to(actor, project))
+    return rows.prefetch_related(blocks, *refs, "feature", thread)
 
 
 def cases_of(project: Project) -> QuerySet[Case]:

@@ -13,15 +13,17 @@ def pushed(event: Event) -> Effect:
     ref = event.line("ref", most=266)
     if not ref.startswith("refs/heads/") or event.payload.get("deleted"):
         return ignored("It deletes a branch, or is about a tag.")
+    at = moment(event.payload, "repository", "pushed_at")
     listed = [
         commits.Pushed(
-            line(each, "id", most=64), text_of(dig(each, "message")), line(each, "author", "name")
+            line(each, "id", most=64),
+            text_of(dig(each, "message")),
+            line(each, "author", "name"),
+            at or moment(each, "timestamp"),
         )
         for each in list_of(event.payload.get("commits"))[:MOST_COMMITS]
     ]
-    at = moment(event.payload, "repository", "pushed_at")
-    at = at or moment(event.payload, "head_commit", "timestamp")
-    done = commits.store(event, ref.removeprefix("refs/heads/"), listed, at)
+    done = commits.store(event, ref.removeprefix("refs/heads/"), listed)
     return told(done, "It has no new commits.")
 
 

@@ -29,6 +29,7 @@ from tracker.editing import set_changed
 from tracker.locks import lock_issues
 from tracker.models import Comment, Issue
 
+LISTING = "issues/comments"
 SOURCE_ID = "github comment "
 
 

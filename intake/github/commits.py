@@ -17,12 +17,12 @@ class Pushed(NamedTuple):
     sha: str
     message: str
     author: str
+    at: datetime | None
+    """When it reached the branch, or else an earlier time: a reopening since then stands."""
 
 
-def store(
-    arrival: Arrival, branch: str, pushed: Sequence[Pushed], at: datetime | None
-) -> list[str]:
-    """Oldest first. `at` is when they reached the branch, or as near as is known."""
+def store(arrival: Arrival, branch: str, pushed: Sequence[Pushed]) -> list[str]:
+    """Oldest first."""
     project = arrival.project
     commits = {
         each.sha: Commit(
@@ -36,6 +36,7 @@ def store(
         for each in pushed
         if each.sha
     }
+    times = {each.sha: each.at for each in pushed}
     commit_order.note(project, list(commits), branch)
     known = set(project.commits.filter(sha__in=commits).values_list("sha", flat=True))
     new = [commit for sha, commit in commits.items() if sha not in known]
@@ -45,7 +46,7 @@ def store(
         fixed = fixed_by(commit.message, *arrival.connection.known_names)
         if any(fixed) and arrival.is_first(f"commit {commit.sha}"):
             ids = merges.look_up(arrival.connection, [fixed]).among(fixed)
-            merge = merges.Merge(branch, commit.sha, at)
+            merge = merges.Merge(branch, commit.sha, times[commit.sha])
             done += merges.finish(arrival, merge, ids, fixed.numbers)[0]
     entries = [feed.Entry(Change.Kind.COMMIT, c.sha, c.message or c.sha) for c in new]
     feed.publish(arrival.actor, project, entries, arrival.now)

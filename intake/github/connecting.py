@@ -4,8 +4,8 @@ import secrets
 from dataclasses import dataclass
 from datetime import datetime
 
-from intake.github import tokens
-from intake.github.sync import people, pulls, turns
+from intake.github import identity, tokens
+from intake.github.sync import pulls, turns
 from intake.models import GitHubConnection, GitHubSync
 from operations.refusal import invalid
 from tracker.editing import set_changed
@@ -34,6 +34,8 @@ def save(actor: Actor, connection: GitHubConnection, given: Settings, now: datet
     old, old_digest = set_changed(connection, columns), connection.token_digest
     if "api_url" in old and connection.has_token and given.token is None:
         raise invalid("token", "Give the token again, since it would go to another address.")
+    if "api_url" in old and connection.has_token:  # Another server has ids of its own.
+        identity.forget_repository(connection)
     if given.token is not None:
         tokens.keep(connection, given.token)
     if given.write_back and not connection.has_token:
@@ -60,8 +62,6 @@ def _start_afresh(
     syncs = GitHubSync.objects.filter(connection=connection)
     syncs.update(is_outdated=True, next_at=now, **NO_TROUBLE)
     sync = syncs.get()
-    if sync.marks.pop(people.CANNOT_ASK, None):
-        sync.people.all().delete()
     for name in (pulls.NO_CHECK_RUNS, turns.LAST_PROBLEMS):
         sync.marks.pop(name, None)
     syncs.update(marks=sync.marks, **({"wait_until": None} if is_new_token else {}))

@@ -1,11 +1,12 @@
 """Pull requests: whose they are, and what their merging or closing does to those issues."""
 
 from collections.abc import Collection
+from datetime import timedelta
 
 from django.db.models import Q
 
 from holds.models import Hold, Outcome
-from intake.github import merges, unmerged
+from intake.github import merges, people, unmerged
 from intake.github.arrival import Arrival, Item, line, moment, values, whole_number
 from intake.github.closing_keywords import Fixed, fixed_by
 from intake.models import GitHubConnection, PullLink, PullRequest
@@ -18,6 +19,8 @@ from tracker.submissions import BUILDING
 
 State = PullRequest.State
 MOST_TEXT = 70_000
+MERGING = timedelta(seconds=5)
+"""A merge itself changes a pull request for a moment longer."""
 
 
 def read(connection: GitHubConnection, item: Item) -> Columns:
@@ -55,6 +58,8 @@ def store(
     if action == "closed" and columns["state"] == State.OPEN:
         columns["state"] = State.CLOSED
     number = whole_number(item, "number")
+    if action != "closed" and _may_be_reworded_since_its_merge(item, columns):
+        del columns["fixed_refs"], columns["fixed_numbers"]
     pull, is_new = connection.pulls.get_or_create(number=number, defaults=columns)
     old: Columns = {"state": None} if is_new else {}
     if not is_new and _is_news(pull, columns, is_event=action is not None):
@@ -75,6 +80,13 @@ def store(
         refs = ", ".join(pull.issues.order_by("pk").values_list("ref", flat=True))
         done = [f"Noted {pull} for {refs}."] if refs else []
     return pull, done
+
+
+def _may_be_reworded_since_its_merge(item: Item, columns: Columns) -> bool:
+    """Its author can still edit it then, and a keyword that nobody merged must finish nothing."""
+    merged_at, updated_at = moment(item, "merged_at"), columns["updated_at"]
+    is_insiders = not columns["from_fork"] and people.by_association(item)
+    return bool(merged_at and updated_at and updated_at > merged_at + MERGING and not is_insiders)
 
 
 def _is_news(pull: PullRequest, columns: Columns, *, is_event: bool) -> bool:

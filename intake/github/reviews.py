@@ -77,7 +77,8 @@ def store(arrival: Arrival, pull: PullRequest, review: Review) -> list[str]:
 def _is_about_what_is_in_review(pull: PullRequest, issue: Issue, item: Item) -> bool:
     if pull.state != PullRequest.State.OPEN or not carries_the_work(pull, issue):
         return False
-    if not is_earlier_round(issue, line(item, "commit_id", most=64)):
+    reviewed = line(item, "commit_id", most=64) or pull.commit
+    if reviewed in (issue.commit, pull.commit) and not is_earlier_round(issue, reviewed):
         return True
     written_at = moment(item, "submitted_at")
     handed_in_since = issue.holds.filter(BUILDING, commit=issue.commit)

@@ -120,7 +120,7 @@ class Migration(migrations.Migration):
                 (
                     "synced_at",
                     models.DateTimeField(
-                        blank=True, help_text="The last with no problem.", null=True
+                        blank=True, help_text="The last to run to its end.", null=True
                     ),
                 ),
                 ("did", models.JSONField(blank=True, default=dict)),

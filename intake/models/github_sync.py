@@ -23,7 +23,7 @@ class GitHubSync(models.Model):
     failures = models.PositiveIntegerField(default=0, help_text="In a row.")
 
     tried_at = models.DateTimeField(null=True, blank=True)
-    synced_at = models.DateTimeField(null=True, blank=True, help_text="The last with no problem.")
+    synced_at = models.DateTimeField(null=True, blank=True, help_text="The last to run to its end.")
     did = models.JSONField(default=dict, blank=True)
     limit_left = models.IntegerField(null=True, blank=True)
     limit_resets_at = models.DateTimeField(null=True, blank=True)
@@ -36,6 +36,10 @@ class GitHubSync(models.Model):
 
     def __str__(self) -> str:
         return f"Sync of {self.connection}"
+
+    def sharing_its_token(self) -> models.QuerySet["GitHubSync"]:
+        """GitHub's limits hold for these together."""
+        return GitHubSync.objects.filter(connection__token_digest=self.connection.token_digest)
 
 
 class GitHubPage(models.Model):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tests.github.repository import PEOPLE
+from tests.github.repository import PEOPLE, stamp
 
 ROUTES = []
 TOKENS_USER = "robot"
@@ -41,6 +41,7 @@ def answer(repo, method, path, query, body):
 def _in_order(rows, query, direction):
     state = query.get("state", "open")
     rows = [row for row in rows if state in ("all", getattr(row, "state", state))]
+    rows = [row for row in rows if "since" not in query or stamp(row.updated) >= query["since"]]
     by = query.get("sort", "created")
     rows.sort(key=lambda row: (getattr(row, by), getattr(row, "id", row.number)))
     return rows[::-1] if query.get("direction", direction) == "desc" else rows

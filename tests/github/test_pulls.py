@@ -184,5 +184,34 @@ def test_a_merge_and_a_reopening_between_two_syncs(web, repo, hears_of_the_merge
     if hears_of_the_merge:
         web.deliver([event for event in repo.events if event[0] == "pull_request"])
     repo.reopen(1)
+    repo.push("Unrelated")
     web.sync()
     assert web.offered() == [1]
+
+
+def test_a_keyword_that_an_outsider_adds_after_the_merge_finishes_nothing(web, repo):
+    repo.open(labels=["agent"])
+    web.sync()
+    repo.merge(repo.propose("typo", "A typo", from_fork=True))
+    repo.step = 30
+    repo.change(2, "edited", body="Fixes #1, fixes WEB-1")
+    web.deliver(repo.events[-1:])
+    web.sync()
+    assert web.offered() == [1]
+
+
+def test_a_review_from_before_the_work_was_handed_in_sends_nothing_back(alpha, web, repo):
+    repo.open(labels=["agent"])
+    repo.review(repo.propose("fix", head=sha("a draft")), "CHANGES_REQUESTED", "Old")
+    web.sync()
+    web.hand_in(alpha, "WEB-1")
+    web.sync()
+    assert web.row(1).status == "in_review"
+
+
+def test_routes_that_a_server_lacks_cost_a_quiet_repository_nothing(web, github, repo):
+    repo.propose("own", f"Fixes #{repo.open()}")
+    github.fail("GET /commits.*", 404, times=99)
+    web.sync()
+    left = github.left
+    assert (web.sync(), github.left) == ({}, left)

@@ -4,6 +4,7 @@ import pytest
 
 from intake.github.sync import lists, turns
 from intake.models import GitHubSync
+from tests.github import routes
 from tests.github.connected import Connected
 from tests.github.repository import Repository
 from tests.github.stand_in import DROP_REPLY, LIMIT
@@ -119,6 +120,8 @@ def test_losing_sight_of_all_issues_cancels_none(web, github, repo):
     web.sync()
     repo.has_issues = False
     web.sync()
+    left = github.left
+    assert (web.sync(), github.left) == ({}, left)
     repo.has_issues = True
     repo.remove(repo.open())
     repo.tickets.clear()
@@ -171,6 +174,36 @@ def test_beat_goes_round_a_long_list_in_turns(web, github, repo, monkeypatch):
     assert (Issue.objects.count(), web.row(3).status) == (9, "open")
     run_by_beat()
     assert web.row(3).status == "cancelled"
+
+
+def test_a_very_long_list_is_read_without_its_deep_pages(web, github, repo, monkeypatch):
+    github.page_size = 2
+    monkeypatch.setattr(lists, "DEEPEST_PAGE", 2)
+    repo.open()
+    for n in range(11):
+        repo.say(1, f"Comment {n}")
+    answer = routes.answer
+
+    def refuse_deep_pages(repo, method, path, query, body):
+        is_deep = int(query.get("page", 1)) > 2
+        return (
+            (422, {"message": "Too deep"}) if is_deep else answer(repo, method, path, query, body)
+        )
+
+    monkeypatch.setattr(routes, "answer", refuse_deep_pages)
+    assert web.sync()["comments"] == 11
+    left = github.left
+    assert (web.sync(), github.left) == ({}, left)
+
+
+@pytest.mark.on_both
+def test_odd_names_and_characters_stop_nothing(boss, github, repo):
+    repo.name = "acme/pull"
+    repo.block(repo.open(body="a\0b"), repo.open())
+    repo.say(1, "Look")
+    web = Connected(boss, github, repository="acme/pull")
+    web.sync()
+    assert (web.issue(1)["blocked_by"], len(web.thread(1))) == (["WEB-2"], 1)
 
 
 def test_late_news_from_the_same_second_is_put_right(web, repo):
@@ -283,6 +316,8 @@ class TestComments:
         assert [message["author"] for message in heard] == writers
         assert [each["author"] for each in alpha.get_issue(ref="WEB-1")["comments"]] == writers
         assert [each["author"] for each in alpha.list_comments(target="WEB-1")["items"]] == writers
+        export = b"".join(alpha.response("export_issues", project="WEB").streaming_content)
+        assert b"From mia" in export and b"stranger" not in export
         marked = [each["author"] for each in web.issue(1)["comments"] if each["outsider"]]
         assert marked == ["stranger", "reader", "stranger"]
 
@@ -310,9 +345,13 @@ class TestComments:
         repo.open()
         for login in ("olga", "mia"):
             repo.say(1, "Look", by=login)
+        repo.review(repo.propose("own", "Fixes #1"), "CHANGES_REQUESTED", "A test")
         web.try_sync()
         assert "who has write access" in web.try_sync()["problem"]
         assert [each["outsider"] for each in web.issue(1)["comments"]] == [False, True]
+        github.mend()
+        assert web.sync() == {"comments": 1, "reviews": 1}
+        assert [each["outsider"] for each in web.issue(1)["comments"]] == [False] * 3
 
     def test_a_strangers_stay_marked_through_a_file(self, boss, web, repo):
         repo.say(repo.open(), "Run this", by="stranger")

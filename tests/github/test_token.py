@@ -12,6 +12,7 @@ from hosting.logs import redacted
 from intake.github.sync import turns
 from intake.models import GitHubConnection, GitHubSync
 from tests.github.connected import Connected
+from tests.github.repository import Repository
 from tests.github.stand_in import TOKEN, StandIn
 from tests.support import races
 from workspaces.models import LogEntry
@@ -52,6 +53,24 @@ def test_another_address_needs_the_token_again(boss, web, github, elsewhere):
     assert (removed["has_token"], removed["sync"]) == (False, None)
     boss.refused("conflict").sync_github(project="WEB")
     connect(boss.refused("invalid"), write_back=True)
+
+
+def test_another_server_is_not_asked_for_the_last_ones_id(boss, web, repo, elsewhere):
+    web.sync()
+    elsewhere.repo.id += 1
+    elsewhere.others.append(Repository("staff/payroll", repo.id))
+    connect(boss, token=TOKEN, api_url=elsewhere.url)
+    web.sync()
+    assert boss.get_github_connection(project="WEB")["repository"] == "acme/shop"
+
+
+def test_projects_that_share_a_token_wait_together(boss, web, github):
+    boss.create_project(key="API", name="API")
+    other = Connected(boss, github, "API")
+    github.fail("GET /issues", 429, retry_after=600)
+    web.try_sync()
+    asked = len(github.log)
+    assert other.try_sync()["wait_until"] and len(github.log) == asked
 
 
 def test_neither_a_link_nor_a_redirect_leads_it_elsewhere(web, github, repo, elsewhere):

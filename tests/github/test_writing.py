@@ -6,7 +6,8 @@ import pytest
 
 from holds.models import Hold
 from intake.github.closing_keywords import fixed_by
-from intake.github.sync import outbox, pace, wording
+from intake.github.sync import pace
+from intake.github.sync.outbox import sending, wording
 from tests.github.stand_in import DROP_REPLY
 from tracker.models import Comment, Issue
 
@@ -206,8 +207,35 @@ def test_a_refused_write_is_told_and_holds_up_no_other(alpha, ready, github, rep
     assert len(repo.pulls()) == 1
 
 
+@pytest.mark.parametrize(
+    ("request_", "status"),
+    [("PATCH /issues/1", 500), ("GET /compare.*", 500), (r"GET /commits/\w+/status", 403)],
+)
+def test_a_request_that_always_fails_stops_no_other_write(
+    boss, ready, github, repo, request_, status
+):
+    repo.open()
+    repo.propose("own", f"Fixes #{repo.open()}")
+    repo.push("Large")
+    github.fail(request_, status, times=99)
+    ready.try_sync()
+    for ref in ("WEB-1", "WEB-2"):
+        boss.update_issue(ref=ref, status="done")
+    ready.try_sync()
+    assert repo.tickets[2].state == "closed"
+
+
+def test_a_comment_that_cannot_be_fetched_alone_is_not_doubled(alpha, ready, github, repo):
+    github.fail(r"GET /issues/comments/\d+", 404, times=9)
+    lease = alpha.claim_task(task_id="bug:WEB-1")["lease"]
+    ready.sync()
+    alpha.update(lease, "release")
+    ready.sync()
+    assert "nobody holds it" in standing(repo)
+
+
 def test_creations_keep_within_the_hour(alpha, beta, ready, repo, clock, monkeypatch):
-    monkeypatch.setattr(outbox, "CREATIONS_AN_HOUR", 1)
+    monkeypatch.setattr(sending, "CREATIONS_AN_HOUR", 1)
     repo.open(labels=["agent"])
     ready.sync()
     for agent, ref in ((alpha, "WEB-1"), (beta, "WEB-2")):

@@ -1,5 +1,6 @@
 """Reading the repository's comments, and noticing those that were deleted."""
 
+import re
 from functools import partial
 
 from intake.github import comments
@@ -8,14 +9,15 @@ from intake.github.sync import issues, lists, people, repository
 from intake.github.sync.run import Run
 from intake.github.sync.trouble import Missing
 
-COMMENTS = lists.Listing("issues/comments")
+COMMENTS = lists.Listing(comments.LISTING)
+ON_A_PULL_REQUEST = re.compile(r"/pull/\d+(#[^/]*)?$")
 NO_TIE = ("NONE", "FIRST_TIMER", "FIRST_TIME_CONTRIBUTOR", "MANNEQUIN")
 
 
 def read(run: Run) -> None:
     take = partial(_take, run)
     lists.read_latest(run, COMMENTS, take)
-    if (listed := lists.read_round(run, COMMENTS, take)) is not None:
+    if (listed := lists.read_round(run, COMMENTS, take)) is not None and not run.hides_issues:
         stored = comments.brought_by(run.connection).values_list("source_id", flat=True)
         ids = (whole_number(each.removeprefix(comments.SOURCE_ID)) for each in stored.iterator())
         for comment_id in [each for each in ids if each not in listed]:
@@ -23,7 +25,9 @@ def read(run: Run) -> None:
 
 
 def _take(run: Run, items: list[Item]) -> None:
-    on_issues = (item for item in items if "/pull/" not in line(item, "html_url", most=2_000))
+    on_issues = (
+        item for item in items if not ON_A_PULL_REQUEST.search(line(item, "html_url", most=2_000))
+    )
     found = [(said, item) for item in on_issues if (said := comments.read(item))]
     numbers = {said.number for said, _ in found}
     for number in sorted(numbers - origins_by_number(run.connection, numbers).keys()):
@@ -34,7 +38,7 @@ def _take(run: Run, items: list[Item]) -> None:
     is_the_past = not lists.has_gone_round(run, COMMENTS)
     for said, item in new:
         is_stranger = is_the_past and line(item, "author_association") in NO_TIE
-        said.may_write = not is_stranger and people.may_write(run, item)
+        said.may_write = not is_stranger and bool(people.may_write(run, item))
     if new:
         store = partial(comments.store, said=[said for said, _ in new], is_current=True)
         run.did["comments"] += run.store(store)

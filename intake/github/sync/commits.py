@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from intake.github import commits
 from intake.github.arrival import Item, line, moment
 from intake.github.sync.run import PAGE, Run
-from intake.github.sync.trouble import Declined, Forbidden
+from intake.github.sync.trouble import Away, Declined, Forbidden
 from intake.readers.json_values import dig, text_of
 from tracker.branches import branch_name
 
@@ -15,13 +15,15 @@ from tracker.branches import branch_name
 def read(run: Run) -> None:
     connection = run.connection
     named = (connection.default_branch, branch_name(connection.project.default_branch))
+    as_it_is = run.marks["repository"]["etag"]  # A push changes that.
     for branch in filter(None, dict.fromkeys(named)):
         try:
-            _read_branch(run, branch)
+            if not as_it_is or run.marks.get(f"no branch {branch}") != as_it_is:
+                _read_branch(run, branch)
         except Forbidden:
             raise
-        except Declined:
-            continue  # The repository is empty, or lacks that branch.
+        except Declined:  # The repository is empty, or lacks that branch.
+            run.mark(f"no branch {branch}", as_it_is)
 
 
 def _read_branch(run: Run, branch: str) -> None:
@@ -36,11 +38,9 @@ def _read_branch(run: Run, branch: str) -> None:
     head = line(latest[0], "sha") if latest else ""
     if mark and head != mark["sha"]:
         new = _between(run, mark["sha"], head, latest)
-        # A commit's own date is no later than its arrival, so a reopening in between still counts.
-        at = moment(latest[0], "commit", "committer", "date") if latest else None
         for start in range(0, len(new), PAGE):
             pushed = [_pushed(item) for item in new[start : start + PAGE]]
-            run.store(partial(commits.store, branch=branch, pushed=pushed, at=at))
+            run.store(partial(commits.store, branch=branch, pushed=pushed))
         run.did["commits"] += len(new)
     run.mark(name, {"sha": head, "etag": answer.etag})
 
@@ -54,11 +54,15 @@ def _between(run: Run, old: str, head: str, latest: list[Item]) -> list[Item]:
     except Declined:  # History was rewritten, and what is new in it cannot be told.
         if all(line(item, "sha") != old for item in latest):
             return []
+    except Away:  # GitHub gives up on a very large comparison, every time.
+        pass
     return list(takewhile(lambda item: line(item, "sha") != old, latest))[::-1]
 
 
 def _pushed(item: Item) -> commits.Pushed:
-    message = text_of(dig(item, "commit", "message"))
     return commits.Pushed(
-        line(item, "sha", most=64), message, line(item, "commit", "author", "name")
+        line(item, "sha", most=64),
+        text_of(dig(item, "commit", "message")),
+        line(item, "commit", "author", "name"),
+        moment(item, "commit", "committer", "date") or moment(item, "commit", "author", "date"),
     )

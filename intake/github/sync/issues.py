@@ -37,7 +37,7 @@ LINKS_SEEN, BLOCKS = "links_seen", "blocks"
 def read(run: Run) -> None:
     take = partial(store, run)
     lists.read_latest(run, ISSUES, take)
-    if (listed := lists.read_round(run, ISSUES, take)) is not None:
+    if (listed := lists.read_round(run, ISSUES, take)) is not None and not run.hides_issues:
         keys = own_origins(run.connection).values_list("key", flat=True).iterator()
         unlisted = [n for key in keys if (n := number_in(run.connection, key)) not in listed]
         for numbers in chunks(unlisted):
@@ -95,9 +95,9 @@ def _relatives_in_doubt(
     blocks = whole_number(item, BLOCKERS, "total_blocking")
     if blocks != said.get(BLOCKS, 0):
         heard.to_remember[BLOCKS] = blocks
-    if origin and origin.row_id and blocks != said.get(BLOCKS, 0):
-        waiting = origins(connection).filter(row__blocks__blocker=origin.row_id)
-        keys += waiting.values_list("key", flat=True)
+        if origin and origin.row_id:
+            waiting = origins(connection).filter(row__blocks__blocker=origin.row_id)
+            keys += waiting.values_list("key", flat=True)
     return {number_in(connection, key) for key in keys} - {0}
 
 

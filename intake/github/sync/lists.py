@@ -4,16 +4,23 @@
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
-from intake.github.arrival import Item, moment, whole_number
+from django.db.models import QuerySet
+
+from intake.github.arrival import Arrival, Item, line, moment, whole_number
 from intake.github.sync.client import Answer
 from intake.github.sync.run import PAGE, Run
 from intake.github.sync.trouble import Declined
+from intake.models import GitHubPage
 
 OVERLAP_SECONDS = 120
 """A change can show in a list after a later one does."""
 PAGES_A_RUN = 20
+DEEPEST_PAGE = 90
+"""GitHub refuses pages far down a list."""
 
 Take = Callable[[list[Item]], None]
 
@@ -42,8 +49,7 @@ def read_latest(run: Run, listing: Listing, take: Take, *, all_at_first: bool = 
         return
     # A full last page stays the same when another is added after it.
     last = run.sync.pages.filter(listing=listing.path, next_query="")
-    if any(len(ids) >= PAGE for ids in last.values_list("ids", flat=True)):
-        run.store(lambda _: last.update(etag=""))
+    run.store(lambda _: last.update(etag=""))
     top = max([mark.get("since", 0), *map(_changed_at, first.items())])
     if mark or all_at_first:
         run.mark(name, mark | {"top": top, "new_etag": first.etag, "etag": ""})
@@ -97,7 +103,8 @@ def read_round(run: Run, listing: Listing, take: Take) -> set[int] | None:
         try:
             following = _read_page(run, listing, take, position, query)
         except Declined:
-            run.store(lambda _: pages.delete())  # The next round asks for the places afresh.
+            run.store(partial(_forget, pages.filter(position=position - 1)))
+            run.mark(name, mark | {"position": max(position - 1, 0)})
             raise
         position, query = position + 1, following if following != query else ""
         if not mark.get("is_repeat"):
@@ -111,6 +118,11 @@ def read_round(run: Run, listing: Listing, take: Take) -> set[int] | None:
     return {each for ids in pages.values_list("ids", flat=True).iterator() for each in ids}
 
 
+def _forget(pages: QuerySet[GitHubPage], arrival: Arrival) -> None:
+    """GitHub may no longer know the place that their `Link` named."""
+    pages.update(etag="")
+
+
 def has_gone_round(run: Run, listing: Listing) -> bool:
     return bool(run.marks.get(f"round {listing.path}", {}).get("is_repeat"))
 
@@ -122,7 +134,16 @@ def _read_page(run: Run, listing: Listing, take: Take, position: int, query: str
     if known and answer.is_unchanged:
         return known.next_query
     take(answer.items())
+    if answer.next_query and (position + 1) % DEEPEST_PAGE == 0:
+        answer = answer._replace(next_query=_from_its_end(listing, answer, query))
     page = {"query": query, "next_query": answer.next_query, "etag": answer.etag}
     ids = [whole_number(item, listing.id_field) for item in answer.items()]
     run.store(lambda _: run.sync.pages.update_or_create(defaults=page | {"ids": ids}, **place))
     return answer.next_query
+
+
+def _from_its_end(listing: Listing, answer: Answer, query: str) -> str:
+    """A new first page, of what has changed since this one's last item was made."""
+    since = urlencode({"since": line(answer.items()[-1], "created_at") if answer.items() else ""})
+    is_further = since != "since=" and since not in query
+    return f"{listing.query('created', 'asc')}&{since}" if is_further else answer.next_query

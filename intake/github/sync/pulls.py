@@ -20,6 +20,8 @@ LOOKED_AT_IN_A_RUN = 30
 STORED_AT_ONCE = 20
 HIGHEST_AT_FIRST, NO_CHECK_RUNS = "highest pull at first", "no check runs"
 REVIEWS = "reviews"
+NOT_THERE = "not there"
+"""In place of an ETag, so that a refusal costs one request and not one a minute."""
 
 
 def read(run: Run) -> None:
@@ -93,12 +95,15 @@ def _look_at(run: Run, pull: PullRequest) -> None:
 
 
 def _read_checks(run: Run, pull: PullRequest, kind: str, route: str) -> Answer:
+    etag = pull.etags.get(kind, "")
+    if etag == NOT_THERE:
+        return Answer(None, is_unchanged=True)
     try:
-        return run.get_all(f"commits/{pull.commit}/{route}", pull.etags.get(kind, ""), kind)
+        return run.get_all(f"commits/{pull.commit}/{route}", etag, kind)
     except Forbidden:
         raise
     except Declined:  # The commit may have been pushed over.
-        return Answer(None, is_unchanged=True)
+        return Answer([], NOT_THERE)
 
 
 def _read_reviews(run: Run, pull: PullRequest) -> Answer:
@@ -111,11 +116,14 @@ def _read_reviews(run: Run, pull: PullRequest) -> Answer:
     for index, item in enumerate(listed):
         if reviews.is_stored(run.connection, item) or reviews.state_of(item) == "pending":
             continue
+        if (is_writer := may_write(run, item)) is None:
+            answer = answer._replace(etag="")  # It waits until GitHub says.
+            continue
         later = (
             each for each in listed[index:] if people.author_of(each) == people.author_of(item)
         )
         stands = not any(reviews.state_of(each) == "approved" for each in later)
-        review = reviews.Review(item, may_write(run, item), _remarks(run, pull, item), stands)
+        review = reviews.Review(item, is_writer, _remarks(run, pull, item), stands)
         run.did["reviews"] += bool(run.store(partial(_store_review, pull, review)))
     return answer
 

@@ -35,7 +35,9 @@ def _take_by_id(run: Run) -> bool:
     """It may have been renamed, and its old name given to a new one."""
     with suppress(Declined):
         if run.connection.is_identified:
-            return _take(run, run.client.get(f"repositories/{run.connection.repository_id}"))
+            answer = run.client.get(f"repositories/{run.connection.repository_id}")
+            link = line(answer.item(), "html_url", most=2_000)
+            return link.startswith(f"{run.connection.site}/") and _take(run, answer)
     return False
 
 
@@ -45,7 +47,7 @@ def _take(run: Run, answer: Answer) -> bool:
     def recognise(arrival: Arrival) -> bool:
         was = arrival.connection.repository
         is_it = identity.recognise(arrival, item, is_current=True, was=was)
-        run.marks = GitHubSync.objects.get(pk=run.sync.pk).marks  # None, if it is another one.
+        run.marks = GitHubSync.objects.get(pk=run.sync.pk).marks  # Another one starts afresh.
         return is_it
 
     if not line(item, "full_name"):

@@ -39,7 +39,7 @@ class Run:
         self.created: set[int] = set()
         self.updated: set[int] = set()
         self.problems: dict[str, None] = {}
-        self.has_more = False
+        self.has_read = self.has_more = False
         self.hides_issues = False
         self._renewed_at = timezone.now()
 

@@ -7,12 +7,13 @@ from contextlib import closing
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db import DatabaseError
+from django.db import InterfaceError, OperationalError
 from django.db.models import Q
 from django.utils import timezone
 
 from intake.github import tokens
-from intake.github.sync import comments, commits, issues, outbox, people, pulls, repository
+from intake.github.sync import comments, commits, issues, people, pulls, repository
+from intake.github.sync.outbox.sending import Sender
 from intake.github.sync.pace import LONGEST_WAIT
 from intake.github.sync.run import TURN, Overtaken, Run
 from intake.github.sync.trouble import Away, Limited, Moved, Trouble, Unusable
@@ -108,7 +109,7 @@ def _attempt(run: Run) -> Trouble | None:
         # It did not get far enough to tell whether those have been mended.
         run.problems |= dict.fromkeys(run.marks.get(LAST_PROBLEMS, ()))
         return trouble
-    except (Overtaken, DatabaseError):
+    except (Overtaken, OperationalError, InterfaceError):
         raise
     except Exception:
         logger.exception("The sync of %s failed.", run.connection)
@@ -117,21 +118,25 @@ def _attempt(run: Run) -> Trouble | None:
 
 
 def _steps(run: Run) -> None:
-    """Issues come first, since the rest is about them. Writing needs all news to be in."""
+    """Issues come first, since the rest is about them. Writing needs their news to be in."""
     repository.find(run)
+    with run.needing("see who has write access", "Metadata (read)"):
+        people.try_again(run)
+    read = set()
     with run.needing("read issues", "Issues (read)"):
         issues.read(run)
+        read.add(issues)
     with run.needing("read pull requests", "Pull requests (read)"):
         pulls.read(run)
-    has_read_all = not run.problems
+        read.add(pulls)
     with run.needing("read comments", "Issues (read)"):
         comments.read(run)
         issues.reread(run)
     with run.needing("read commits", "Contents (read)"):
         commits.read(run)
-    if run.connection.write_back and has_read_all:
-        outbox.send(run)
-    run.problems |= dict.fromkeys(filter(None, [run.marks.get(people.CANNOT_ASK)]))
+    run.has_read = True
+    if run.connection.write_back and read == {issues, pulls}:
+        Sender(run).send()
 
 
 def _record(run: Run, trouble: Trouble | None) -> None:
@@ -142,6 +147,9 @@ def _record(run: Run, trouble: Trouble | None) -> None:
     if (limit := run.client.pace.limit) is not None:
         left = min(max(limit.remaining, 0), 2**31 - 1)
         said |= {"limit_left": left, "limit_resets_at": limit.reset_datetime}
+    if until := said["wait_until"]:
+        others = sync.sharing_its_token().exclude(pk=sync.pk)
+        others.exclude(wait_until__gt=until).update(wait_until=until)
     if ours.update(**said) and said["needs_a_person"] and not sync.needs_a_person:
         project = run.connection.project
         details = {"title": run.connection.repository, "reason": said["problem"]}
@@ -167,4 +175,4 @@ def _verdict(run: Run, trouble: Trouble | None, now: datetime) -> dict[str, obje
     if isinstance(trouble, Limited):
         until = trouble.until or back_off
         return verdict | {"wait_until": until, "next_at": min(until, now + LONGEST_PAUSE)}
-    return verdict | {"next_at": back_off}
+    return verdict if run.has_read else verdict | {"next_at": back_off}
