@@ -2,6 +2,7 @@
 
 SERVER_COMMANDS = {
     "serve": "dibs.server.serve:serve",
+    "init": "dibs.server.init:init",
     "user": "dibs.server.admin_commands:user",
     "key": "dibs.server.admin_commands:key",
     "worker": "dibs.server.background:worker",
