@@ -53,6 +53,12 @@ class Conversation:
         assert self.process.wait(PATIENCE) == status, self.log.read_text()
         return self.log.read_text()
 
+    def hand_over(self, words, model):
+        """End the turn, in a script that goes on to start a client of `model`."""
+        self._answers.put(words)
+        self.model, self._heard = model, []
+        self.opening = self.listen()
+
     def close(self):
         """Gently at first, so that a wrapper can stop the client that it started."""
         for number in (signal.SIGTERM, signal.SIGKILL):
