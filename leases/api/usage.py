@@ -3,6 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from claims.api import ClaimId
+from dibs.usage_limits import LONGEST_MODEL_NAME, MAX_COST_USD, MAX_TOKENS
 from holds.costs import recording
 from holds.costs.replies import UsageReply
 from holds.holder import Holder, SessionInput
@@ -13,9 +14,6 @@ from operations.fields import Name
 from operations.money import Dollars
 from operations.operation import Arguments, operation, typed
 from workspaces.actors import Actor, require_agent
-
-MAX_COST_USD = 100_000
-MAX_TOKENS = 10**11
 
 
 def tokens_field(help_text: str) -> serializers.IntegerField:
@@ -31,7 +29,7 @@ class UsageInput(SessionInput):
     input_tokens = tokens_field("Without those read from the cache.")
     cached_tokens = tokens_field("Read from the cache.")
     output_tokens = tokens_field("Reasoning included.")
-    model = Name(required=False, allow_blank=True)
+    model = Name(LONGEST_MODEL_NAME, required=False, allow_blank=True)
 
 
 class LeaseUsageInput(TaskId, UsageInput):

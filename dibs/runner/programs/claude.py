@@ -1,7 +1,6 @@
 """Claude Code."""
 
 import json
-import math
 from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from pathlib import Path
@@ -11,7 +10,7 @@ from dibs.runner.programs.base import Assignment
 from dibs.runner.programs.coding_client import SERVER, CodingClient, Start, hooks_for, server_entry
 from dibs.runner.programs.events import EventTranscript, text_of, tool_call, tool_output
 from dibs.runner.programs.json_lines import Event
-from dibs.runner.programs.tokens import Tokens, as_usage, count, total
+from dibs.runner.programs.tokens import Tokens, as_usage, cost, count, total
 
 MESSAGE_COUNTS = (
     "input_tokens",
@@ -120,12 +119,12 @@ class ClaudeTranscript(EventTranscript):
             self.model = self.model or next(iter(used))
         elif isinstance(usage := event.get("usage"), dict):  # This one leaves subagents out.
             self._reported = _tokens(usage, MESSAGE_COUNTS)
-        cost = event.get("total_cost_usd")
+        dollars = cost(event, "total_cost_usd")
         is_guess = any(each.get("costBasis") == "unknown" for each in used.values())
-        if isinstance(cost, int | float) and 0 <= cost < math.inf and not is_guess:
+        if dollars is not None and not is_guess:
             # After a crash it says 0, whatever it has used.
             is_free = not (self._by_message or any(self._reported or ()))
-            self._cost_usd = cost if cost or is_free else self._cost_usd
+            self._cost_usd = dollars if dollars or is_free else self._cost_usd
 
 
 def _status(event: Event) -> int | None:

@@ -1,10 +1,10 @@
 """Codex."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ from dibs.runner.programs.tokens import Tokens, as_usage, count
 # It refuses a second choice of sandbox, so the user's own must stand alone.
 SANDBOX_FLAGS = ("--sandbox", "-s", "--approve-for-me", "--dangerously-bypass-approvals", "--yolo")
 STARTUP_SECONDS = 60
+# It becomes part of a pattern of file names.
+THREAD_ID = re.compile(r"[\w-]{1,100}", re.ASCII)
 # Where it takes settings that were given as flags to come from.
 FLAGS_FILE = "/<session-flags>/config.toml"
 
@@ -103,7 +105,7 @@ class CodexTranscript(EventTranscript):
     def usage(self) -> Usage:
         """It prints totals only if it finishes, and never the model. Its session file has both."""
         if self._thread and not self._session_file:
-            paths = self._home.glob(f"sessions/*/*/*/rollout-*-{escape(self._thread)}.jsonl")
+            paths = self._home.glob(f"sessions/*/*/*/rollout-*-{self._thread}.jsonl")
             self._session_file = next(map(GrowingFile, paths), None)
         for record in self._session_file.new_events() if self._session_file else ():
             match record:
@@ -116,7 +118,7 @@ class CodexTranscript(EventTranscript):
     def describe(self, event: Event) -> Iterator[str]:
         match event:
             case {"type": "thread.started", "thread_id": str(thread)}:
-                self._thread = thread
+                self._thread = thread if THREAD_ID.fullmatch(thread) else ""
                 yield f"{self.title} started."
             case {"type": "item.completed", "item": {"type": "error", "message": str(warning)}}:
                 yield f"Warning: {warning}"
