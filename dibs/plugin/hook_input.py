@@ -25,6 +25,7 @@ EDIT_TOOLS = {
     *("multi_replace_string_in_file", "replace_string_in_file"),
 }
 SHELL_TOOLS = {"Bash", "PowerShell", "Shell", "run_in_terminal", "run_shell_command", "shell"}
+LONGEST_PATH = 4_096
 PATCH_HEADINGS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
@@ -46,7 +47,7 @@ class HookInput:
 
         roots = _field(payload, "workspace_roots")
         folders = [_text(payload, "cwd"), *(roots if isinstance(roots, list) else [])]
-        self.folders = [each for each in folders if each and isinstance(each, str)] or ["."]
+        self.folders = [each for each in folders if _is_path(each)] or ["."]
         # An agent may edit in another worktree than the one in which its editor started.
         if self.is_edit and (path := _edited_path(payload)):
             self.folders.insert(0, os.path.dirname(os.path.join(self.folders[0], path)))
@@ -85,7 +86,17 @@ def _edited_path(payload: Any) -> str:
     patch = _text(tool_input, "command", "input")[:10_000]
     headings = (line for line in patch.splitlines() if line.startswith(PATCH_HEADINGS))
     path = path or next(headings, "").partition(": ")[2]
-    return "" if "\0" in path else path
+    return path if _is_path(path) else ""
+
+
+def _is_path(value: Any) -> bool:
+    """One that the system could have. Looking for a checkout above any other fails, or crawls."""
+    if not isinstance(value, str) or not 0 < len(value) <= LONGEST_PATH:
+        return False
+    try:
+        return b"\0" not in os.fsencode(value)
+    except UnicodeError:
+        return False
 
 
 def _field(payload: Any, name: str) -> Any:
