@@ -11,7 +11,7 @@ _TERMINAL_CODE = re.compile(
     r"(?:\x1b|#x1B|&(?:amp)?#27;)\[[0-9;:?]{0,40}[A-Za-z]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"
 )
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff]")
-_BREAK = re.compile(r" *[\t\r\n\u2028\u2029][\t\r\n\u2028\u2029 ]*")
+_BREAK = re.compile(r"[\t\r\n\u2028\u2029][\t\r\n\u2028\u2029 ]*")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 
