@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import product, takewhile
@@ -25,8 +26,13 @@ def check_glob(glob: str) -> None:
 
 def matches(glob: str, path: str) -> bool:
     """Whether the glob names this path, or a folder that it is in."""
-    names = path.split("/")
-    return any(_leads_to(parts, names) for parts in _alternatives(glob))
+    possible = (parts for text, parts in _with_sure_text(glob) if text in path)
+    return any(_leads_to(parts, path.split("/")) for parts in possible)
+
+
+def count_patterns(glob: str) -> int:
+    """How many its braces stand for."""
+    return len(_alternatives(glob))
 
 
 def fixed_start(glob: str) -> str:
@@ -57,6 +63,17 @@ def _alternatives(glob: str) -> list[list[str]]:
     return [_parts("".join(chosen)) for chosen in product(*choices)]
 
 
+@lru_cache(maxsize=4096)
+def _with_sure_text(glob: str) -> list[tuple[str, list[str]]]:
+    """Each alternative, after text that a path must have to match it. Most fail on that alone."""
+
+    def sure_text(parts: list[str]) -> str:
+        plain = (text for part in parts for text in WILD.split(part.partition("[")[0]))
+        return max(plain, key=len, default="")
+
+    return [(sure_text(parts), parts) for parts in _alternatives(glob)]
+
+
 def _parts(glob: str) -> list[str]:
     parts = [part for part in glob.split("/") if part not in ("", ".")]
     is_at_any_depth = "*" in glob and "/" not in glob
@@ -64,16 +81,20 @@ def _parts(glob: str) -> list[str]:
 
 
 def _leads_to(parts: list[str], names: list[str]) -> bool:
-    """Keeps each depth that the parts so far can reach, so that no name is tried twice."""
-    depths: range | list[int] = [0]
+    """Of the depths that the parts so far can reach, only the first matters to a `**`."""
+    depths: Iterator[int] = iter([0])
     for part in parts:
-        if part == ANY_FOLDERS:
-            depths = range(depths[0], len(names) + 1)
+        if part != ANY_FOLDERS:
+            depths = _past(part, names, depths)
+        elif (first := next(depths, None)) is not None:
+            depths = iter(range(first, len(names) + 1))
         else:
-            depths = [at + 1 for at in depths if at < len(names) and _fits(part, names[at])]
-        if not depths:
             return False
-    return True
+    return next(depths, None) is not None
+
+
+def _past(part: str, names: list[str], depths: Iterator[int]) -> Iterator[int]:
+    return (at + 1 for at in depths if at < len(names) and _fits(part, names[at]))
 
 
 def _fits(part: str, name: str) -> bool:

@@ -38,12 +38,12 @@ def by_path(changes: Collection[FileChange]) -> Files:
 def all_paths(mine: Side) -> set[str]:
     """Every path at which it can overlap: its own, and the others' that its globs name."""
     workspace, found = mine.footprint.workspace_id, {*mine.files, *mine.globs}
+    paths: set[str] = set()
     for start in set(map(globs.fixed_start, mine.globs)):
         changed = ChangedPath.objects.filter(watched_in=workspace, path__startswith=start)
         reserved = Reservation.objects.filter(workspace=workspace, start__startswith=start)
-        paths = {*changed.values_list("path", flat=True), *reserved.values_list("glob", flat=True)}
-        found.update(filter(mine.has_reserved, paths))
-    return found
+        paths |= {*changed.values_list("path", flat=True), *reserved.values_list("glob", flat=True)}
+    return found.union(filter(mine.has_reserved, paths))
 
 
 def find(mine: Side, paths: set[str], now: datetime) -> list[Overlap]:

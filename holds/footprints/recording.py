@@ -28,6 +28,8 @@ from tracker.models import Issue
 from workspaces.actors import Actor
 
 MOST_GLOBS = 100
+MOST_PATTERNS = 200
+"""Each may be tried on every changed path, while other reports wait for their turn."""
 BEARS_ON_EVERY_FILE = ("repository", "base", "commits", "checkout")
 ON_EACH_WRITE = ("sees_only", "reported_at", "is_watched")
 """Never its hold, which a lease that is resumed meanwhile may have changed."""
@@ -79,6 +81,10 @@ def reserve(actor: Actor, holds: Sequence[Hold], wanted: list[str], now: datetim
         new = [glob for glob in wanted if glob not in mine.globs]
         if len(mine.globs) + len(new) > MOST_GLOBS:
             raise invalid("paths", f"A hold can reserve at most {MOST_GLOBS} globs in all.")
+        if sum(map(globs.count_patterns, [*mine.globs, *new])) > MOST_PATTERNS:
+            raise invalid(
+                "paths", f"A hold's globs may stand for at most {MOST_PATTERNS} patterns."
+            )
         mine.footprint.save(update_fields=ON_EACH_WRITE if mine.footprint.pk else None)
         where = {"footprint": mine.footprint, "workspace": actor.workspace}
         insert_rows([Reservation(glob=g, start=globs.fixed_start(g), **where) for g in new])
