@@ -1,4 +1,4 @@
-"""A footprint as it is sent and stored: plain JSON. docs/overlaps.md explains each field."""
+"""A footprint as it is sent and stored: plain JSON. docs/footprints.md explains each field."""
 
 import re
 from typing import Literal, TypedDict

@@ -27,7 +27,7 @@ class HoldsInput(SessionInput):
 
 
 class FootprintReportInput(HoldsInput):
-    footprint = FootprintInput(help_text="docs/overlaps.md describes it.")
+    footprint = FootprintInput(help_text="docs/footprints.md describes it.")
     branch = MachineText(255)
     checkout = Hex(required=False, help_text="Holds in one working folder do not overlap.")
     stamp = Hex(required=False, help_text="Anything that changes when the footprint does.")
@@ -56,7 +56,7 @@ def lines_field(help_text: str) -> serializers.ListField:
 class OverlapReply(serializers.Serializer):
     path = serializers.CharField()
     level = serializers.ChoiceField(Level.values)
-    reason = serializers.CharField(help_text="docs/overlaps.md lists them.")
+    reason = serializers.CharField(help_text="docs/footprints.md lists them.")
     lines = lines_field("Yours: the first and last of each range, numbered as in the base.")
     other_lines = lines_field("The other's.")
     other_path = serializers.CharField(help_text="It differs if one of you renamed the file.")
