@@ -1,7 +1,7 @@
 // A refresh never pulls a [data-steady] row from under its reader.
 //
 // While they point at its list or have the focus in it, a row that has gone keeps its place, and
-// new rows come last. One with words typed into it stays, beside what it asked, until discarded.
+// new rows come last. One with words or a tick in it stays, beside what it asked, until discarded.
 
 const ROW = "[data-steady]";
 const TYPED = "input:not([type]), textarea";
@@ -17,6 +17,7 @@ for (const type of ["pointermove", "pointerdown", "keydown"]) {
 
 const rowsIn = (node) => (node.matches(ROW) ? [node] : [...node.querySelectorAll(ROW)]);
 const hasWords = (row) => [...row.querySelectorAll(TYPED)].some((field) => field.value.trim());
+const hasInput = (row) => hasWords(row) || Boolean(row.querySelector(":checked"));
 
 // The children that `parent` should have, given those that the fresh page wants.
 export function steadied(parent, wanted) {
@@ -26,7 +27,7 @@ export function steadied(parent, wanted) {
     parent.matches(":is(ul, ol):is(:hover, :focus-within)") &&
     performance.now() - lastStirred < ATTENTION_MS;
   const staying = shown.filter(
-    (child) => !wanted.includes(child) && (isWatched || rowsIn(child).some(hasWords)),
+    (child) => !wanted.includes(child) && (isWatched || rowsIn(child).some(hasInput)),
   );
   staying.flatMap(rowsIn).forEach(markGone);
   if (isWatched) return [...new Set([...parent.childNodes, ...wanted])];
@@ -40,18 +41,19 @@ export function steadied(parent, wanted) {
 function markGone(row) {
   if (sending.has(row) || row.matches(".gone, .unanswered")) return;
   const note = document.createElement("output");
-  if (hasWords(row)) {
+  if (hasInput(row)) {
     const discard = Object.assign(document.createElement("button"), {
       className: "button small",
       textContent: "Discard",
       onclick: () => row.remove(),
     });
-    note.append("This is no longer asked here, and your answer was not sent. ", discard);
+    const unsent = "This is no longer asked here, and your answer was not sent. ";
+    note.append(hasWords(row) ? unsent : "No longer waiting. ", discard);
   } else {
     note.append("No longer waiting");
     for (const part of row.children) part.inert = true;
   }
-  row.classList.add(hasWords(row) ? "unanswered" : "gone");
+  row.classList.add(hasInput(row) ? "unanswered" : "gone");
   for (const button of row.querySelectorAll("form button")) button.disabled = true;
   row.append(note);
 }

@@ -237,6 +237,21 @@ def test_a_new_bug_takes_the_chosen_cause_and_the_ticked_case(team, boss):
     assert (result["failure_kind"], result["bug"]) == ("test_bug", "WEB-1")
 
 
+def test_a_ticked_case_that_another_settles_does_not_become_all_cases(team, boss):
+    fail_together(boss, cases=7)
+    ana, bo = team.open("/triage/WEB-G1", tolerate=["400"]), team.open("/triage/WEB-G1", "bo")
+    for page in (ana, bo):
+        page.get_by_label("Select WEB-T2").check()
+        page.get_by_label("Cause").select_option(label="Flaky")
+    press(bo, "Settle")
+    expect(bo.get_by_text("Failures settled: 1.")).to_be_visible()
+    team.wait(minutes=1)
+    refresh(ana)
+    press(ana, "Settle")
+    expect(ana.get_by_text("Not part of WEB-G1: WEB-T2.")).to_be_visible()
+    assert boss.get_task(task_id="failure_triage:WEB-G1")["task"]["count"] == 6
+
+
 def test_two_people_asking_for_cover_make_one_case(team, boss):
     boss.create_feature(project="WEB", name="Search")
     ana, bo = (team.open("/projects/WEB/test-next", name) for name in ("ana", "bo"))
