@@ -42,7 +42,7 @@ def backup(file: str) -> None:
 def restore(file: IO[bytes]) -> None:
     """Put a backup into an empty database of either kind. FILE may be -."""
     with server(migrate=False):
-        from hosting.backup import BackupError, restoring, serials
+        from hosting.backup import BackupError, outbox, restoring, serials
         from hosting.migrating import migrate_database, one_migrator
 
         try:
@@ -52,6 +52,7 @@ def restore(file: IO[bytes]) -> None:
             raise click.ClickException(f"Nothing was restored. {error}") from None
         migrate_database()
         serials.skip_lost_numbers()
+        outbox.doubt_what_github_shows()
     click.echo(f"Restored {rows:,} rows.")
 
 
