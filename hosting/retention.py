@@ -15,7 +15,8 @@ from holds.output.models import Chunk
 from inbox.advice import RESULTS_LOOKED_AT
 from inbox.api.changes import FIRST_READ_GOES_BACK
 from inbox.models import Task
-from intake.models import GitHubDelivery
+from intake import progress
+from intake.models import GitHubDelivery, GitHubPerson, Progress
 from operations.bulk import DELETE_BATCH, delete_in_batches
 from operations.transactions import in_transaction
 from runners.models import Runner
@@ -25,6 +26,8 @@ from tracker.verdicts import KIND_INHERITED_FOR
 from workspaces.webhooks.models import Delivery
 
 GONE_RUNNERS_KEPT = timedelta(days=7)
+GITHUB_REDELIVERS_FOR = timedelta(days=7)
+GITHUB_PEOPLE_KEPT = timedelta(days=1)
 
 
 def prune(now: datetime) -> None:
@@ -34,11 +37,13 @@ def prune(now: datetime) -> None:
         for project in Project.objects.all():
             _prune_changes(project, now - max(timedelta(days), FIRST_READ_GOES_BACK))
     if days := settings.DIBS_KEEP_DELIVERIES_DAYS:
-        _prune_deliveries(now - timedelta(days))
+        _prune_deliveries(now - timedelta(days), now)
     delete_in_batches(Runner.objects.gone(now - GONE_RUNNERS_KEPT))
-    _prune_logs(now)
     stop_watching_the_given_up(now)
+    _prune_logs(now)
     delete_in_batches(Message.objects.filter(hold__ended_at__lt=now - MESSAGES_KEPT))
+    delete_in_batches(GitHubPerson.objects.filter(asked_at__lt=now - GITHUB_PEOPLE_KEPT))
+    delete_in_batches(Progress.objects.filter(updated_at__lt=now - progress.KEPT_FOR))
     delete_in_batches(Session.objects.filter(expire_date__lt=now))
 
 
@@ -83,7 +88,8 @@ def _prune_logs(now: datetime) -> None:
     delete_in_batches(Footprint.objects.filter(unwanted, is_watched=False))
 
 
-def _prune_deliveries(before: datetime) -> None:
+def _prune_deliveries(before: datetime, now: datetime) -> None:
     delete_in_batches(Delivery.objects.filter(created_at__lt=before))
+    before = min(before, now - GITHUB_REDELIVERS_FOR)
     # One with a subject is what keeps a deploy from counting twice.
     delete_in_batches(GitHubDelivery.objects.filter(received_at__lt=before, subject=""))

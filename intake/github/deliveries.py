@@ -1,7 +1,5 @@
 """Takes each delivery once, and records what it did."""
 
-from datetime import timedelta
-
 from django.utils import timezone
 
 from intake.github import code_events, comment_events, identity, issue_events, issues
@@ -15,8 +13,6 @@ from tracker.locks import enter_intake
 
 Outcome = GitHubDelivery.Outcome
 
-# GitHub redelivers for three days, and for seven on Enterprise Server.
-KEPT_FOR = timedelta(days=30)
 REFUSALS_KEPT = 20
 WRONG_SECRET = "Its signature does not match. Give the webhook on GitHub this project's secret."
 HANDLERS = {
@@ -76,7 +72,6 @@ def _locked(signed_for: GitHubConnection) -> GitHubConnection:
 
 def _record(event: Event, delivery_id: str, name: str, effect: Effect) -> GitHubDelivery:
     deliveries = event.connection.deliveries
-    deliveries.filter(received_at__lt=event.now - KEPT_FOR).delete()
     deliveries.filter(delivery_id=delivery_id).delete()
     return deliveries.create(
         delivery_id=delivery_id,
