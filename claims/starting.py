@@ -43,7 +43,11 @@ class Start:
 
 def start(actor: Actor, target: Target, request: StartRequest, now: datetime) -> Start:
     _check_open(actor, target)
-    holder, latest, lease = request.holder, target.latest_claim(), target.live_lease(now)
+    holder, latest, lease = request.holder, target.latest_claim(), target.open_lease()
+    if lease and not lease.is_in_force(now):
+        # Unless that is written down, a web process with a slower clock would still renew it.
+        lease_endings.expire(actor, target.task_of(lease), lease, now)
+        lease = None
     given: dict[str, Any] = {"branch": request.branch} if request.branch else {}
     given |= {} if request.reserve is None else {"reserves": request.reserve}
     if request.reserve:

@@ -37,11 +37,16 @@ class Target:
         claims = Claim.objects.filter(self.its_holds)
         return claims.filter(superseded=False).select_related(WITH_HOLDER).first()
 
-    def live_lease(self, now: datetime) -> Lease | None:
+    def open_lease(self) -> Lease | None:
+        """In force, or expired without that being written down yet."""
         if self.issue is None:
             return None
-        building = Lease.objects.in_force(now).filter(BUILDING, issue=self.issue)
+        building = Lease.objects.filter(BUILDING, issue=self.issue, ended_at=None)
         return building.select_related(WITH_HOLDER).first()
+
+    def live_lease(self, now: datetime) -> Lease | None:
+        lease = self.open_lease()
+        return lease if lease and lease.is_in_force(now) else None
 
     def task_of(self, lease: Lease) -> Task:
         return Task.objects.get(issue=self.issue, task_id=lease.target)

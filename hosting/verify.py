@@ -29,6 +29,7 @@ from tracker.submissions import BUILDING
 from workspaces.models import LogEntry, Workspace
 
 BATCH = 300
+STARTS = ("lease.granted", "claim.started")
 
 
 def faults() -> Iterator[str]:
@@ -53,7 +54,8 @@ def _lease_history(workspace: Workspace) -> Iterator[str]:
         for earlier, later in pairwise(history):
             if later.generation <= earlier.generation:
                 yield f"{work_key}: generation {later.generation} follows {earlier.generation}"
-            if later.started_at < (earlier.ended_at or earlier.expires_at):
+            end = earlier.ended_at or earlier.expires_at
+            if later.started_at < end and not _in_turn(earlier, later):
                 yield f"{work_key}: generations {earlier.generation} and {later.generation} overlap"
 
 
@@ -62,7 +64,7 @@ def _claim_history(workspace: Workspace) -> Iterator[str]:
     for target, of_target in groupby(claims.iterator(), key=lambda claim: claim.target):
         history = list(of_target)
         for earlier, later in pairwise(history):
-            if later.started_at < earlier.ends_at:
+            if later.started_at < earlier.ends_at and not _in_turn(earlier, later):
                 yield f"{target}: claims {earlier.pk} and {later.pk} overlap"
         leases = Lease.objects.filter(BUILDING, issue=history[0].issue_id or 0)
         for lease in leases:
@@ -72,8 +74,17 @@ def _claim_history(workspace: Workspace) -> Iterator[str]:
                 if (
                     lease.agent_id != claim.agent_id
                     and max(lease.started_at, claim.started_at) < end
+                    and not (_in_turn(lease, claim) or _in_turn(claim, lease))
                 ):
                     yield f"{target}: claim {claim.pk} overlaps generation {lease.generation}"
+
+
+def _in_turn(earlier: Hold, later: Hold) -> bool:
+    """Web processes' clocks may differ, but entries are numbered under the holds' own lock."""
+    log = LogEntry.objects.filter(workspace=later.workspace_id).order_by("pk")
+    starts = log.filter(target=later.target, at=later.started_at, action__in=STARTS).last()
+    endings = log.filter(target=earlier.target, at=earlier.ends_at).exclude(action__in=STARTS)
+    return bool(earlier.ended_at and starts and endings.filter(pk__lt=starts.pk).exists())
 
 
 def _unlogged(workspace: Workspace) -> Iterator[str]:

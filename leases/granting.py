@@ -182,7 +182,7 @@ def _check_untouched(task: Task, expired: Lease, holder: Holder, now: datetime) 
         raise not_in_pool(task.task_id, cause)
     if task.group_id:
         raise _grouped(task, now)
-    claims = Claim.objects.filter(issue=task.issue_id or 0, started_at__gte=expired.expires_at)
+    claims = Claim.objects.filter(issue=task.issue_id or 0, pk__gt=expired.pk)
     others = claims.exclude(agent=holder.agent, session_id=holder.session_id)
     came_back_as_new_work = task.since > expired.started_at
     if came_back_as_new_work or others.exists():

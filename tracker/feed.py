@@ -24,6 +24,8 @@ def publish(actor: Actor, project: Project, entries: Sequence[Entry], now: datet
     if not entries:
         return
     numbers = take_numbers(project, Counter.Kind.CHANGE, len(entries))
+    # Times part a restore's changes from later ones, even if this clock is behind the restorer's.
+    now = max(now, actor.workspace.restored_at or now)
     insert_rows(
         [
             Change(
