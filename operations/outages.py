@@ -3,13 +3,14 @@
 import errno
 import logging
 import math
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import InterfaceError, OperationalError
-from psycopg.errors import DiskFull, ReadOnlySqlTransaction
+from psycopg.errors import DiskFull, InternalError_, ReadOnlySqlTransaction
 
 from operations.refusal import Refusal, busy
 
@@ -32,7 +33,7 @@ def refusal_for(error: BaseException | None) -> Refusal | None:
     """Logs the cause, which the caller is not told. None for an error that is no outage."""
     global _found_full_at
     if error and _is_failure_to_write(error):
-        if isinstance(error.__cause__, DiskFull):
+        if _is_postgresql_full(error.__cause__):
             _found_full_at = time.monotonic()
         logger.warning("Could not write: %s", error)
         return CannotWrite()
@@ -75,4 +76,11 @@ def _is_failure_to_write(error: BaseException) -> bool:
     cause = error.__cause__  # the driver's own error
     if isinstance(cause, sqlite3.Error):
         return getattr(cause, "sqlite_errorname", "").startswith(SQLITE_CANNOT_WRITE)
-    return isinstance(cause, DiskFull | ReadOnlySqlTransaction)
+    return _is_postgresql_full(cause) or isinstance(cause, ReadOnlySqlTransaction)
+
+
+def _is_postgresql_full(error: BaseException | None) -> bool:
+    """It has no code for a quota or a limit on a file's size, and gives the system's words."""
+    if isinstance(error, InternalError_):
+        return (error.diag.message_primary or "").endswith(tuple(map(os.strerror, NO_ROOM)))
+    return isinstance(error, DiskFull)

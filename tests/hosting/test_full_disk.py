@@ -75,10 +75,14 @@ def test_an_outage_in_a_middleware_is_no_failure(db, client, monkeypatch):
 
 
 @pytest.mark.only_on("postgresql")
-def test_a_postgresql_that_ran_out_of_room_is_not_ready_for_a_while(db, client, monkeypatch):
+@pytest.mark.parametrize(
+    "error",
+    ["disk_full", "internal_error USING MESSAGE = 'could not extend file \"1\": File too large'"],
+)
+def test_a_postgresql_that_ran_out_of_room_is_not_ready_for_a_while(db, client, monkeypatch, error):
     monkeypatch.setattr(outages, "_found_full_at", -math.inf)
     with pytest.raises(outages.CannotWrite), outages.refusing_outages(), transaction.atomic():
-        connection.cursor().execute("DO $$ BEGIN RAISE disk_full; END $$")
+        connection.cursor().execute(f"DO $$ BEGIN RAISE {error}; END $$")
     assert client.get("/readyz").status_code == 503
     monkeypatch.setattr(outages, "PRESUMED_FULL_SECONDS", 0)
     assert client.get("/readyz").status_code == 200
