@@ -1,10 +1,22 @@
-"""What the clients saw. The checker gets this and nothing else."""
+"""What the clients saw, written to disk as they see it. The checker gets this and the remote."""
 
+import json
+import threading
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
+HISTORY, CHECKS, REMOTE = "history.jsonl", "checks.jsonl", "remote.git"
+NO_ANSWER = "no answer"
+FIELDS_KEPT = {
+    "lease": ("task_id", "generation", "granted_at", "expires_at", "ended_at"),
+    "claim": ("claim_id", "target", "started_at", "abandon_at", "ended_at"),
+    "task": ("title",),
+}
+VALUES_KEPT = ("ref", "already_done", "already_yours", "cause", "detail")
 
-@dataclass
+
+@dataclass(slots=True)
 class Call:
     """One operation, with all its repeats under one request id."""
 
@@ -16,29 +28,98 @@ class Call:
     reply: dict = field(default_factory=dict)
     refusal: str = ""
     tries: int = 0
+    doubtful: bool = False
+    """It was answered between a backup and its restore, so it may be lost."""
+    skew: float = 0
+    """By how much clocks may have differed while it was under way."""
 
     @property
     def took_effect(self):
         return not self.refusal and not self.reply.get("already_done")
 
     def __str__(self):
-        return f"{self.agent}'s {self.operation} {self.arguments}"
+        return f"{self.agent}'s {self.operation} {self.arguments} at {self.sent:.3f}"
 
 
-@dataclass
+class Journal:
+    """A line of JSON for each event. Nothing stays in memory but their number."""
+
+    def __init__(self, folder):
+        self.path, self.counts, self._lock = folder / HISTORY, Counter(), threading.Lock()
+        self._file = self.path.open("a", buffering=1)
+
+    def add(self, kind, **fields):
+        line = json.dumps([kind, fields], separators=(",", ":"))
+        with self._lock:
+            self._file.write(f"{line}\n")
+            self.counts[kind] += 1
+
+    def add_call(self, call, kind="call"):
+        fields = {name: getattr(call, name) for name in Call.__slots__ if getattr(call, name)}
+        self.add(kind, **fields | {"arguments": call.arguments, "reply": _essence(call.reply)})
+
+    def close(self):
+        self._file.close()
+
+
 class History:
-    calls: list[Call] = field(default_factory=list)
-    followed: dict[str, list[str]] = field(default_factory=dict)
-    """By agent, the refs of the changes that it read while the faults went on."""
+    def __init__(self, folder):
+        self.folder, events = folder, defaultdict(list)
+        with (folder / HISTORY).open() as lines:
+            for kind, fields in map(json.loads, lines):
+                events[kind].append(Call(**fields) if kind.endswith("call") else fields)
+        self.faults, self.restores = events["fault"], events["restore"]
+        self.calls = self._marked(events["call"], events["skew"])
+        self.runner_calls = self._marked(events["runner call"], events["skew"])
+        self.kept = [call for call in self.calls if not call.doubtful]
+        self.commissions, self.exits = events["commission"], events["exit"]
+        self.calm_at = min((each["at"] for each in events["calm"]), default=0)
 
-    # Read through the API once the faults were over and the inbox was worked off.
-    issues: list[dict] = field(default_factory=list)
-    attempts: dict[str, list[dict]] = field(default_factory=dict)
-    feed: list[str] = field(default_factory=list)
+        # Read through the API once the faults were over and the inbox was worked off.
+        self.issues = {issue["ref"]: issue for issue in events["issue"]}
+        self.shop_issues = events["shop issue"]
+        self.feed = [change for page in events["feed"] for change in page["changes"]]
+        self.costs = events["costs"]
 
     def of(self, *operations):
         return [call for call in self.calls if call.operation in operations]
 
+    def attempts(self, ref):
+        return self.issues[ref]["attempts"] if ref in self.issues else []
+
+    def lost_by(self, restore):
+        began, ended = restore["backup_began"], restore["reopened"]
+        return [call for call in self.calls if began <= call.answered <= ended]
+
+    def _marked(self, calls, skews):
+        """In the order of their answers."""
+        for call in calls:
+            call.doubtful = any(
+                each["backup_began"] <= call.answered <= each["reopened"] for each in self.restores
+            )
+            during = (s for s in skews if s["began"] <= call.answered and call.sent <= s["ended"])
+            call.skew = max((each["seconds"] for each in during), default=0)
+        return sorted(calls, key=lambda call: call.answered)
+
+
+def name_of(change):
+    """A ref alone will not do, since a restore gives lost refs out again."""
+    return f"{change['ref']} {change['at']}"
+
+
+def ref_of(about_a_task):
+    return about_a_task["task_id"].partition(":")[2]
+
 
 def seconds(stamp):
     return datetime.fromisoformat(stamp).timestamp()
+
+
+def _essence(reply):
+    kept = {name: reply[name] for name in VALUES_KEPT if reply.get(name)}
+    for part, names in FIELDS_KEPT.items():
+        if reply.get(part):
+            kept[part] = {name: reply[part][name] for name in names}
+    if "changes" in reply:
+        kept["changes"] = [*map(name_of, reply["changes"])]
+    return kept
