@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from holds.models import IS_OPEN, Hold
 from inbox import news
 from tracker.models import Case, Comment, Issue, Project
 from tracker.permissions import speaks_for_a_person
@@ -48,10 +49,15 @@ def thread_of(target: Issue | Case | Project) -> QuerySet[Comment]:
     return Comment.objects.filter(**_place(target))
 
 
+def may_read_outsiders(actor: Actor, project: Project) -> bool:
+    """Anyone can write on a public repository, and an agent at work may do what it reads."""
+    at_work = Hold.objects.filter(IS_OPEN, agent=actor.agent)
+    return speaks_for_a_person(actor, project) and not (actor.agent and at_work.exists())
+
+
 def shown_to(actor: Actor, project: Project) -> QuerySet[Comment]:
-    """Anyone can comment on a public repository, and an agent may do what it reads."""
     everything = Comment.objects.all()
-    return everything if speaks_for_a_person(actor, project) else everything.filter(outsider=False)
+    return everything if may_read_outsiders(actor, project) else everything.filter(outsider=False)
 
 
 def open_questions(workspace: Workspace) -> QuerySet[Comment]:

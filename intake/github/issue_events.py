@@ -4,16 +4,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from intake.github import issues, rereading
-from intake.github.arrival import SOURCE, Item, line, number_in, origins, origins_by_number
+from intake.github.arrival import (
+    SOURCE,
+    Item,
+    line,
+    number_in,
+    origins,
+    origins_by_number,
+    whole_number,
+)
 from intake.github.event import Effect, Event, ignored
 from intake.github.issues import Heard, RepositoryImporter
 from intake.imports.plans import AWAITED_PARENT, Plan
 from intake.readers import github, vocabulary
 from intake.readers.records import IssueRecord, Tally, Ties
 
+GOING = ("deleted", "transferred")
 OWN_FIELDS = {
     "edited": ("title", "description"),
-    **dict.fromkeys(("closed", "reopened", "deleted", "transferred"), ("status",)),
+    **dict.fromkeys(("closed", "reopened", *GOING), ("status",)),
     **dict.fromkeys(("milestoned", "demilestoned"), ("due_at",)),
     "typed": ("kind",),
 }
@@ -82,10 +91,15 @@ def _doubt_links(record: IssueRecord) -> None:
 
 
 def issue_changed(event: Event) -> Effect:
-    heard = issues.read(event.connection, event.item("issue"))
+    heard, is_gone = (
+        issues.read(event.connection, event.item("issue")),
+        event.line("action") in GOING,
+    )
+    if is_gone and not heard and (number := whole_number(event.payload, "issue", "number")):
+        heard = issues.gone(event.connection, number)
     if heard is None:
         return ignored("It holds no issue that Dibs can read.")
-    heard.record.deleted = event.line("action") in ("deleted", "transferred")
+    heard.record.deleted = is_gone
     return _in_words(heard, store(event, heard, event.line("action")))
 
 

@@ -66,6 +66,7 @@ def finish(
     unrecorded = [row for row in rows if row.status == Issue.Status.DONE and not row.merged_at]
     landings.merged_elsewhere(arrival.actor, [*fixed, *unrecorded], merge.commit, arrival.now)
     done = [f"Marked {', '.join(issue.ref for issue in fixed)} done."] if fixed else []
+    done += [f"Noted the merge of {issue.ref}." for issue in unrecorded if merge.commit]
     done += [f"{issue.ref} has unfinished children." for issue in waiting]
     return done, {issue.pk for issue in waiting}
 

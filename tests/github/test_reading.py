@@ -320,6 +320,8 @@ class TestComments:
         assert b"From mia" in export and b"stranger" not in export
         marked = [each["author"] for each in web.issue(1)["comments"] if each["outsider"]]
         assert marked == ["stranger", "reader", "stranger"]
+        boss.start_work(target=boss.create_issue(project="WEB", title="Its own")["ref"])
+        assert [author for author, _ in web.thread(1)] == writers
 
     def test_edits_and_deletions_in_any_order(self, either, repo):
         repo.open()

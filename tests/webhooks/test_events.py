@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from claims.sweep import sweep
+from intake.models import GitHubConnection
 from operations.fields import stamp
 from runners.tasks import tell_of_gone
 from tests.support.beat import run_upkeep
@@ -97,6 +98,11 @@ def test_every_event_is_sent_in_order(clock, boss, alpha, receiver, hook):
     boss.update_issue(ref="API-2", status="cancelled")
     boss.confirm_merge(ref="API-2", commit="c" * 40)
     expected.append("issue.landed_late")
+
+    boss.connect_github(project="API", repository="a/b", token="t", api_url="https://api.invalid")
+    GitHubConnection.objects.update(sealed_token="unreadable, so nobody is called")
+    boss.sync_github(project="API")
+    expected.append("github.stuck")
 
     send_due()
     assert [event["type"] for event in receiver.events()] == expected

@@ -48,7 +48,6 @@ from tracker.lookups import (
 )
 from tracker.models import Assignment, Block, Case, Issue, Priority
 from tracker.models.common import WITH_ASSIGNEE
-from tracker.permissions import speaks_for_a_person
 from tracker.search.similar import similar_to
 from workspaces.actors import Actor, allow_everyone, require_work_scope
 
@@ -261,7 +260,7 @@ def get_issue(actor: Actor, arguments: Arguments) -> Issue:
     thread = Prefetch("comments", comments.shown_to(actor, issue.project))
     prefetch_related_objects([issue], thread)
     # Whoever opens a pull request from a fork chooses the names of its checks.
-    trusted = {} if speaks_for_a_person(actor, issue.project) else {"from_fork": False}
+    trusted = {} if comments.may_read_outsiders(actor, issue.project) else {"from_fork": False}
     pulls = Prefetch("pull_requests", issue.pull_requests.model.objects.filter(**trusted))
     prefetch_related_objects([issue], pulls)
     return issue
