@@ -9,13 +9,13 @@ from datetime import datetime
 from functools import partial
 from itertools import groupby, pairwise
 
-from django.db.models import Count, Exists, F, OuterRef, Q, Sum, Value
+from django.db.models import Exists, OuterRef, Q, Value
 from django.db.models.functions import Concat
 from django.utils import timezone
 
 from claims.models import Claim
-from holds.costs.models import AMOUNTS, Usage
 from holds.models import Hold, Outcome
+from hosting import verify_records
 from inbox import ranking, sources
 from inbox.locking import locked
 from inbox.models import GONE, Source, Task, TaskLabel
@@ -35,8 +35,7 @@ STARTS = ("lease.granted", "claim.started")
 def faults() -> Iterator[str]:
     for workspace in Workspace.objects.order_by("pk"):
         checks = [_lease_history(workspace), _claim_history(workspace), _unlogged(workspace)]
-        checks += [_spending(workspace), _miscounted_messages(workspace)]
-        checks += [_approvals(workspace)]
+        checks += [_approvals(workspace), verify_records.faults(workspace)]
         checks += [_inbox(project) for project in workspace.projects.order_by("pk")]
         yield from (f"{workspace}: {fault}" for check in checks for fault in check)
 
@@ -97,20 +96,6 @@ def _unlogged(workspace: Workspace) -> Iterator[str]:
         yield f"{lease}: Logs lack its grant or its ending"
 
 
-def _spending(workspace: Workspace) -> Iterator[str]:
-    by_day = {f"{name}_by_day": Sum(f"hold__spending__{name}") for name in AMOUNTS}
-    totals = Usage.objects.filter(hold__workspace=workspace).annotate(**by_day)
-    for usage in totals.iterator():
-        if any(getattr(usage, name) != getattr(usage, f"{name}_by_day") for name in AMOUNTS):
-            yield f"{usage.hold}: its spending by day does not add up to its usage"
-
-
-def _miscounted_messages(workspace: Workspace) -> Iterator[str]:
-    holds = Hold.objects.filter(workspace=workspace, ended_at=None).alias(kept=Count("messages"))
-    for hold in holds.exclude(unheard=F("kept")):
-        yield f"{hold}: its count of unheard messages is wrong"
-
-
 def _approvals(workspace: Workspace) -> Iterator[str]:
     issues = Issue.objects.filter(workspace=workspace, approved_at__isnull=False)
     for issue in issues.filter(status__in=(Issue.Status.OPEN, Issue.Status.CANCELLED)):
@@ -165,7 +150,9 @@ def _compare(project: Project, model: type[Issue | Case], ids: list[int]) -> lis
         if wrong:
             found.append(f"{row}: its inbox row is wrong in {', '.join(wrong)}")
     found += [f"{task_id}: it has no inbox row" for task_id in wanted]
-    return found + (_unsearchable(ids) if model is Issue else [])
+    if model is Issue:
+        found += _unsearchable(ids) + verify_records.unlogged_edits(project.workspace_id, ids)
+    return found
 
 
 def _unsearchable(ids: list[int]) -> list[str]:

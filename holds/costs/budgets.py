@@ -110,7 +110,7 @@ def judge(actor: Actor, owner: Budgeted, now: datetime) -> None:
         "agent": owner if isinstance(owner, Agent) else None,
     }
     known = Overrun.objects.filter(**whose).first()
-    if reason := _why_spent(owner, now):
+    if reason := why_spent(owner, now):
         overrun = known or Overrun(**whose)
         if known is None or known.until <= now:
             overrun.since = now
@@ -139,7 +139,7 @@ def _judge_again(actor: Actor, owner: Budgeted, **_: Any) -> None:
     judge(actor, owner, timezone.now())
 
 
-def _why_spent(owner: Budgeted, now: datetime) -> str:
+def why_spent(owner: Budgeted, now: datetime) -> str:
     usd, tokens = owner.daily_budget_usd, owner.daily_budget_tokens
     if not owner.has_budget:
         return ""

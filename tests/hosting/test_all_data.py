@@ -1,17 +1,26 @@
 """`dibs verify`, retention and /metrics, on a workspace with a row in every table."""
 
+from decimal import Decimal
+
 import pytest
+from django.db.models import F
 
 from claims.sweep import sweep
+from holds.costs.models import Overrun, Usage
+from holds.footprints.models import ChangedPath, Footprint, Overlap
 from holds.models import Message
+from holds.output.models import Chunk
 from hosting import metrics, retention, verify
-from intake.models import GitHubDelivery, GitHubSync, GitHubWrite
+from intake.models import GitHubConnection, GitHubDelivery, GitHubSync, GitHubWrite, PullLink
 from runners.models import Runner
 from tests.admin.test_every_model import MODELS, fill
 from tests.footprints.samples import edit, footprint
+from tests.fuzz.stored import undone
 from tests.intake.hook import Hook
 from tests.support.beat import run_upkeep
 from tests.support.factories import make_api
+from tracker.models import Comment, Issue, LandingAlert, Project
+from workspaces.models import LogEntry, Workspace
 
 pytestmark = [pytest.mark.on_both, pytest.mark.slow]
 
@@ -36,6 +45,39 @@ def full(clock, boss, alpha, beta):
     boss.claim_task(task_id="merge:WEB-3")
     boss.confirm_merge(ref="merge:WEB-3", generation=1, commit="def")
     boss.create_issue(project="WEB", title="Built by hand", status="in_review")
+
+
+def test_verify_names_each_kind_of_damage(full):
+    web, issue = Project.objects.get(key="WEB"), Issue.objects.get(ref="WEB-1")
+    stranger = make_api(member__workspace__slug="other").agent
+    budgets, log = Project.objects.filter(key="AA"), LogEntry.objects.filter(target="WEB-3")
+    damage = {
+        "spending and no usage": Usage.objects.all().delete,
+        "its mark that a budget": lambda: Workspace.objects.update(over_budget_until=None),
+        "is spent, and grants go on": Overrun.objects.all().delete,
+        "grants are stopped": lambda: budgets.update(daily_budget_usd=Decimal(9)),
+        "its length is wrong": lambda: Chunk.objects.update(stop=F("stop") + 1),
+        "lack an approval of its work": log.filter(action="issue.approved").delete,
+        "lack its landing": log.filter(action="issue.landed").delete,
+        "names no merged commit": lambda: Issue.objects.update(merged_commit=""),
+        "count of files": ChangedPath.objects.all().delete,
+        "paths are wrongly watched": lambda: ChangedPath.objects.update(watched_in=None),
+        "its paths are wrongly": lambda: Footprint.objects.update(is_watched=False),
+        "lacks its overlap": Overlap.objects.filter(footprint__lt=F("other")).delete,
+        "a token and no sync": GitHubSync.objects.all().delete,
+        "a sync and no token": lambda: GitHubConnection.objects.update(sealed_token=""),
+        "UTC: its issue is in another project": lambda: Comment.objects.update(project=web),
+        "refused: its issue is in another": lambda: LandingAlert.objects.update(issue=issue),
+        "its agent is in another workspace": lambda: Runner.objects.update(agent=stranger),
+        "for WEB-1: its issue is in another": lambda: PullLink.objects.update(issue=issue),
+        "Writes for WEB-1: its issue": lambda: GitHubWrite.objects.update(issue=issue),
+        "last edit of its title": lambda: Issue.objects.update(title="Unlogged"),
+    }
+    assert list(verify.faults()) == []
+    for fault, do_damage in damage.items():
+        with undone():
+            do_damage()
+            assert fault in " ".join(verify.faults())
 
 
 def test_in_a_year_these_tables_empty_and_no_other_loses_a_row(full, clock):

@@ -9,6 +9,7 @@ from django.apps import apps
 from django.db import connection
 
 from hosting.backup import writing
+from tests.admin.test_every_model import MODELS, fill
 from tests.support.installation import Installation
 from tests.support.races import together
 from tracker.models import Issue
@@ -74,8 +75,10 @@ def work(transactional_db, clock, boss, alpha):
 @pytest.mark.only_on("postgresql")
 @pytest.mark.slow
 def test_everything_returns_exactly_from_postgresql_through_sqlite(
-    work, alpha, installation, tmp_path_factory
+    work, boss, alpha, installation, tmp_path_factory
 ):
+    fill(boss, "AA")
+    assert [model for model in MODELS if not model.objects.exists()] == []
     original = backup_of_this_database()
     tables = {line["table"] for line in lines(original) if "table" in line}
     assert tables == {m._meta.db_table for m in apps.get_models(include_auto_created=True)}
@@ -86,6 +89,9 @@ def test_everything_returns_exactly_from_postgresql_through_sqlite(
     restore(installation, backup_of(on_sqlite))
     assert restored(backup_of(installation)) == restored(original)
     assert stat.S_IMODE((installation.folder / "copy.gz").stat().st_mode) == 0o600
+
+    for site in (on_sqlite, installation):
+        site.run("verify")
 
     installation.serve()
     issue = installation.request("GET", "/api/v1/issues/WEB-1", alpha.key)[1]
