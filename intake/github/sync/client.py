@@ -23,6 +23,7 @@ from workspaces.webhooks.addresses import BadDestination
 TIMEOUT_SECONDS = 15.0  # GitHub gives up on a request after 10.
 LARGEST_REPLY = 40 * MEGABYTE
 MOST_REDIRECTS = 3
+UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError)
 BAD_TOKEN = "GitHub does not accept the token: it is mistyped, revoked or expired. Give a new one."
 
 
@@ -111,7 +112,7 @@ class Client:
             data, _, next_url = sansio.decipher_response(status, headers, content)
         except gidgethub.HTTPException as error:
             raise self._trouble(status, headers, self._plain(error)) from None
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        except UNREADABLE:
             raise self._trouble(status, headers, "its answer cannot be read") from None
         etag = headers.get("etag", "")
         next_query = httpx2.URL(next_url).query.decode() if next_url else ""
