@@ -36,6 +36,8 @@ def restored(content):
             skipped = columns.index("restored_at") if "restored_at" in columns else None
             if line.get("table") in ("holds_hold", "holds_message"):
                 del line["last_id"]
+            elif line.get("table") == "claims_sweep":  # Only SQLite counts its row's fixed id.
+                del line["last_id"]
         elif skipped is not None:
             del line[skipped]
     return values
