@@ -73,15 +73,15 @@ def _budgets(workspace_id: int) -> list[str]:
     last = Overrun.objects.filter(workspace=workspace).aggregate(last=Max("until"))["last"]
     if workspace.over_budget_until != last:
         found.append("its mark that a budget is spent is wrong")
-    stopped = {
-        each.project or each.agent or workspace for each in budgets.overruns_in([workspace], now)
-    }
+    overruns = budgets.overruns_in([workspace], now)
+    stopped = {each.project or each.agent or workspace: each.since for each in overruns}
     owners: list[Budgeted] = [workspace, *workspace.projects.all(), *workspace.agents.all()]
     for owner in owners:
         is_spent = bool(budgets.why_spent(owner, now))
         if is_spent and owner not in stopped:
             found.append(f"{owner}: its budget is spent, and grants go on")
-        elif owner in stopped and not is_spent:
+        # By a clock that is ahead of this one it may be another day.
+        elif owner in stopped and stopped[owner] <= now and not is_spent:
             found.append(f"{owner}: it is within its budget, and grants are stopped")
     return found
 

@@ -34,9 +34,8 @@ def restored(content):
         if isinstance(line, dict):
             columns = line.get("columns", [])
             skipped = columns.index("restored_at") if "restored_at" in columns else None
-            if line.get("table") in ("holds_hold", "holds_message"):
-                del line["last_id"]
-            elif line.get("table") == "claims_sweep":  # Only SQLite counts its row's fixed id.
+            # The sweep's one row has a fixed id, which only SQLite counts.
+            if line.get("table") in ("holds_hold", "holds_message", "claims_sweep"):
                 del line["last_id"]
         elif skipped is not None:
             del line[skipped]
