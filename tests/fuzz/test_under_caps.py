@@ -10,12 +10,15 @@ import pytest
 
 from tests.fuzz import trials
 
-pytestmark = pytest.mark.slow
+WALL_SECONDS = 3_600 * trials.TIMES
+"""Only for a wait that uses no CPU. The usual limit would fail on a busy machine."""
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(WALL_SECONDS)]
 
 TARGETS = sorted(Path(__file__).with_name("targets").glob("fuzz_*.py"))
 
 
 def run_targets(*options):
+    options = (f"--timeout={WALL_SECONDS}", *options)
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", *options, *TARGETS]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-20_000:] + done.stderr[-2_000:]

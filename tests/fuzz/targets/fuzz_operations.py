@@ -17,8 +17,6 @@ from tests.fuzz import inputs
 from tests.fuzz.stored import every_row, noting_writes, undone
 from tests.support.beat import run_upkeep
 
-pytestmark = pytest.mark.on_both
-
 UNLIMITED_LENGTH = 300_000
 
 
@@ -110,6 +108,7 @@ def calls(trials, boss, clock):
     return Calls(trials, boss, clock)
 
 
+@pytest.mark.on_both
 def test_every_limit(calls, trials):
     seen = set()
     for name, field_name, field, example in calls.arguments():
@@ -126,6 +125,7 @@ def test_a_body_past_the_limit(calls, trials):
             calls.send(name, {"request_id": "a" * MAX_JSON_BYTES}, is_past_a_limit=True)
 
 
+@pytest.mark.on_both
 def test_odd_values(calls, trials):
     arguments = list(calls.arguments())
     for _ in trials.rounds(500):

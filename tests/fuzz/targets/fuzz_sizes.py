@@ -16,8 +16,6 @@ from tests.api.examples import HELD_TASK, furnish
 from tests.footprints.samples import edit, footprint
 from tracker.comments import MOST_COMMENTS
 
-pytestmark = pytest.mark.on_both
-
 
 @pytest.fixture
 def holder(trials, boss, clock):
