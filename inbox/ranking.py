@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django.db.models import Case, Value, When
 
 from inbox.models import GONE, Source, Task
+from tracker.due import is_overdue, overdue_from
 from tracker.models.cases import TRIAGE_WINDOW
 
 DAY = timedelta(days=1)
@@ -28,7 +29,6 @@ def explain(task: Task, now: datetime) -> list[Part]:
     priority = f"{task.priority.capitalize()} priority" if task.priority else "No priority set"
     days = _days(task, now)
     where = "untriaged" if task.source == Source.FAILURE_TRIAGE else "in the pool"
-    overdue = task.due_at is not None and now >= task.due_at
     parts = [
         Part("priority", PRIORITY_POINTS[task.priority], priority),
         Part("age", min(days, MAX_AGE_POINTS), f"{days} day{'s' * (days != 1)} {where}"),
@@ -40,7 +40,7 @@ def explain(task: Task, now: datetime) -> list[Part]:
         _summed(
             "urgency",
             (task.blocks_others, BLOCKING_POINTS, "other open work is blocked on it"),
-            (overdue, OVERDUE_POINTS, "overdue"),
+            (is_overdue(task.due_at, now), OVERDUE_POINTS, "overdue"),
         ),
     ]
     return [part for part in parts if part.points]
@@ -56,8 +56,8 @@ def rescore(task: Task, now: datetime) -> None:
         task.rescore_at = task.since + (days + 1) * DAY
     if task.source == Source.FAILURE_TRIAGE and not task.is_group:
         task.recheck_at = task.since + TRIAGE_WINDOW
-    elif task.due_at and now < task.due_at:
-        task.recheck_at = task.due_at
+    elif task.due_at and not is_overdue(task.due_at, now):
+        task.recheck_at = overdue_from(task.due_at)
 
 
 def order(task: Task) -> tuple[bool, int, datetime, str]:

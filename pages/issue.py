@@ -20,12 +20,12 @@ from pages.frame.actions import act, action, posted
 from pages.frame.forms import assignee_choices
 from pages.frame.listing import Filter
 from pages.issue_list import quick_change
-from pages.work.due import has_passed
 from pages.work.holds import live_leases, may_close
 from pages.work.inbox_status import inbox_status_of
 from pages.work.timeline import timeline
 from tracker import family
 from tracker.api.issues import delete_issue, update_issue
+from tracker.due import is_overdue
 from tracker.lookups import find
 from tracker.models import Issue, Priority
 from tracker.obstacles import waits_for
@@ -72,7 +72,7 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
             target=issue.ref,
             claims=Claim.objects.filter(issue=issue),
         ),
-        "is_overdue": issue.due_at and has_passed(issue.due_at, now) and not issue.is_closed,
+        "is_overdue": is_overdue(issue.due_at, now) and not issue.is_closed,
         "statuses": [c for c in Issue.Status.choices if closable or c[0] in without_ending],
         "priorities": Priority.choices,
         "assignees": Filter("assignee", "Assignee", assignee_choices(request.workspace)).groups,

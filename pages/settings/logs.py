@@ -19,7 +19,7 @@ from pages.frame.listing import Filter, Listing
 from pages.frame.wording import label_of
 from pages.settings import log_search
 from pages.templatetags.text import when
-from pages.work.changes import changes_in
+from pages.work.changes import changes_in, shown
 from workspaces.api.workspace import list_log
 from workspaces.log import SUBJECTS
 
@@ -73,6 +73,8 @@ def _readable(name: str, value: object) -> str:
         return {True: "yes", False: "no", None: "none"}[value]
     if isinstance(value, list):
         return ", ".join(map(str, value))
+    if name in ("due_at", "on_hold_until", "assignee"):
+        return shown(name, value)
     if name == "until" or name.endswith("_at"):
         return when(parse_datetime(str(value)))
     return Truncator(str(value)).chars(MOST_CHARACTERS_SHOWN)

@@ -1,9 +1,6 @@
-"""A due time may be a whole day. Files and the API give that as midnight in UTC.
+"""Due times on pages. A whole day is the same for every reader, and never moved into their zone."""
 
-It is the same day for every reader, so it is never moved into their zone.
-"""
-
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -11,13 +8,7 @@ from django.utils.html import format_html
 
 from pages.frame.forms import Moment
 from pages.templatetags.text import when
-
-MIDNIGHT = time()
-
-
-def day_of(due_at: datetime) -> date | None:
-    in_utc = due_at.astimezone(UTC)
-    return in_utc.date() if in_utc.time() == MIDNIGHT else None
+from tracker.due import MIDNIGHT, day_of
 
 
 def due(due_at: datetime) -> str:
@@ -28,11 +19,6 @@ def due(due_at: datetime) -> str:
     return format_html(
         '<time datetime="{}">{}</time>', day.isoformat(), f"{day.day} {day:%b}{year}"
     )
-
-
-def has_passed(due_at: datetime, now: datetime) -> bool:
-    day = day_of(due_at)
-    return day < timezone.localdate(now) if day else due_at <= now
 
 
 class Due(Moment):

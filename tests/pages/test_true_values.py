@@ -2,11 +2,14 @@
 
 import os
 import re
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
+from hosting import verify
 from pages.frame.forms import Words
 from pages.frame.wording import in_plain_words
 from tests.pages.looking import text_of
@@ -94,8 +97,12 @@ def test_a_due_date_is_the_same_day_everywhere_and_a_due_time_is_the_readers(clo
     page = text_of(ana.get("/issues/WEB-1"))
     assert "Due 5 Mar " in page and "Overdue" not in page
     assert 'value="2030-03-05T00:00"' in ana.get("/issues/WEB-1/edit").text
-    clock.advance(hours=8)
+    boss.update_issue(ref="WEB-1", assignee="any_agent")
+    clock.advance(hours=10, minutes=59)
+    assert "overdue" not in (text_of(ana.get("/issues/WEB-1")) + text_of(ana.get("/inbox"))).lower()
+    clock.advance(minutes=1)
     assert "Due 5 Mar Overdue" in text_of(ana.get("/issues/WEB-1"))
+    assert "26 WEB-1 Pay +18 No priority set +8 Overdue" in text_of(ana.get("/inbox"))
     for typed, shown in (
         ("2030-03-08T16:00", "Due 8 Mar, 16:00"),
         ("2030-03-09T00:00", "Due 9 Mar "),
@@ -103,6 +110,24 @@ def test_a_due_date_is_the_same_day_everywhere_and_a_due_time_is_the_readers(clo
         ana.post("/issues/WEB-1/edit", {"title": "Pay", "due_at": typed})
         assert shown in text_of(ana.get("/issues/WEB-1"))
         assert f'value="{typed}"' in ana.get("/issues/WEB-1/edit").text
+
+
+def test_an_upgrade_keeps_a_typed_time_a_time_and_a_day_a_day(clock, ana, boss):
+    typed = {"due_at": "2030-03-09T00:00", "assignee": "any_agent"}
+    ana.post("/issues/new", {"project": "WEB", "title": "Typed", "kind": "bug", **typed})
+    boss.pool_issue(due_at="2030-03-09")
+    upload(ana, b"title,due date\nPay,2030-03-09", store="1")
+    for title in "AB":
+        boss.create_case(project="WEB", title=title)
+    ana.post("/cases/WEB-T1/assign", {"purpose": "run", **typed})
+    boss.assign_case(ref="WEB-T2", assignee="any_agent", due_at="2030-03-09")
+    import_module("inbox.migrations.0007_due_days").tell_times_from_days(apps, None)
+    assert list(verify.faults()) == []
+    ana.cookies["dibs_zone"] = "America/Los_Angeles"
+    for path in ("/issues/WEB-1", "/cases/WEB-T1", "/tasks/assignment:WEB-A1"):
+        assert "Due 8 Mar, 16:00" in text_of(ana.get(path))
+    for path in ("/issues/WEB-2", "/issues/WEB-3", "/cases/WEB-T2", "/settings/logs?target=WEB-T2"):
+        assert "Due 9 Mar " in text_of(ana.get(path))
 
 
 def test_a_label_with_a_comma_stays_one_label():
