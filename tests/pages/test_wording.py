@@ -21,8 +21,6 @@ ROOT = Path(__file__).parents[2]
             {"until": "2001-01-01T09:00"},
             "Snooze until: Give a time in the future.",
         ),
-        ("/agents/boss/cap", {"max_leases": "many"}, "Lease cap: Enter a whole number."),
-        ("/agents/boss/budget", {"daily_budget_tokens": "x"}, "Daily budget in tokens: Enter a"),
         (
             "/issues/change",
             {"selected": "WEB-1", "change": "assignee=x"},
@@ -38,6 +36,21 @@ ROOT = Path(__file__).parents[2]
 def test_a_refusal_names_the_field_as_its_form_does(ana, boss, path, fields, said):
     boss.pool_issue()
     assert said in text_of(ana.post(path, fields, follow=True))
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "label"),
+    [
+        ("/agents/boss/cap", "max_leases", "Its own lease cap"),
+        ("/agents/boss/budget", "daily_budget_tokens", "Daily budget in tokens"),
+    ],
+)
+def test_a_refused_limit_comes_back_in_its_field(ana, path, name, label):
+    page = ana.post(path, {name: "many"})
+    assert page.context["form"].errors == {name: ["Enter a whole number."]}
+    assert 'value="many"' in page.text
+    said = text_of(page)
+    assert re.search(f"{label} .*Enter a whole number", said) and name not in said
 
 
 def test_an_upload_names_the_field_to_change(ana, boss):
