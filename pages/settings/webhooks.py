@@ -29,7 +29,7 @@ class WebhookForm(OperationForm):
         initial=list(NEEDS_A_PERSON),
         widget=forms.CheckboxSelectMultiple,
         error_messages={"required": "Choose at least one event."},
-        help_text="The first four need a person. The rest are holds starting and ending.",
+        help_text=f"The first {len(NEEDS_A_PERSON)} need a person. The rest only tell of progress.",
     )
     enabled = forms.BooleanField(required=False, initial=True)
 
