@@ -83,7 +83,7 @@ def handed_in(issue: Issue) -> dict[str, Any]:
     return {
         "author": hold.agent.name,
         "links": hold.links,
-        "summary": hold.last_word,
+        "summary": hold.note if hold.is_lease else hold.last_word,
         "diffstat": hold.diffstat if is_its_commit else "",
         "last_check": hold if is_its_commit and hold.check_passed is not None else None,
     }

@@ -38,13 +38,11 @@ def builders() -> QuerySet[Any]:
 
 def builders_of(issues: Collection[Issue]) -> dict[int | None, Any]:
     """By issue id. Each has its `last_word`. An issue that no hold built is left out."""
-    latest = Subquery(builders().filter(issue=OuterRef("pk")).values("pk")[:1])
-    ids = Issue.objects.filter(pk__in=[issue.pk for issue in issues]).values(builder=latest)
-    holds = Hold.objects.filter(pk__in=ids).annotate(last_word=last_word())
-    return {hold.issue_id: hold for hold in holds.select_related("agent")}
+    holds = builders().filter(issue__in=[issue.pk for issue in issues]).select_related("agent")
+    return {hold.issue_id: hold for hold in reversed(holds)}
 
 
 def last_word() -> Coalesce:
-    """A lease's notes, or the latest of a claim's."""
+    """The latest note of a lease or a claim."""
     noted = Update.objects.filter(hold=OuterRef("pk")).exclude(note="").order_by("-pk")
-    return Coalesce(Subquery(noted.values("note")[:1]), "note", output_field=TextField())
+    return Coalesce(Subquery(noted.values("note")[:1]), "last_note", output_field=TextField())

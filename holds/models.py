@@ -92,6 +92,7 @@ class LeaseColumns(models.Model):
     ttl_seconds = models.PositiveIntegerField(default=0)
     cause = models.CharField(max_length=16, choices=Cause, blank=True)
     note = models.TextField(blank=True)
+    last_note = models.TextField(blank=True, help_text="The latest of those that `note` adds up.")
     links = models.JSONField(default=list, blank=True)
     failed = models.BooleanField(default=False)
     question = models.TextField(blank=True)

@@ -78,7 +78,7 @@ def grant(
     )
     if resuming:
         lease.resumed_from = resuming.resumed_from or resuming.generation
-        asked_with = ("note", "question") if resuming.asked else ()
+        asked_with = ("note", "last_note", "question") if resuming.asked else ()
         for name in (*KEPT_ON_RESUMING, *asked_with):
             setattr(lease, name, getattr(resuming, name))
     taken = {"generation": lease.generation, "until": lease.expires_at}
@@ -176,6 +176,7 @@ def _added(lease: Lease, handoff: Handoff) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     if handoff.note:
         columns["note"] = _appended(lease.note, handoff.note)
+        columns["last_note"] = handoff.note
     if handoff.branch:
         columns["branch"] = handoff.branch
     if handoff.commit:

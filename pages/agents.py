@@ -22,7 +22,7 @@ from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action
 from pages.frame.forms import OperationForm, form_page, member_names
 from pages.frame.listing import Filter, Listing
-from pages.settings.consequences import explain_keys
+from pages.settings.consequences import explain_keys, on_disabling
 from pages.settings.keys import visible_keys
 from pages.work.budget_form import BudgetForm
 from pages.work.holds import live_leases, visible_claims
@@ -109,6 +109,7 @@ def agent(request: PageRequest, name: str) -> HttpResponse:
             request.workspace, {it.target for it in (*earlier, *ended_claims)}
         ),
         "keys": keys,
+        "on_disabling": on_disabling(agent),
         "is_ours": looks_after(request.actor, agent),
         "cap_form": CapForm(request, editing=agent, bound=False),
         "budget_form": BudgetForm(request, editing=agent, bound=False),

@@ -33,7 +33,7 @@ def board(request: PageRequest) -> HttpResponse:
     steps = way(workspace, now)
     has_begun = steps.building or steps.done
     reader, lately = Reader(actor, now), Period.last(holds.RECENT, workspace, now)
-    leases, claims = holds.live_leases(actor, now), holds.visible_claims(workspace, now)
+    leases, claims = holds.in_progress(actor, now)
     context = {
         "needs": needs_you(reader, NEEDS_OF_A_KIND),
         "runners": reader.crew.listed,

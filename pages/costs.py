@@ -14,6 +14,7 @@ from holds.costs.models import day_of
 from inbox.digest.targets import deleted_among
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Line, OperationForm
+from pages.frame.listing import not_applied
 from pages.work import cost_chart
 from pages.work.budgets import todays_budgets, unlimited_spending
 
@@ -46,8 +47,10 @@ def costs(request: PageRequest) -> HttpResponse:
         recent = None if asked.get("issue") else USUAL_PERIOD
     period = {"since": day_of(now) - timedelta(days=int(recent) - 1)} if recent else {}
     form = CostsForm(request, bound=False, data=asked)
+    known = [*form.fields, "chart", *(["last"] if asked.get("last") == recent else [])]
     context: dict[str, Any] = {
         "form": form,
+        "ignored": not_applied(request, known),
         "recent": recent,
         "periods": PERIODS,
         "project_keys": form.keys,

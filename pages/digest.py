@@ -11,6 +11,7 @@ from inbox.api.digest import get_digest
 from operations.paging import MAX_ROWS
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import Moment, OperationForm
+from pages.frame.listing import not_applied
 from pages.work import pool_chart
 
 RECENT_HOURS = {"12h": 12, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
@@ -21,8 +22,6 @@ SECTIONS = {
     "expired": ("Expired", "gray"),
     "done": ("Done", "green"),
 }
-WITH_NOTES = ("completed", "failed", "expired", "in_review", "parked")
-"""The kinds of row whose text is all that a holder noted, of which the last is shown."""
 
 
 class PeriodForm(OperationForm):
@@ -45,10 +44,12 @@ def digest(request: PageRequest) -> HttpResponse:
     period = {"since": timezone.now() - timedelta(hours=RECENT_HOURS[recent])} if recent else {}
     form = PeriodForm(request, bound=False, data=asked)
     context: dict[str, Any] = {"form": form, "recent": recent, "periods": RECENT_LABELS}
+    known = [*form.fields, "only", "page", *(["last"] if asked.get("last") == recent else [])]
+    context["ignored"] = not_applied(request, known)
     only, number = _chosen_list(request)
     rows = {"limit": MAX_ROWS, "offset": (number - 1) * MAX_ROWS} if only else {}
     if reply := form.submit(get_digest, **period, **rows):
-        context |= {**_shown(reply), "with_notes": WITH_NOTES}
+        context |= _shown(reply)
         if only:
             context |= {"only": only, "pages": _pager(reply, only, number)}
     return render(request, "digest/digest.html", context, status=200 if reply else 400)

@@ -16,8 +16,8 @@ from pages.frame.access import PageRequest, page
 from pages.frame.actions import act_on_selected, action
 from pages.frame.forms import assignee_choices
 from pages.frame.listing import Filter, Listing
+from pages.work.assignees import assigned_to, filter_choices
 from tracker.api.issues import update_issue
-from tracker.lookups import assignee_fields
 from tracker.models import Issue, Priority
 from tracker.models.common import WITH_ASSIGNEE
 from tracker.models.issues import LONGEST_CHAIN
@@ -71,8 +71,8 @@ def issue_list(request: PageRequest) -> HttpResponse:
             Filter(
                 "assignee",
                 "Assignee",
-                [(NONE, "Nobody"), *assignees],
-                lambda name: Q(**assignee_fields(request.actor, None if name == NONE else name)),
+                [(NONE, "Nobody"), *filter_choices(request, assignees)],
+                lambda name: assigned_to(workspace, name),
             ),
             Filter(
                 "held", "Hold", [("any", "On hold"), ("chain", "For a person")], HOLDS.__getitem__

@@ -13,7 +13,10 @@ from tracker.editing import Columns
 from tracker.locks import enter_project, lock_cases, lock_issues
 from tracker.models import Assignment, Issue, Project
 from workspaces.actors import Actor
-from workspaces.models import Agent, Member
+from workspaces.models import Agent, Member, Workspace
+
+TO_BE_DONE = Q(status="open", project__status=Project.Status.ACTIVE)
+"""Of issues and of assignments."""
 
 
 def unfinished_issues(members: Collection[Member]) -> QuerySet[Issue]:
@@ -22,6 +25,16 @@ def unfinished_issues(members: Collection[Member]) -> QuerySet[Issue]:
 
 def open_assignments(members: Collection[Member]) -> QuerySet[Assignment]:
     return Assignment.objects.filter(_theirs(members), status=Assignment.Status.OPEN)
+
+
+def with_the_absent(workspace: Workspace) -> Q | None:
+    """The filter for work whose assignee cannot go on with it, if there is anyone such."""
+    away = Q(removed_at__isnull=False) | Q(user__is_active=False)
+    members = list(workspace.members.filter(away).values_list("pk", flat=True))
+    agents = list(workspace.agents.filter(disabled_at__isnull=False).values_list("pk", flat=True))
+    if not (members or agents):
+        return None
+    return TO_BE_DONE & (Q(assignee_member__in=members) | Q(assignee_agent__in=agents))
 
 
 def hand_on(actor: Actor, member: Member, **signal: Any) -> None:

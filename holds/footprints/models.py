@@ -160,6 +160,20 @@ class OverlapQuerySet(models.QuerySet["Overlap"]):
         )
         return self.filter(*both, is_still_reserved, is_over=False)
 
+    def current_levels(self, now: datetime) -> set[tuple[int, str]]:
+        """The holds and levels of `current`, which takes too long to build for a polled page."""
+        columns = ("footprint", "other", "footprint__hold", "level", "reason")
+        if not (rows := list(self.filter(is_over=False).values_list(*columns).distinct())):
+            return set()
+        sides = Footprint.objects.filter(pk__in={pk for row in rows for pk in row[:2]})
+        is_held = dict(sides.at_stake(now).values_list("pk", "is_held"))  # type: ignore[misc]
+        return {
+            (hold, level)
+            for own, other, hold, level, reason in rows
+            if own in is_held and other in is_held
+            if level != Level.RESERVED or is_held[own if reason == Reserver.YOU else other]
+        }
+
 
 class Overlap(models.Model):
     """As one side sees it. Each has a mirror image, for the other."""

@@ -5,7 +5,7 @@ The board, the digest and an agent's page all count here.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Self
 
@@ -51,6 +51,8 @@ class Period:
     now: datetime
     agent: Agent | None = None
     """Counts only its holds. What waits is not narrowed."""
+    is_counting: bool = False
+    """Its rows then lack the columns that only a list shows, which are slow to build."""
 
     @classmethod
     def last(
@@ -81,7 +83,8 @@ class Period:
 
     def count(self, outcome: str, most: int | None = None) -> int:
         """With `most`, a page that is polled stops counting there."""
-        total = sum(rows.values("pk")[:most].count() for rows in self.rows(outcome))
+        parts = replace(self, is_counting=True).rows(outcome)
+        total = sum(rows.values("pk")[:most].count() for rows in parts)
         return min(total, most or total)
 
     def count_by_agent(self, outcome: str) -> Counter[str | None]:
@@ -111,15 +114,16 @@ def _done(period: Period) -> list[QuerySet]:
     late = holds.filter(~_has_completed_lease("merged_late_at"), merged_late_at__isnull=False)
     was_merged = Q(outcome=Outcome.MERGED)
     return [
-        _listed(completed, as_what),
+        _listed(period, completed, as_what),
         _listed(
+            period,
             on_time,
             Case(When(was_merged, Value("merged")), default=Value("completed")),
             remark=Case(
                 When(was_merged, "commit"), default=credit.last_word(), output_field=TextField()
             ),
         ),
-        _listed(late, "merged", F("merged_late_at"), F("commit")),
+        _listed(period, late, "merged", F("merged_late_at"), F("commit")),
     ]
 
 
@@ -136,9 +140,9 @@ def _failed(period: Period) -> list[QuerySet]:
     reports = Update.objects.filter(period.whose("hold__"), action="failure")
     landings = leases.filter(outcome=Outcome.COMPLETED, reason__in=("conflict", "check_failed"))
     return [
-        _listed(leases.filter(failed=True), "failed"),
-        _listed(landings, "landing_failed"),
-        _listed(reports, "failed", F("at"), of_hold="hold__"),
+        _listed(period, leases.filter(failed=True), "failed"),
+        _listed(period, landings, "landing_failed"),
+        _listed(period, reports, "failed", F("at"), F("note"), of_hold="hold__"),
     ]
 
 
@@ -149,8 +153,8 @@ def _expired(period: Period) -> list[QuerySet]:
         rows
         for kind, outcome in ((IS_LEASE, Outcome.EXPIRED), (IS_CLAIM, Outcome.ABANDONED))
         for rows in (
-            _listed(holds.filter(kind, outcome=outcome), outcome.value),
-            _listed(unrecorded.filter(kind), outcome.value, F("expires_at")),
+            _listed(period, holds.filter(kind, outcome=outcome), outcome.value),
+            _listed(period, unrecorded.filter(kind), outcome.value, F("expires_at")),
         )
     ]
 
@@ -160,7 +164,7 @@ def _waiting(period: Period) -> list[QuerySet]:
     leases = Hold.objects.filter(IS_LEASE, workspace=workspace).order_by("-generation")
     on_twin = Q(case=OuterRef("case"), work_key=OuterRef("work_key"))
     on_task = leases.filter(Q(target=OuterRef("task_id")) | on_twin)
-    last_word = Coalesce(NullIf("question", Value(""), output_field=TextField()), "note")
+    last_word = Coalesce(NullIf("question", Value(""), output_field=TextField()), "last_note")
     of_task = {
         "target_id": F("task_id"),
         "heading": F("title"),
@@ -229,21 +233,30 @@ def _waiting(period: Period) -> list[QuerySet]:
         in_review,
         on_hold,
         alerts,
-        _listed(broken, "recovery_required", Subquery(reports.values("at")[:1]), F("failure")),
+        _listed(
+            period, broken, "recovery_required", Subquery(reports.values("at")[:1]), F("failure")
+        ),
     ]
 
 
 def _listed(
-    rows: QuerySet, how: Any, moment: Any = None, remark: Any = None, of_hold: str = ""
+    period: Period,
+    rows: QuerySet,
+    how: Any,
+    moment: Any = None,
+    remark: Any = None,
+    of_hold: str = "",
 ) -> QuerySet:
+    placed = {"moment": moment or F("ended_at"), "in_project": F(f"{of_hold}project_key")}
+    if period.is_counting:
+        return rows.alias(**placed)
     return rows.annotate(
         how=Value(how) if isinstance(how, str) else how,
         target_id=F(f"{of_hold}target"),
         heading=F(f"{of_hold}title"),
         agent_name=F(f"{of_hold}agent__name"),
-        moment=moment or F("ended_at"),
-        remark=remark or F("note"),
-        in_project=F(f"{of_hold}project_key"),
+        remark=remark or F("last_note"),
+        **placed,
     )
 
 

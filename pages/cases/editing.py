@@ -21,6 +21,7 @@ from tracker.api.assignments import assign_case, update_assignment
 from tracker.api.cases import create_case, delete_case, update_case
 from tracker.lookups import find
 from tracker.models import Assignment, Case, Priority, Project, Result
+from tracker.models.common import ANY_AGENT
 
 CHANGES: dict[str, tuple[dict[str, object], str]] = {
     "flag": ({"needs_reverify": True}, "Flagged for another run"),
@@ -135,6 +136,12 @@ def cancel_assignment(request: PageRequest, ref: str) -> HttpResponse:
 
 
 @action
+def pool_assignment(request: PageRequest, ref: str) -> HttpResponse:
+    arguments = {"ref": ref, "assignee": ANY_AGENT}
+    return act(request, update_assignment, arguments, f"Gave {ref} to Any agent.")
+
+
+@action
 def in_bulk(request: PageRequest) -> HttpResponse:
     wanted = request.POST.get("do", "")
     if wanted == "delete":
@@ -154,4 +161,5 @@ urlpatterns = [
     path("cases/<str:ref>/delete", delete, name="case-delete"),
     *(path(f"cases/<str:ref>/{name}", change, {"name": name}) for name in CHANGES),
     path("assignments/<str:ref>/cancel", cancel_assignment, name="assignment-cancel"),
+    path("assignments/<str:ref>/pool", pool_assignment, name="assignment-pool"),
 ]

@@ -12,8 +12,9 @@ from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import assignee_choices
 from pages.frame.listing import Filter, Listing, count_up_to
+from pages.work.assignees import assigned_to, filter_choices
 from pages.work.timeline import timeline
-from tracker.lookups import assignee_fields, find
+from tracker.lookups import find
 from tracker.models import Assignment, Case, FailureKind, Priority, Result
 from tracker.models.common import WITH_ASSIGNEE
 
@@ -42,12 +43,12 @@ def cases(request: PageRequest) -> HttpResponse:
     results = [*Result.Status.choices, (NEVER_RUN, "Never run")]
     assignees, me = assignee_choices(workspace), f"user:{request.member}"
 
-    def assigned_to(name: str) -> Q:
+    def with_assignee(name: str) -> Q:
         ours = still_open.filter(workspace=workspace)
         if name == NOBODY:
-            taken = ours.exclude(**assignee_fields(request.actor, None))
+            taken = ours.exclude(assigned_to(workspace, NOBODY))
             return ~Q(pk__in=taken.values("case"))
-        return Q(pk__in=ours.filter(**assignee_fields(request.actor, name)).values("case"))
+        return Q(pk__in=ours.filter(assigned_to(workspace, name)).values("case"))
 
     listing = Listing(
         request,
@@ -63,7 +64,12 @@ def cases(request: PageRequest) -> HttpResponse:
                 lambda it: Q(project=keys.get(it)),
             ),
             Filter("status", "Status", Case.Status.choices),
-            Filter("assignee", "Assigned to", [(NOBODY, "Nobody"), *assignees], assigned_to),
+            Filter(
+                "assignee",
+                "Assigned to",
+                [(NOBODY, "Nobody"), *filter_choices(request, assignees)],
+                with_assignee,
+            ),
             Filter("last", "Last result", results),
             Filter("priority", "Priority", Priority.choices),
             Filter("automation", "Automation", Case.Automation.choices),
@@ -80,7 +86,7 @@ def cases(request: PageRequest) -> HttpResponse:
         "project_keys": list(keys),
         "assignees": Filter("assignee", "Assignee", assignees).groups,
         "me": me,
-        "mine": count_up_to(Case.objects.filter(assigned_to(me))),
+        "mine": count_up_to(Case.objects.filter(with_assignee(me))),
     }
     return render(request, "cases/list.html", context)
 

@@ -1,6 +1,6 @@
 """A list that is searched, filtered, sorted and paged by its URL."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -27,6 +27,16 @@ Searcher = Callable[[QuerySet[Any], str], QuerySet[Any]]
 def count_up_to(rows: QuerySet[Any], most: int = MOST_COUNTED) -> int:
     """Counts one past `most` and stops, so that a figure costs the same at any size."""
     return rows.values("pk")[: most + 1].count()
+
+
+def not_applied(request: HttpRequest, known: Collection[str]) -> list[str]:
+    """The parts of the address that mean nothing to its page."""
+    given = ((name, _given(request, name)) for name in request.GET if name not in known)
+    return [f"{name}={value}" for name, value in given if value]
+
+
+def _given(request: HttpRequest, name: str) -> str:
+    return request.GET.get(name, "").replace("\0", "").strip()[:200]
 
 
 @dataclass(frozen=True)
@@ -137,15 +147,14 @@ class Listing:
         known = {*OWN_PARAMETERS, *(each.name for each, _ in self.filters)}
         in_use = {"sort": self.sort, "view": view}
         known -= {name for name, value in in_use.items() if self._given(name) != value}
-        given = ((name, self._given(name)) for name in self.request.GET if name not in known)
-        return [f"{name}={value}" for name, value in given if value]
+        return not_applied(self.request, known)
 
     @cached_property
     def _fetched(self) -> list[Any]:
         return list(self.matching[self.offset : self.offset + self.size + 1])
 
     def _given(self, name: str) -> str:
-        return self.request.GET.get(name, "").replace("\0", "").strip()[:200]
+        return _given(self.request, name)
 
     def _value_of(self, each: Filter) -> str:
         return self._given(each.name) if each.name in self.request.GET else each.default

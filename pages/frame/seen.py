@@ -16,9 +16,9 @@ from inbox.lookups import find_task
 from inbox.models import Parked, Task
 from leases.models import Lease
 from operations.refusal import Refusal, invalid
-from tracker.locks import lock_issue, lock_project
+from tracker.locks import lock_case, lock_issue, lock_project
 from tracker.lookups import find, find_project
-from tracker.models import Issue, Project
+from tracker.models import Assignment, Issue, Project
 from workspaces.actors import Actor
 
 Facts = list[tuple[object, str]]
@@ -30,7 +30,7 @@ class Sight(NamedTuple):
     facts: Callable[[Any], Facts]
 
 
-def token(sight: str, subject: Task | Issue | Project) -> str:
+def token(sight: str, subject: Task | Issue | Assignment | Project) -> str:
     digests = ".".join(_digest(value) for value, _ in SIGHTS[sight].facts(subject))
     return f"{sight} {getattr(subject, 'task_id', subject.ref)} {digests}"
 
@@ -69,6 +69,14 @@ def _version_of(issue: Issue) -> Facts:
     ]
 
 
+def _state_of(assignment: Assignment) -> Facts:
+    whose = assignment.any_agent, assignment.assignee_agent_id, assignment.assignee_member_id
+    return [
+        (assignment.status, f"is {assignment.get_status_display().lower()} now"),
+        (whose, "has been given to someone else meanwhile"),
+    ]
+
+
 def _holders_of_issue(issue: Issue) -> Facts:
     holds = Hold.objects.in_force(timezone.now()).filter(issue=issue)
     return [_holding(dict(holds.values_list("pk", "agent__name")))]
@@ -92,6 +100,11 @@ def _locked_issue(actor: Actor, ref: str) -> Issue:
     return lock_issue(find(actor, Issue, ref))
 
 
+def _locked_assignment(actor: Actor, ref: str) -> Assignment:
+    lock_case(find(actor, Assignment, ref).case)
+    return find(actor, Assignment, ref)
+
+
 def _locked_project(actor: Actor, key: str) -> Project:
     project = find_project(actor, key)
     lock_project(project, alone=True)
@@ -101,6 +114,7 @@ def _locked_project(actor: Actor, key: str) -> Project:
 SIGHTS = {
     "wait": Sight(lambda actor, task_id: find_task(actor, task_id, lock=True), _wait_of),
     "version": Sight(_locked_issue, _version_of),
+    "assignment": Sight(_locked_assignment, _state_of),
     "issue_holders": Sight(_locked_issue, _holders_of_issue),
     "project_holders": Sight(_locked_project, _holders_in_project),
 }

@@ -1,4 +1,4 @@
-"""What a person reads before they remove a member, change a role or revoke a key."""
+"""What a person reads before they remove a member, change a role, or stop a key or an agent."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from holds.models import Hold
 from tracker import left_work
+from tracker.models import Assignment, Issue
 from workspaces import keys, membership, operators
-from workspaces.models import Invitation, Key, Member, Role
+from workspaces.models import Agent, Invitation, Key, Member, Role
 
 
 def explain_members(members: Collection[Any], roles: Iterable[Role]) -> None:
@@ -83,6 +84,21 @@ def explain_keys(listed: Collection[Any]) -> None:
                 "assigned to it will wait for a new key",
             ),
         )
+
+
+def on_disabling(agent: Agent) -> str:
+    holds = Hold.objects.in_force(timezone.now()).filter(agent=agent)
+    issues, cases = (
+        model.objects.filter(left_work.TO_BE_DONE, assignee_agent=agent).count()
+        for model in (Issue, Assignment)
+    )
+    stays = "will stay assigned to it, and be listed under Needs you to be handed on"
+    return _lines(
+        "Its keys fail until it is enabled again.",
+        _said(holds.count(), "hold", "will end"),
+        _said(issues, "issue", stays),
+        _said(cases, "test case", stays),
+    )
 
 
 def _admin_lost(member: Member) -> str:

@@ -97,12 +97,6 @@ def address(name: str) -> str:
 
 
 @register.filter
-def last_note(notes: str) -> str:
-    """A lease's notes add up, a paragraph each."""
-    return notes.strip().rpartition("\n\n")[2]
-
-
-@register.filter
 def ref_of(name: str) -> str:
     return name.rpartition(":")[2]
 

@@ -16,14 +16,15 @@ from inbox import pool
 from inbox.models import Parked, Task
 from intake.models import GitHubSync
 from operations.fields import WithExtras
-from pages.frame.listing import count_up_to
+from pages.frame.listing import MOST_COUNTED
 from pages.work.budgets import spent_budgets, unlimited_spending
 from pages.work.holds import claims_in_force, may_close, with_target
 from pages.work.parked import parked_tasks, with_last_attempt
 from pages.work.runners import Crew, crew
 from runners.api import may_dismiss
-from tracker import comments, discovery
-from tracker.models import Issue, LandingAlert, Project
+from tracker import comments, discovery, left_work
+from tracker.models import Assignment, Issue, LandingAlert, Project
+from tracker.models.common import WITH_ASSIGNEE
 from tracker.submissions import FOR_A_PERSON
 from workspaces.actors import Actor
 
@@ -52,6 +53,10 @@ class Reader:
     @cached_property
     def leads(self) -> list[Project]:
         return list(self.actor.workspace.projects.filter(lead=self.actor.member))
+
+    @cached_property
+    def stranded(self) -> Q | None:
+        return left_work.with_the_absent(self.actor.workspace)
 
     def for_managers(self, rows: QuerySet[Any], or_if: Q | None = None) -> Found:
         """Of rows with a `project_key`."""
@@ -82,11 +87,18 @@ def needs_you(reader: Reader, most_of_a_kind: int) -> NeedsYou:
     for kind, find in KINDS.items():
         found = find(reader)
         for waiting, rows in ((needs.yours, found.yours), (needs.others, found.others)):
-            if count := count_up_to(rows) if isinstance(rows, QuerySet) else len(rows):
+            if count := _count(rows):
                 drawn = found.complete(list(rows[:most_of_a_kind]))
                 waiting.rows += [(f"board/needs/{kind}.html", row) for row in drawn]
                 waiting.count += count
     return needs
+
+
+def _count(rows: Rows) -> int:
+    """There are few or none as a rule, and ids take less to ask for than a capped count."""
+    if isinstance(rows, QuerySet):
+        rows = rows.order_by().prefetch_related(None).values_list("pk")[: MOST_COUNTED + 1]
+    return len(rows)
 
 
 def _split(rows: Sequence[Any], is_yours: Callable[[Any], object]) -> Found:
@@ -161,6 +173,20 @@ def _stopped_chains(reader: Reader) -> Found:
     return Found(discovery.stopped(reader.actor.workspace).defer("description"))
 
 
+def _stranded_issues(reader: Reader) -> Found:
+    if reader.stranded is None:
+        return Found(())
+    issues = Issue.objects.filter(reader.stranded).defer("description")
+    return Found(issues.select_related(*WITH_ASSIGNEE).order_by("pk"))
+
+
+def _stranded_cases(reader: Reader) -> Found:
+    if reader.stranded is None:
+        return Found(())
+    assignments = Assignment.objects.filter(reader.stranded)
+    return Found(assignments.select_related("case", *WITH_ASSIGNEE).order_by("pk"))
+
+
 def _reviews(reader: Reader) -> Found:
     workspace = reader.actor.workspace
     closed = workspace.projects.exclude(status=Project.Status.ACTIVE)
@@ -172,7 +198,10 @@ def _reviews(reader: Reader) -> Found:
 def _with_builders(reader: Reader, issues: list[Issue]) -> list[Any]:
     builders = builders_of(issues)
     claims = claims_in_force(reader.actor.workspace, reader.now).filter(issue__in=issues)
-    holders = {claim.issue_id: claim.agent for claim in claims.select_related("agent")}
+    holders = {
+        claim.issue_id: claim.agent
+        for claim in claims.select_related("agent").only("issue", "agent")
+    }
     return [
         WithExtras(
             issue,
@@ -196,6 +225,8 @@ KINDS: dict[str, Callable[[Reader], Found]] = {
     "crashing": _crashing,
     "recovery": _recoveries,
     "stopped_chain": _stopped_chains,
+    "stranded_issue": _stranded_issues,
+    "stranded_case": _stranded_cases,
     "review": _reviews,
 }
 """In the order in which they are drawn: first what holds up all the work."""

@@ -31,13 +31,9 @@ class Pair:
     overlaps: list[Overlap] = field(default_factory=list)
 
 
-def marks(holds: Collection[Hold], now: datetime) -> dict[int, Badge]:
+def marks(hold_ids: Collection[int], now: datetime) -> dict[int, Badge]:
     """For each hold that has any overlap, its gravest."""
-    theirs = Overlap.objects.filter(footprint__hold__in=holds, is_over=False)
-    if not theirs.exists():  # The query below takes long to build, and the board is polled.
-        return {}
-    rows = theirs.current(now)
-    found = set(rows.values_list("footprint__hold", "level").distinct())
+    found = Overlap.objects.filter(footprint__hold__in=hold_ids).current_levels(now)
     return {hold: BADGES[level] for level in reversed(Level) for hold, its in found if its == level}
 
 

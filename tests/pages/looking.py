@@ -17,6 +17,16 @@ def text_of(response):
     return " ".join(strip_tags(main.replace("<", " <")).split())
 
 
+def fields_of(response, address):
+    """The hidden fields of the page's form that posts there."""
+    form = re.search(f'<form[^>]* action="{address}".*?</form>', response.text, re.DOTALL)[0]
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="(.*?)"', form))
+
+
+def press(client, path, address, **typed):
+    return client.post(address, fields_of(client.get(path), address) | typed)
+
+
 def queries_for(client, path):
     with CaptureQueriesContext(connection) as queries:
         assert client.get(path).status_code == 200

@@ -1,5 +1,14 @@
+from importlib import import_module
+
+import pytest
+from django.apps import apps
+from django.utils import timezone
+
+from holds.models import Hold
 from tests.pages.busy_day import attempt, park
-from tests.pages.looking import text_of
+from tests.pages.looking import fields_of, press, text_of
+from tracker.models import Comment
+from workspaces.models import Member, User
 
 
 def test_only_what_the_reader_can_act_on_waits_for_them(clock, signed_in, boss, alpha, beta):
@@ -31,9 +40,66 @@ def test_what_the_board_leaves_out_has_a_page(ana, boss, alpha):
 def test_a_review_shows_the_last_note(ana, boss, alpha):
     lease = alpha.claim_task(task_id=boss.pool_issue())["lease"]
     alpha.update(lease, "heartbeat", note="Reading the code. " * 20)
-    alpha.update(lease, "complete", note="Fixed, with a test")
-    board = text_of(ana.get("/board"))
-    assert "alpha: Fixed, with a test" in board and "Reading" not in board
+    alpha.update(lease, "complete", note="Fixed, with a test.\n\nAsk me for more.")
+    for path in ("/board", "/digest", "/agents/alpha"):
+        shown = text_of(ana.get(path))
+        assert "Fixed, with a test. Ask me for more." in shown and "Reading" not in shown
+    assert "Reading" in text_of(ana.get("/issues/WEB-1/review"))
+    Hold.objects.update(last_note="")
+    import_module("holds.migrations.0007_last_note").find_last_notes(apps, None)
+    assert "alpha: Ask me for more." in text_of(ana.get("/board"))
+
+
+def test_the_later_of_two_answers_in_a_thread_is_given_back(ana, signed_in, boss, alpha):
+    boss.pool_issue()
+    alpha.add_comment(target="WEB-1", text="Before tax?", question=True)
+    press(ana, "/board", "/threads/WEB-1", text="Before")
+    answer = {"answers": Comment.objects.get(question=True).pk, "text": "After, I think"}
+    late = signed_in("dev").post("/threads/WEB-1", answer, follow=True).text
+    assert "has already been answered" in late and "After, I think" in late
+    assert [it["text"] for it in boss.list_comments(target="WEB-1")["items"]][1:] == ["Before"]
+
+
+def test_work_of_a_disabled_agent_waits_to_be_handed_on(ana, boss, alpha):
+    boss.pool_issue(assignee="agent:alpha")
+    boss.create_case(project="WEB", title="Pays")
+    boss.assign_case(ref="WEB-T1", assignee="agent:alpha")
+    dialog = ana.get("/agents/alpha").text
+    assert "1 issue will stay assigned to it" in dialog and "1 test case will stay" in dialog
+    for disabled, rows in ((True, 2), (False, 0), (True, 2)):
+        boss.update_agent(name="alpha", disabled=disabled)
+        assert text_of(ana.get("/board")).count("assigned to alpha , which is disabled") == rows
+    assert "A fault" in text_of(ana.get("/issues?assignee=agent:alpha"))
+    assert "Pays" in text_of(ana.get("/cases?assignee=agent:alpha"))
+    press(ana, "/board", "/issues/WEB-1/change", change="assignee=any_agent")
+    press(ana, "/board", "/assignments/WEB-A1/pool")
+    assert sorted(boss.inbox()) == ["assignment:WEB-A1", "bug:WEB-1"]
+    assert "Nothing needs you" in text_of(ana.get("/board"))
+
+
+def test_so_does_that_of_a_person_who_left_or_is_deactivated(ana, boss, alpha):
+    boss.pool_issue(assignee="user:dev")
+    User.objects.filter(username="dev").update(is_active=False)
+    assert "dev , who is deactivated" in text_of(ana.get("/board"))
+    Member.objects.filter(user__username="dev").update(removed_at=timezone.now())
+    assert "dev , who has left" in text_of(ana.get("/board"))
+    assert "A fault" in text_of(ana.get("/issues?assignee=user:dev"))
+
+
+def test_an_assignment_that_was_done_meanwhile_is_not_withdrawn(ana, boss):
+    boss.create_case(project="WEB", title="Pays")
+    boss.assign_case(ref="WEB-T1", assignee="any_agent")
+    shown = fields_of(ana.get("/cases/WEB-T1"), "/assignments/WEB-A1/cancel")
+    boss.update_assignment(ref="WEB-A1", status="done")
+    late = ana.post("/assignments/WEB-A1/cancel", shown, follow=True)
+    assert "WEB-A1 is done now. Nothing was changed." in late.text
+    assert boss.list_assignments(ref="WEB-T1")["items"][0]["status"] == "done"
+
+
+@pytest.mark.parametrize("path", ["/costs", "/digest"])
+def test_a_report_names_the_filters_that_it_lacks(ana, path):
+    assert "no filter or order “label=ui”, “last=3”" in text_of(ana.get(f"{path}?label=ui&last=3"))
+    assert "no filter" not in text_of(ana.get(f"{path}?project=WEB"))
 
 
 def test_an_empty_inbox_says_what_is_kept_out(clock, ana, boss):

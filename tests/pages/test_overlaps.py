@@ -1,3 +1,4 @@
+from holds.footprints.models import Overlap
 from tests.footprints.samples import edit, footprint
 
 MARKUP = '"><b>{{ 7 }}.py'
@@ -29,3 +30,20 @@ def test_people_see_who_overlaps_whom_and_what_was_fought_over(ana, boss, alpha,
     assert "Same lines" not in ana.get("/board").text + after
     assert "Most fought over" in after and "&lt;b&gt;" in after and "shared.py" not in after
     assert "shared.py" in ana.get("/issues/WEB-1").text
+
+
+def test_the_boards_marks_are_those_of_the_current_overlaps(clock, boss, alpha, beta):
+    def marked():
+        current = Overlap.objects.current(clock.now).values_list("footprint__hold", "level")
+        assert Overlap.objects.current_levels(clock.now) == set(current)
+        return sorted(level for _, level in set(current))
+
+    leases = [agent.claim_task(task_id=boss.pool_issue())["lease"] for agent in (alpha, beta)]
+    alpha.reserve_paths(paths=["db/**"])
+    alpha.report_footprint(footprint=footprint(edit("a.py", 1)))
+    beta.report_footprint(footprint=footprint(edit("a.py", 1, "bbbb"), edit("db/b.py", 1)))
+    assert marked() == ["reserved"] * 2 + ["same_lines"] * 2
+    alpha.update(leases[0], "complete")
+    assert marked() == ["same_lines"] * 2
+    clock.advance(hours=1)
+    assert marked() == []

@@ -61,7 +61,7 @@ class ThreadCommentReply(AnyonesCommentReply):
 )
 def add_comment(actor: Actor, arguments: Arguments) -> Comment:
     """Write in a thread; its holder hears. With question, ask a person and keep your hold."""
-    target = _locked(find_target(actor, arguments["target"]))
+    target = locked_target(find_target(actor, arguments["target"]))
     now, text, asks = timezone.now(), arguments["text"], arguments.get("question", False)
     project = target if isinstance(target, Project) else target.project
     questions = comments.thread_of(target).filter(question=True)
@@ -109,7 +109,7 @@ def find_target(actor: Actor, target: str) -> Issue | Case | Project:
     return find(actor, Case, ref) if re.search(r"-T\d+$", ref) else find(actor, Issue, ref)
 
 
-def _locked(target: Issue | Case | Project) -> Issue | Case | Project:
+def locked_target(target: Issue | Case | Project) -> Issue | Case | Project:
     if isinstance(target, Project):
         lock_project(target)
         return target
