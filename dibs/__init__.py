@@ -1,6 +1,6 @@
 """The Dibs command and client. Nothing here imports Django; `dibs.server` loads it on demand."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Client", "DibsError", "HeldLease", "Refused", "Unreachable"]
 RUNNER = "dibs-run"
 """The `client` of the leases that `dibs run` takes."""

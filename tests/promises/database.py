@@ -13,6 +13,8 @@ import time_machine
 import dibs
 
 FOLDER = Path(__file__).with_name("databases")
+KEPT_WRITES = ("create_", "record_", "import_", "update_task", "update_work")
+KEPT_WRITES += ("add_comment", "append_", "report_usage", "report_claim", "split_issue")
 LASTING_READS = (
     "get_issue",
     "get_case",
@@ -20,6 +22,7 @@ LASTING_READS = (
     "list_log",
     "list_members",
     "get_settings",
+    "list_comments",
 )
 
 
@@ -27,6 +30,7 @@ def fill(clock):
     """Something of every kind. Returns a key, and replies that time does not change."""
     from config.operations import OPERATIONS
     from tests.api.examples import HOLDER, NO_KEY, furnish
+    from tests.github.traces import leave_traces_of_a_sync
     from tests.support.factories import make_api
 
     boss = make_api("manage", name="boss", member__role="owner", member__user__username="ana")
@@ -37,9 +41,9 @@ def fill(clock):
         project="WEB", cursor=boss.whats_changed_since(project="WEB")["next_cursor"]
     )
     for name, (needs, arguments) in examples.items():
-        kept = name.startswith(("create_", "record_", "import_", "update_task", "update_work"))
-        if kept and needs != NO_KEY:
+        if name.startswith(KEPT_WRITES) and needs != NO_KEY:
             (holder if needs == HOLDER else boss).call(name, **arguments)
+    leave_traces_of_a_sync(boss, "WEB")
     replies = {
         OPERATIONS[name].path.format(**examples[name][1]): boss.call(name, **examples[name][1])
         for name in LASTING_READS
@@ -57,7 +61,9 @@ def main():
 
             expected = fill(Clock(trip))
         with closing(sqlite3.connect(Path(home, "dibs.sqlite3"))) as database:
-            dump = "\n".join(database.iterdump())
+            # The search index comes with its own tables, and cannot be written to as it is made.
+            lines = database.iterdump()
+            dump = "\n".join(x for x in lines if not x.startswith('INSERT INTO "issue_search" '))
     for suffix, text in (("sql", dump), ("json", json.dumps(expected, indent=1))):
         with (FOLDER / f"{dibs.__version__}.{suffix}").open("x", encoding="utf-8") as file:
             file.write(f"{text}\n")

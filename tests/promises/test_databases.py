@@ -32,6 +32,20 @@ def as_hold(row, kind, renamed):
     return hold | {"outcome": hold["outcome"].replace("held", "")}
 
 
+def line_up_with_the_first_release(before, after):
+    """Its tables and columns that have since moved or been renamed."""
+    for table, (kind, renamed) in BECAME_HOLDS.items():
+        before[table] = [as_hold(row, kind, renamed) for row in before[table]]
+        after[table] = [row for row in after["holds_hold"] if row["kind"] == kind]
+    after["claims_claimupdate"] = [{**u, "claim_id": u["hold_id"]} for u in after["holds_update"]]
+    after["inbox_task"] = [{**task, "slot": task["work_key"]} for task in after["inbox_task"]]
+    after |= {f"tracker_{name}": after[f"intake_{name}"] for name in INTAKE}
+    for connection in after["tracker_githubconnection"]:
+        connection["token"] = connection["url_token"]
+    for origin in after["tracker_issueorigin"] + after["tracker_caseorigin"]:
+        origin |= {"said": origin["remembered"], "said_at": origin["source_updated_at"]}
+
+
 def rows_by_table(database):
     database.row_factory = sqlite3.Row
     names = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
@@ -68,16 +82,8 @@ def test_a_stored_database_opens_whole(installation, redis_server, dump):
         installation.run("backup", "copy.dibs", DIBS_DATABASE_URL="")
         installation.run("verify", DIBS_DATABASE_URL="")
         after = rows_by_table(database)
-    for table, (kind, renamed) in BECAME_HOLDS.items():
-        before[table] = [as_hold(row, kind, renamed) for row in before[table]]
-        after[table] = [row for row in after["holds_hold"] if row["kind"] == kind]
-    after["claims_claimupdate"] = [{**u, "claim_id": u["hold_id"]} for u in after["holds_update"]]
-    after["inbox_task"] = [{**task, "slot": task["work_key"]} for task in after["inbox_task"]]
-    after |= {f"tracker_{name}": after[f"intake_{name}"] for name in INTAKE}
-    for connection in after["tracker_githubconnection"]:
-        connection["token"] = connection["url_token"]
-    for origin in after["tracker_issueorigin"] + after["tracker_caseorigin"]:
-        origin |= {"said": origin["remembered"], "said_at": origin["source_updated_at"]}
+    if dump.stem == "0.1.0":
+        line_up_with_the_first_release(before, after)
     assert [table for table, rows in before.items() if not contains(after[table], rows)] == []
     if installation.env["DIBS_DATABASE_URL"]:
         installation.run("restore", "copy.dibs")
