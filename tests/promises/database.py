@@ -22,7 +22,6 @@ LASTING_READS = (
     "list_log",
     "list_members",
     "get_settings",
-    "list_comments",
 )
 
 
