@@ -26,6 +26,10 @@ def odd_answer(history):
         if call.refusal not in ORDINARY:
             yield f"{call} got {call.refusal}: {call.reply.get('detail')}"
     for call in history.runner_calls:
+        if (call.operation, call.refusal) == ("review_issue", "forbidden") and (
+            "generation" not in call.arguments
+        ):
+            continue  # A reviewer that has lost its lease gives its verdict without one.
         may_be_lost = any(restore["reopened"] < call.answered for restore in history.restores)
         if call.refusal not in ORDINARY_FOR_A_RUNNER | ({"not_found"} if may_be_lost else set()):
             yield f"{call} got {call.refusal}: {call.reply.get('detail')}"
