@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from django.contrib.auth.models import AbstractUser
@@ -47,6 +48,10 @@ class Budgeted(models.Model):
         return self.daily_budget_usd is not None or self.daily_budget_tokens is not None
 
 
+def floor_after(restored_at: datetime | None) -> int:
+    return int(restored_at.timestamp() * 1000) if restored_at else 0
+
+
 class Workspace(Budgeted):
     slug = models.SlugField(unique=True)
     name = models.CharField(max_length=200)
@@ -66,6 +71,9 @@ class Workspace(Budgeted):
         default=False, editable=False, help_text="A claim in it has reserved a project, ever."
     )
     restored_at = models.DateTimeField(null=True, editable=False, help_text="From a backup.")
+    earlier_restores = models.TextField(
+        blank=True, editable=False, help_text="Their times, oldest first, with spaces between."
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -80,7 +88,13 @@ class Workspace(Budgeted):
 
         It counts milliseconds, and nothing is granted a thousand times a second.
         """
-        return int(self.restored_at.timestamp() * 1000) if self.restored_at else 0
+        return floor_after(self.restored_at)
+
+    @property
+    def restores(self) -> list[datetime]:
+        """Those that led to this database, oldest first."""
+        earlier = map(datetime.fromisoformat, self.earlier_restores.split())
+        return [*earlier, *filter(None, [self.restored_at])]
 
 
 class Member(models.Model):

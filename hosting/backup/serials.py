@@ -20,7 +20,10 @@ def skip_lost_numbers() -> None:
     now = timezone.now()
     # The clock that dated the last change may have been ahead of this one.
     last_change = Change.objects.aggregate(at=Max("at"))["at"]
-    Workspace.objects.update(restored_at=max(now, last_change + TICK) if last_change else now)
+    for workspace in Workspace.objects.all():
+        workspace.earlier_restores = " ".join(at.isoformat() for at in workspace.restores)
+        workspace.restored_at = max(now, last_change + TICK) if last_change else now
+        workspace.save(update_fields=["earlier_restores", "restored_at"])
     floors = [workspace.serial_floor for workspace in Workspace.objects.all()]
     for table in (Hold, Message):
         schema.set_last_id(table, max(schema.last_id(table), 1, *floors))

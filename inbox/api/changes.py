@@ -16,7 +16,7 @@ from tracker.lookups import find_project
 from tracker.models import Change, Counter, FeedCursor, Project
 from tracker.numbering import counter
 from workspaces.actors import Actor, allow_everyone
-from workspaces.models import Workspace
+from workspaces.models import Workspace, floor_after
 
 FIRST_READ_GOES_BACK = timedelta(days=7)
 CURSOR = re.compile(r"([A-Z0-9]+\.\d{1,18})\.(\d{1,18})(?:\.(\d{1,18}))?", re.ASCII)
@@ -97,10 +97,14 @@ def _position(workspace: Workspace, project: Project, cursor: str, newest: int) 
     match = CURSOR.fullmatch(cursor)
     if not match or match[1] != f"{project.key}.{project.pk}":
         raise invalid("cursor", f"This is not a cursor of {project.key}'s changes.")
-    if workspace.restored_at and int(match[3] or 0) != workspace.serial_floor:
-        new = project.changes.filter(at__gte=workspace.restored_at)
+    era, restores = int(match[3] or 0), workspace.restores
+    if restores and era != workspace.serial_floor:
+        # A cursor whose own restore was undone by a later one shares no known past with this.
+        eras = [0, *map(floor_after, restores)]
+        parted_at = restores[eras.index(era)] if era in eras else restores[0]
+        new = project.changes.filter(at__gte=parted_at)
         last_restored = (new.aggregate(first=Min("number"))["first"] or newest + 1) - 1
-        if int(match[2]) > last_restored:
+        if era not in eras or int(match[2]) > last_restored:
             detail = "The changes up to this cursor were lost when a backup was restored."
             raise _expired(detail, _cursor(workspace, project, last_restored))
     if int(match[2]) > newest:

@@ -8,6 +8,7 @@ from hosting.backup import schema
 from hosting.backup.serials import skip_lost_numbers
 from tests.hosting.test_backup import backup_of_this_database, restore
 from tracker.models import Change, Counter
+from workspaces.models import Workspace
 
 
 @pytest.mark.unmigrated
@@ -78,3 +79,27 @@ def test_a_cursor_into_lost_changes_skips_no_new_one(restorable, clock, boss, al
         page = alpha.whats_changed_since(project="WEB", cursor=cursor)
         assert [change["ref"] for change in page["changes"]] == ["c3", "d4"]
     assert alpha.whats_changed_since(project="WEB", cursor=page["next_cursor"])["changes"] == []
+
+
+@pytest.mark.parametrize("is_undone", [False, True], ids=["one after another", "one undone"])
+def test_a_cursor_from_before_two_restores_skips_nothing(restorable, clock, boss, alpha, is_undone):
+    def restore_to(kept, *then_recorded):
+        Change.objects.filter(number__gt=kept).delete()
+        Counter.objects.filter(kind=Counter.Kind.CHANGE).update(value=kept)
+        clock.advance(seconds=1)
+        skip_lost_numbers()
+        for sha in then_recorded:
+            boss.record_commit(project="WEB", sha=sha)
+
+    if is_undone:
+        restore_to(0)
+    for sha in ("a1", "b2"):
+        boss.record_commit(project="WEB", sha=sha)
+    cursor = alpha.whats_changed_since(project="WEB")["next_cursor"]
+    if is_undone:
+        Workspace.objects.update(restored_at=None)
+    restore_to(1, "c3", "d4")
+    restore_to(3, "e5")
+    problem = alpha.refused("cursor_expired").whats_changed_since(project="WEB", cursor=cursor)
+    page = alpha.whats_changed_since(project="WEB", cursor=problem["oldest_cursor"])
+    assert [change["ref"] for change in page["changes"]] == ["c3", "d4", "e5"]
