@@ -82,11 +82,10 @@ def names_stored_under(
 
 def learn_former_names(connection: GitHubConnection, records: Mapping[int, IssueRecord]) -> None:
     """A repository may have been renamed before it was connected under this name."""
-    if connection.is_identified and (
-        found := names_stored_under(connection, records, but=connection.names)
-    ):
-        connection.names += sorted(found)
-        connection.save(update_fields=["names"])
+    if found := names_stored_under(connection, records, but=connection.known_names):
+        connection.repository_id = connection.repository_id if connection.is_identified else None
+        connection.names = [*connection.known_names, *sorted(found)]
+        connection.save(update_fields=["names", "repository_id"])
 
 
 def is_same_issue(origin: IssueOrigin, record: IssueRecord) -> bool | None:
@@ -100,4 +99,4 @@ def is_same_issue(origin: IssueOrigin, record: IssueRecord) -> bool | None:
     is_same_second = bool(origin.row and origin.row.created_at == record.created_at)
     if known_id and record.fixed_id:
         return None if is_same_second else False
-    return is_same_second or None
+    return (is_same_second and bool(record.fixed_id)) or None

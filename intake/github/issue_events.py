@@ -35,7 +35,6 @@ class EventImporter(RepositoryImporter):
 
     action: str
     label: str = ""
-    is_about_links: bool = False
     transferred_from: str = ""
 
     def find_origins(self, records: list[Any]) -> dict[str, Any]:
@@ -43,9 +42,6 @@ class EventImporter(RepositoryImporter):
         found = super().find_origins(records)
         if not found and (moved := self.origins().filter(key=self.transferred_from).first()):
             found = {record.key: moved}
-        if not self.is_about_links and _is_tie(found.get(record.key), record):
-            _doubt_links(record)
-            record.taken = record.taken if self.action in ("assigned", "unassigned") else None
         return found
 
     def is_stale(self, plan: Plan) -> bool:
@@ -82,8 +78,9 @@ def _is_tie(origin: Any, record: IssueRecord) -> bool:
     return bool(origin and origin.source_updated_at == record.updated_at)
 
 
-def _doubt_links(record: IssueRecord) -> None:
-    """It may still say that the issue is blocked, which is the safe mistake."""
+def _doubt(record: IssueRecord, action: str) -> None:
+    """Its links and assignees. It may still say that it is blocked, which is the safe mistake."""
+    record.taken = record.taken if action in ("assigned", "unassigned") else None
     record.fields.pop("parent", None)
     record.fields.pop("blocked_by", None)
     counted = record.ties and record.ties.blockers_counted
@@ -164,11 +161,12 @@ def store(event: Event, heard: Heard, action: str = "", *, is_about_links: bool 
         arrival=event,
         action=action,
         label=event.line("label", "name"),
-        is_about_links=is_about_links,
         transferred_from=github.key_in(event.line("changes", "old_issue", "html_url")),
     )
     last = origins_by_number(connection, {heard.number}).get(heard.number)
     is_tie = _is_tie(last, heard.record)
+    if is_tie and not is_about_links:
+        _doubt(heard.record, action)
     (plan,) = importer.take([heard])
     if plan.action == "created" and any(ties.children_counted or ()):
         early = origins(connection).filter(**{f"remembered__{AWAITED_PARENT}": heard.record.key})

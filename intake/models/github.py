@@ -48,12 +48,12 @@ class GitHubConnection(models.Model):
     @property
     def is_identified(self) -> bool:
         """Whether GitHub has said that `repository` is the one with `repository_id`."""
-        return self.repository.lower() in self.names
+        return self.repository_id is not None and self.repository.lower() in self.names
 
     @property
     def known_names(self) -> list[str]:
         """In lower case, the present one first."""
-        former = self.names if self.is_identified else []
+        former = self.names if self.repository.lower() in self.names else []
         return list(dict.fromkeys([self.repository.lower(), *former]))
 
 

@@ -25,7 +25,7 @@ CARRIED = {
     # Only open ones are exported, and those have no result.
     Assignment: (columns.ASSIGNMENT, ASSIGNEE | {"ref", "case", "status", "result"}),
     # An imported comment is known again by its time and text.
-    Comment: (columns.COMMENT, {"issue", "case", "source_id"}),
+    Comment: (columns.COMMENT, {"issue", "case", "source_id", "source_updated_at"}),
     Feature: (("name", "description"), {"created_at"}),
     Block: ((), {"issue", "blocker"}),
 }
@@ -43,7 +43,7 @@ def test_no_field_is_left_out_of_the_exports(model):
 def test_nothing_new_hangs_on_an_issue_or_a_case_unnoticed():
     """Export a new model too, or name it here and in the docs as one that stays behind."""
     history = {"Result", "Hold", "Task", "IssueTerms", "IssueOrigin", "CaseOrigin"}
-    history |= {"Submitter", "LandingAlert"}
+    history |= {"Submitter", "LandingAlert", "PullRequest", "PullLink", "GitHubWrite"}
     related = {
         field.related_model
         for model in CARRIED
