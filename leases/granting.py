@@ -51,15 +51,17 @@ def lease_next(
     # out to be free, so before answering "nothing" look again, waiting for each.
     for skip_locked in (True, False):
         for wanted in places:
+            free_at = timezone.now()
             if task := picking.lock_best(
                 actor.workspace,
                 wanted,
                 holder,
-                timezone.now(),
+                free_at,
                 skip_locked=skip_locked,
                 not_in_projects=spent.projects,
             ):
-                return _grant(actor, task, holder, ttl_seconds, timezone.now())
+                now = max(free_at, timezone.now())  # The clock may have been set back.
+                return _grant(actor, task, holder, ttl_seconds, now)
     if spent.projects:
         spent.check(picking.project_with_work(actor.workspace, places, holder, timezone.now()))
     return None

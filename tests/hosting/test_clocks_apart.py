@@ -2,6 +2,7 @@
 
 from hosting import verify
 from hosting.backup import serials
+from leases import picking
 from tests.support.beat import run_upkeep
 
 
@@ -51,3 +52,20 @@ def test_a_cursor_into_lost_changes_expires_where_the_restored_ones_end(clock, b
     boss.refused("cursor_expired").whats_changed_since(project="WEB", cursor=lost)
     after = boss.whats_changed_since(project="WEB", cursor=kept)["changes"]
     assert [change["ref"] for change in after] == ["b" * 40]
+
+
+def test_a_clock_that_steps_back_inside_claim_next_fails_nothing(
+    clock, boss, alpha, beta, monkeypatch
+):
+    alpha.claim_task(task_id=boss.pool_issue(), ttl_seconds=60)
+    clock.advance(seconds=61)
+    lock_best = picking.lock_best
+
+    def lock_and_step_back(*arguments, **options):
+        if task := lock_best(*arguments, **options):
+            clock.advance(seconds=-10)
+        return task
+
+    monkeypatch.setattr(picking, "lock_best", lock_and_step_back)
+    assert beta.claim_next_task()["lease"]["generation"] == 2
+    assert list(verify.faults()) == []
