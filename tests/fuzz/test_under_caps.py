@@ -19,7 +19,16 @@ TARGETS = sorted(Path(__file__).with_name("targets").glob("fuzz_*.py"))
 
 def run_targets(*options):
     options = (f"--timeout={WALL_SECONDS}", *options)
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", *options, *TARGETS]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--ds=tests.settings",
+        "-q",
+        "--tb=short",
+        *options,
+        *TARGETS,
+    ]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-20_000:] + done.stderr[-2_000:]
 

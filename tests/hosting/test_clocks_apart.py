@@ -40,7 +40,7 @@ def test_holds_in_turn_do_not_overlap_though_their_times_do(clock, alpha, beta):
     assert list(verify.faults()) == []
 
 
-def test_a_cursor_into_lost_changes_expires_where_the_restored_ones_end(clock, boss):
+def test_a_cursor_into_lost_changes_expires_where_the_restored_ones_end(restorable, clock, boss):
     clock.advance(seconds=5)
     boss.record_commit(project="WEB", sha="a" * 40)
     kept = boss.whats_changed_since(project="WEB")["next_cursor"]

@@ -3,8 +3,6 @@
 import pytest
 from django.db import transaction
 
-from holds.models import Hold
-from hosting.backup import schema
 from hosting.backup.serials import skip_lost_numbers
 from tests.hosting.test_backup import backup_of_this_database, restore
 from tracker.models import Change, Counter
@@ -39,14 +37,6 @@ def test_a_lost_lease_or_claim_names_no_later_one(transactional_db, boss, alpha,
     assert claim_id > lost_claim["claim_id"]
     assert post(f"/claims/{claim_id}", session_id="s1", action="edit")["already_done"] is False
     installation.run("verify")
-
-
-@pytest.fixture
-def restorable(db):
-    """PostgreSQL's counters do not roll back, and these tests move one to their clock's year."""
-    last_id = schema.last_id(Hold)
-    yield
-    schema.set_last_id(Hold, last_id or 1)
 
 
 @pytest.mark.on_both
