@@ -81,6 +81,7 @@ def test_every_model_has_an_admin():
     assert [model for model in MODELS if not admin.site.is_registered(model)] == []
 
 
+@pytest.mark.slow
 def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operator, boss):
     fill(boss, "AA")
     secrets = [
@@ -109,6 +110,7 @@ def test_secrets_are_closed_to_filters(operator, boss):
     assert operator.get(f"{url}?digest__startswith=a").status_code == 400
 
 
+@pytest.mark.slow
 def test_the_rest_is_read_only(operator, boss):
     fill(boss, "AA")
     for model in (model for model in MODELS if model.__name__ not in EDITABLE):

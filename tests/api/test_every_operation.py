@@ -54,6 +54,7 @@ def test_each_role_and_scope_can_do_what_the_table_says(clock, boss, role):
 
 
 @pytest.mark.parametrize("outsider", ["another workspace", "another project"])
+@pytest.mark.slow
 def test_an_outsider_reaches_nothing(clock, boss, outsider):
     examples, _ = furnish(boss, clock)
     if outsider == "another workspace":

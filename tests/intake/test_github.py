@@ -109,6 +109,7 @@ def test_the_pool_label(boss):
 
 
 @pytest.mark.parametrize("step", [0, 1], ids=["in one second", "seconds apart"])
+@pytest.mark.slow
 def test_any_order_ends_the_same(boss, hook, step):
     events = [
         ("opened", None, {}),
@@ -211,6 +212,7 @@ def test_late_news_of_a_merge_leaves_a_reopened_issue_open(hook):
         (("opened", "closed before", "reopened before", "merged"), "done"),
     ],
 )
+@pytest.mark.slow
 def test_a_merge_and_its_issues_events_end_the_same_in_any_order(hook, names, status):
     reopened = {"state_reason": "reopened"}
     events = {

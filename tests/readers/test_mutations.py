@@ -59,6 +59,7 @@ def check(read, content):
 @pytest.mark.parametrize(("read", "text"), FILES)
 @seeded
 @given(edits=EDITS)
+@pytest.mark.slow
 def test_damaged_bytes(read, text, edits):
     data = text.encode()
     for where, removed, added in edits:

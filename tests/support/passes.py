@@ -25,6 +25,8 @@ def is_quick(database, test):
     if test.get_closest_marker("slow"):
         return False
     asks_for_it = test.get_closest_marker("only_on") or test.get_closest_marker("on_both")
+    if "github" in test.fixturenames and not asks_for_it:  # A sync is dozens of transactions.
+        return False
     return database == "sqlite" or bool(asks_for_it) or _is_race(test)
 
 
