@@ -14,7 +14,7 @@ from tests.agent.stub_server import StubServer
 from tests.footprints.clones import clone_for, commit_cart, rewrite
 from tests.support.services import eventually
 
-pytestmark = pytest.mark.only_on("sqlite")
+pytestmark = [pytest.mark.only_on("sqlite"), pytest.mark.slow]
 
 
 @pytest.fixture

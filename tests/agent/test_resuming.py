@@ -23,7 +23,7 @@ from tests.agent.surfaces import mcp_over_stdio
 from tests.agent.test_run import DIBS_IN_SHELL, attempts, grandchild, is_gone
 from tests.support.services import eventually
 
-pytestmark = pytest.mark.only_on("sqlite")
+pytestmark = [pytest.mark.only_on("sqlite"), pytest.mark.slow]
 
 # Says its pid from a process group of its own, and waits to be told to go on.
 WAITS = (

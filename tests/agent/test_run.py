@@ -13,7 +13,7 @@ from leases.waiting import watcher
 from tests.agent.machine import GIT
 from tests.support.services import eventually
 
-pytestmark = pytest.mark.only_on("sqlite")
+pytestmark = [pytest.mark.only_on("sqlite"), pytest.mark.slow]
 
 DIBS_IN_SHELL = f"{sys.executable} -P -m dibs"
 # Starts a grandchild, says which, and then keeps silent.

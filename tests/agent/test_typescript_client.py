@@ -9,7 +9,7 @@ from config.operations import OPERATIONS
 from tests.agent.machine import DIBS
 from tests.conftest import skip_without
 
-pytestmark = pytest.mark.only_on("sqlite")
+pytestmark = [pytest.mark.only_on("sqlite"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

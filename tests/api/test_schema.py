@@ -21,6 +21,7 @@ CHECKS = [not_a_server_error, content_type_conformance, response_schema_conforma
 NAMING = {"project", "ref", "task_id", "target", "generation", "session_id"}
 
 
+@pytest.mark.slow
 def test_the_schema_is_valid_without_warnings():
     call_command("spectacular", "--validate", "--fail-on-warn", stdout=StringIO())
 

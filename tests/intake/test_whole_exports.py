@@ -174,6 +174,7 @@ def state(api, key):
         *(pytest.param(n, ("csv", "json")[n % 2], marks=pytest.mark.slow) for n in range(2, 8)),
     ],
 )
+@pytest.mark.slow
 def test_a_fresh_project_gets_the_same_data_and_inbox(clock, boss, seed, format):
     fill(boss, clock, seed)
     boss.create_project(key="NEW", name="A copy")

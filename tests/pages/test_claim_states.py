@@ -13,6 +13,7 @@ def states_on(response):
     return re.findall(r'data-state="(\w+)"', response.text)
 
 
+@pytest.mark.slow
 def test_every_state_is_drawn_with_its_label_in_every_place(clock, ana, boss, alpha):
     targets, flow = seven_states(boss, alpha, clock)
     for path, times in (("/projects", 1), ("/issues", 1), (flow, 1), ("/board", 2)):

@@ -85,6 +85,7 @@ def test_cases_are_ticked_and_assigned_to_any_agent(browse, boss):
     ("role", "administers", "manages_owners", "builds"),
     [("owner", 1, 1, 1), ("admin", 1, 0, 1), ("developer", 0, 0, 1), ("qa", 0, 0, 0)],
 )
+@pytest.mark.slow
 def test_each_role_is_offered_what_it_may_do(
     browse, alpha, role, administers, manages_owners, builds
 ):
