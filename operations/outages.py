@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, InternalError, OperationalError
 from psycopg.errors import DiskFull, InternalError_, ReadOnlySqlTransaction
 
 from operations.refusal import Refusal, busy
@@ -37,7 +37,7 @@ def refusal_for(error: BaseException | None) -> Refusal | None:
             _found_full_at = time.monotonic()
         logger.warning("Could not write: %s", error)
         return CannotWrite()
-    if isinstance(error, OperationalError | InterfaceError):
+    if isinstance(error, OperationalError | InterfaceError) or _is_cut_off_mid_answer(error):
         logger.warning("Could not use the database: %s", error)
         return busy()
     return None
@@ -68,6 +68,11 @@ def writing_a_file() -> Iterator[None]:
     except OSError as error:
         logger.warning("Could not write a file: %s", error)
         raise CannotWrite from error
+
+
+def _is_cut_off_mid_answer(error: BaseException | None) -> bool:
+    """psycopg's own complaint, with no code from the server, when that dies during a COMMIT."""
+    return isinstance(error, InternalError) and getattr(error.__cause__, "sqlstate", "") is None
 
 
 def _is_failure_to_write(error: BaseException) -> bool:

@@ -6,8 +6,9 @@ import resource
 import tempfile
 from contextlib import contextmanager
 
+import psycopg
 import pytest
-from django.db import OperationalError, connection, transaction
+from django.db import InternalError, OperationalError, connection, transaction
 
 from operations import outages
 from tests.hosting.fetching import fetch
@@ -86,3 +87,13 @@ def test_a_postgresql_that_ran_out_of_room_is_not_ready_for_a_while(db, client, 
     assert client.get("/readyz").status_code == 503
     monkeypatch.setattr(outages, "PRESUMED_FULL_SECONDS", 0)
     assert client.get("/readyz").status_code == 200
+
+
+def test_a_postgresql_that_dies_during_a_commit_is_an_outage():
+    def refusal(cause):
+        error = InternalError(*cause.args)
+        error.__cause__ = cause
+        return outages.refusal_for(error)
+
+    assert refusal(psycopg.InternalError("received 2 results from command 'COMMIT'")).code == "busy"
+    assert refusal(psycopg.errors.InFailedSqlTransaction("A fault of ours")) is None
