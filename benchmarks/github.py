@@ -8,10 +8,9 @@ import sys
 import tempfile
 import time
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.harness import DATABASES, NewDatabase, on_each_database, verdict
+from benchmarks.harness import DATABASES, NewDatabase, on_each_database, peak_megabytes, verdict
 from benchmarks.intake import Agent
 from tests.github.repository import Repository
 from tests.github.stand_in import LIMIT, StandIn
@@ -90,7 +89,7 @@ def measure(issues: int, url: str) -> Measured:
             assert sync["did"]["comments"] == 2 * issues, sync
             for _ in range(QUIET_SYNCS):
                 assert call("projects/WEB/github/sync", {})[1]["problem"] is None
-            status = Path(f"/proc/{server.pid}/status").read_text()
+            megabytes = peak_megabytes(server.pid)
         finally:
             agent.stop.set()
             if agent.is_alive():
@@ -98,7 +97,6 @@ def measure(issues: int, url: str) -> Measured:
             dibs.stop()
             github.stop()
     assert not agent.refused
-    megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024
     quiet = len(github.log) - asked, LIMIT - github.left - used
     return Measured(seconds, used, *quiet, megabytes, max(agent.waits))
 

@@ -21,6 +21,7 @@ from benchmarks.harness import (
     DATABASES,
     NewDatabase,
     on_each_database,
+    peak_megabytes,
 )
 from tests.support.installation import Installation
 
@@ -124,8 +125,7 @@ def measure(load: str, count: int, url: str) -> Measured:
             _, reply = call(f"projects/WEB/{route}", file)
             seconds, cpu = time.perf_counter() - started, cpu_seconds(server.pid) - cpu
             assert reply.get(counted) == count, reply
-            status = Path(f"/proc/{server.pid}/status").read_text()
-            megabytes = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+            megabytes = peak_megabytes(server.pid)
         finally:
             agent.stop.set()
             if agent.is_alive():

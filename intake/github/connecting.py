@@ -32,10 +32,10 @@ def save(actor: Actor, connection: GitHubConnection, given: Settings, now: datet
     names = ("repository", "pool_label", "api_url", "write_back")
     columns = {name: getattr(given, name) for name in names if getattr(given, name) is not None}
     old, old_digest = set_changed(connection, columns), connection.token_digest
-    if "api_url" in old and connection.has_token and given.token is None:
-        raise invalid("token", "Give the token again, since it would go to another address.")
-    if "api_url" in old and connection.has_token:  # Another server has ids of its own.
-        identity.forget_repository(connection)
+    if "api_url" in old and connection.has_token:
+        if given.token is None:
+            raise invalid("token", "Give the token again, since it would go to another address.")
+        identity.forget_repository(connection)  # Another server has ids of its own.
     if given.token is not None:
         tokens.keep(connection, given.token)
     if given.write_back and not connection.has_token:

@@ -7,8 +7,9 @@ from django.db import transaction
 
 from intake.github.arrival import Arrival, all_origins_of
 from intake.github.identity import is_same_issue
+from intake.imports.origins import parking_key
 from intake.models import IssueOrigin
-from intake.readers.records import KEYED_BY_TITLE, IssueRecord
+from intake.readers.records import IssueRecord
 from operations.refusal import Refusal
 from tracker import issues
 from tracker.locks import lock_issues
@@ -53,5 +54,5 @@ def _mark_as_duplicate(arrival: Arrival, copy: Issue | None, original: Issue | N
 
 
 def _set_aside(origin: IssueOrigin) -> None:
-    origin.key = f"{KEYED_BY_TITLE}row:{origin.pk}"
+    origin.key = parking_key(origin.pk)
     origin.save(update_fields=["key"])

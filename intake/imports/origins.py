@@ -154,7 +154,7 @@ def _note_places(matches: Matches, comparison: Comparison, in_list: dict[str, En
     for key, row in comparison.stored.items():
         if in_list.get(key) is row and key in in_file:
             # Its id has gone to another row. Should it come back, its title will find it.
-            matches.places[row.place] = matches.renamed[key] = _parking_key(row.place)
+            matches.places[row.place] = matches.renamed[key] = parking_key(row.place)
     matches.left_behind = {row.key: record.key for record, row in comparison.moved}
 
 
@@ -181,7 +181,7 @@ def _move(importer: "Importer", matches: Matches) -> Matches:
     return Matches(own=matches.own, origins=matches.origins, remark=matches.remark)
 
 
-def _parking_key(pk: int) -> str:
+def parking_key(pk: int) -> str:
     return f"{KEYED_BY_TITLE}row:{pk}"
 
 

@@ -31,7 +31,7 @@ def _take(run: Run, items: list[Item]) -> None:
     found = [(said, item) for item in on_issues if (said := comments.read(item))]
     numbers = {said.number for said, _ in found}
     for number in sorted(numbers - origins_by_number(run.connection, numbers).keys()):
-        issues.store(run, list(filter(None, [issues.fetch(run, number)])))
+        issues.refresh(run, number)
     settled = comments.as_stored(run.connection, [said for said, _ in found])
     new = [(said, item) for said, item in found if said.id not in settled]
     # A public repository's past may have more strangers than an hour has requests.

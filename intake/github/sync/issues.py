@@ -130,6 +130,11 @@ def _reread(run: Run, due: GitHubReread) -> None:
     _count(run, run.store(take))
 
 
+def refresh(run: Run, number: int) -> None:
+    if item := fetch(run, number):
+        store(run, [item])
+
+
 def fetch(run: Run, number: int) -> Item | None:
     """None if it was deleted or transferred, which is then stored."""
     try:

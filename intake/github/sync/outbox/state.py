@@ -34,7 +34,7 @@ def _wanted(issue: Issue, origin: IssueOrigin) -> str:
 
 def _send(subject: Subject, origin: IssueOrigin, run: Run) -> None:
     if ASKED_STATUS in origin.remembered:  # It may have happened since the issues were read.
-        issues.store(run, list(filter(None, [issues.fetch(run, subject.number)])))
+        issues.refresh(run, subject.number)
     if wanted := run.store(partial(_note_asking, origin)):
         is_duplicate = wanted == Issue.Status.CANCELLED and subject.issue.duplicate_of_id
         change = {"state": "open" if wanted == "open" else "closed"}
