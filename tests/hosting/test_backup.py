@@ -29,16 +29,15 @@ def packed(values):
 
 def restored(content):
     """A backup's tables, without the marks that a restore leaves so as to reuse no number."""
-    values, skipped = lines(content)[1:], None
+    values, columns = lines(content)[1:], []
     for line in values:
         if isinstance(line, dict):
             columns = line.get("columns", [])
-            skipped = columns.index("restored_at") if "restored_at" in columns else None
             # The sweep's one row has a fixed id, which only SQLite counts.
             if line.get("table") in ("holds_hold", "holds_message", "claims_sweep"):
                 del line["last_id"]
-        elif skipped is not None:
-            del line[skipped]
+        elif "restored_at" in columns:
+            line[columns.index("restored_at")] = line[columns.index("earlier_restores")] = None
     return values
 
 
