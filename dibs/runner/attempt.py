@@ -233,13 +233,15 @@ class Attempt:
         return outcome
 
     def _settle(self, outcome: Outcome) -> Outcome:
+        def record_and_settle() -> Outcome:
+            self._finish_record()
+            return settle(self._held, self.holder.client, outcome, self._handoff, self._question)
+
         try:
-            self._patiently(self._finish_record)
-            return self._patiently(
-                lambda: settle(
-                    self._held, self.holder.client, outcome, self._handoff, self._question
-                )
-            )
+            settled = self._patiently(record_and_settle)
+            # If a restore has undone the final record, the server has only noted the ending.
+            is_put_off = settled.result != "lost" and self._held.lease["state"] == "held"
+            return self._patiently(record_and_settle) if is_put_off else settled
         except DibsError as error:
             if not is_passing(error):
                 raise
@@ -264,7 +266,10 @@ class Attempt:
         elif summary not in output:
             note += f"\n\nThe agent's last message:\n{summary}"
         handoff: types.Handoff = {"note": note or None, "branch": self.clearance.branch}
-        if outcome.result == "completed" and self._is_issue and not self._is_supervised:
+        if self._is_supervised:  # Said again, since a restore may have undone the record.
+            handoff["branch"] = handoff["branch"] or self._work.branch or None
+            handoff["commit"] = self._work.commit or None
+        elif outcome.result == "completed" and self._is_issue:
             handoff["commit"] = self._place.finished_commit()
         return handoff
 

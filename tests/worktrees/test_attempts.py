@@ -7,6 +7,8 @@ from unittest import mock
 
 import pytest
 
+from dibs.runner.supervision import Supervision
+from leases.models import Lease
 from tests.support.services import eventually
 from tests.worktrees.site import attempts
 
@@ -248,6 +250,30 @@ def test_an_agent_that_splits_its_task_has_not_failed(site, boss, edit, options)
     split = "dibs call create_issue project=WEB title=Part parent=WEB-1"
     assert site.run(f"{edit}; {split}", **options).result == "released"
     assert not attempts(boss)[0]["failed"] and status(boss) == "open"
+
+
+@pytest.mark.parametrize("backed_up_before", ["begin", "record"])
+def test_work_reaches_review_with_its_commit_though_a_restore_undid_the_record(
+    site, boss, monkeypatch, backed_up_before
+):
+    step, finish, backups = getattr(Supervision, backed_up_before), Supervision.finish, []
+
+    def back_up_first(*arguments):
+        backups.append(Lease.objects.get())
+        return step(*arguments)
+
+    def restore_afterwards(*arguments):
+        finish(*arguments)
+        if backups:
+            backups.pop().save()
+
+    monkeypatch.setattr(Supervision, backed_up_before, back_up_first)
+    monkeypatch.setattr(Supervision, "finish", restore_afterwards)
+    outcome = site.run("echo fixed > a", verify="true")
+
+    issue = boss.get_issue(ref="WEB-1")
+    assert (outcome.result, issue["status"]) == ("completed", "in_review")
+    assert issue["commit"] and site.remote("rev-parse", issue["branch"]) == issue["commit"]
 
 
 @slow
