@@ -29,6 +29,7 @@ from workspaces.actors import Actor
 
 MOST_GLOBS = 100
 MOST_PATTERNS = 200
+MOST_SEARCHING_CHARACTERS = 2_000
 """Each may be tried on every changed path, while other reports wait for their turn."""
 BEARS_ON_EVERY_FILE = ("repository", "base", "commits", "checkout")
 ON_EACH_WRITE = ("sees_only", "reported_at", "is_watched")
@@ -79,12 +80,7 @@ def reserve(actor: Actor, holds: Sequence[Hold], wanted: list[str], now: datetim
     for hold in holds:
         mine = _side_of(actor, hold, now)
         new = [glob for glob in wanted if glob not in mine.globs]
-        if len(mine.globs) + len(new) > MOST_GLOBS:
-            raise invalid("paths", f"A hold can reserve at most {MOST_GLOBS} globs in all.")
-        if sum(map(globs.count_patterns, [*mine.globs, *new])) > MOST_PATTERNS:
-            raise invalid(
-                "paths", f"A hold's globs may stand for at most {MOST_PATTERNS} patterns."
-            )
+        _check_limits([*mine.globs, *new])
         mine.footprint.save(update_fields=ON_EACH_WRITE if mine.footprint.pk else None)
         where = {"footprint": mine.footprint, "workspace": actor.workspace}
         insert_rows([Reservation(glob=g, start=globs.fixed_start(g), **where) for g in new])
@@ -98,6 +94,19 @@ def preview(actor: Actor, asker: Hold, report: Report, now: datetime) -> list[Ov
     footprint = Footprint(hold=asker, workspace=actor.workspace, **report.columns())
     files = finding.by_path(report.footprint["files"])
     return finding.find(Side(footprint, files, ()), set(files), now)
+
+
+def _check_limits(reserved: list[str]) -> None:
+    if len(reserved) > MOST_GLOBS:
+        raise invalid("paths", f"A hold can reserve at most {MOST_GLOBS} globs in all.")
+    if sum(map(globs.count_patterns, reserved)) > MOST_PATTERNS:
+        raise invalid("paths", f"A hold's globs may stand for at most {MOST_PATTERNS} patterns.")
+    if sum(map(globs.count_searching_characters, reserved)) > MOST_SEARCHING_CHARACTERS:
+        raise invalid(
+            "paths",
+            f"A hold's patterns may have {MOST_SEARCHING_CHARACTERS:,} characters in all from "
+            "their first `*` on. Reserve whole folders instead.",
+        )
 
 
 def _left_behind(footprints: Sequence[Footprint], report: Report) -> list[Footprint]:

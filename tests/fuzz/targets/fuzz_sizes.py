@@ -7,7 +7,7 @@ from dibs.footprints import globs, shape
 from dibs.log_limits import HEAD, LONGEST_APPEND, TAIL
 from dibs.usage_limits import MAX_COST_USD, MAX_TOKENS
 from holds.footprints.models import Reservation
-from holds.footprints.recording import MOST_GLOBS, MOST_PATTERNS
+from holds.footprints.recording import MOST_GLOBS, MOST_PATTERNS, MOST_SEARCHING_CHARACTERS
 from holds.messages import REPLY_BYTES
 from holds.output.models import Chunk
 from hosting import verify
@@ -73,19 +73,28 @@ def test_two_full_footprints_that_clash_in_every_hunk(trials, alpha, holder):
     assert len(alpha.list_overlaps(limit=100)["items"]) == 100
 
 
-@pytest.mark.parametrize("start", ["**/", "**/*/" * 30], ids=["any folder", "many stars"])
-def test_the_most_globs_against_the_most_and_deepest_paths(trials, alpha, holder, start):
+def test_the_most_globs_against_the_most_and_deepest_paths(trials, alpha, holder):
     alpha.claim_task(task_id="bug:WEB-1")
     folders = "".join(f"d{depth}/" for depth in range(shape.MOST_PATH_DEPTH - 1))
     files = [edit(f"{folders}{n}.py", 1) for n in range(shape.MOST_FILES)]
     alpha.report_footprint(footprint=footprint(*files))
 
-    def wanted(patterns):
+    def wanted(patterns, start="**/"):
         endings = ",".join("abcdefghijklmnop"[: patterns // MOST_GLOBS])
         return [f"{start}*{n}.{{{endings}}}" for n in range(MOST_GLOBS)]
 
     with trials.of("globs"):
         holder.refused("invalid").reserve_paths(paths=wanted(MOST_GLOBS * globs.MOST_ALTERNATIVES))
+        holder.refused("invalid").reserve_paths(paths=wanted(MOST_PATTERNS, "**/*/" * 30))
         assert not Reservation.objects.exists()
         holder.reserve_paths(paths=wanted(MOST_PATTERNS))
         holder.refused("invalid").reserve_paths(paths=["one-more"])
+
+
+def test_globs_that_almost_match_at_every_depth(trials):
+    """As many as a hold may have, against the most and deepest paths."""
+    glob = "**/" + "*/" * (shape.MOST_PATH_DEPTH // 2) + "[x]"
+    most = MOST_SEARCHING_CHARACTERS // globs.count_searching_characters(glob)
+    with trials.of(glob):
+        for _ in range(most * shape.MOST_FILES):
+            assert not globs.matches(glob, "d/" * (shape.MOST_PATH_DEPTH - 1) + "a.py")
