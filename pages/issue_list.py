@@ -12,6 +12,7 @@ from holds.replies import with_visible_claim
 from inbox.ranking import BY_PRIORITY
 from leases.models import Lease
 from operations.refusal import invalid
+from pages.frame import seen
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act_on_selected, action
 from pages.frame.forms import assignee_choices
@@ -84,6 +85,8 @@ def issue_list(request: PageRequest) -> HttpResponse:
         sorts=SORTS,
         sort="-updated",
     )
+    for issue, token in zip(listing.rows, seen.row_tokens(listing.rows), strict=True):
+        issue.seen = token
     context = {
         "listing": listing,
         "issues": with_holds(listing.rows),
@@ -116,7 +119,11 @@ def quick_change(request: PageRequest) -> dict[str, str | None]:
 
 @action
 def change_selected(request: PageRequest) -> HttpResponse:
-    return act_on_selected(request, update_issue, "ref", quick_change(request), "Changed")
+    change = quick_change(request)
+    may_end_a_hold = "priority" not in change
+    return act_on_selected(
+        request, update_issue, "ref", change, "Changed", only_as_seen=may_end_a_hold
+    )
 
 
 urlpatterns = [

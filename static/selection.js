@@ -8,6 +8,12 @@ const valuesIn = (page) => boxesIn(page).map((box) => box.value);
 const part = (name) => bar.querySelector(`[data-selection=${name}]`);
 const on = (type, handler) => document.addEventListener(type, handler, true);
 let [list, shown, ticked] = [thisList(), valuesIn(document), new Set()];
+// How each row stood when it was last shown. The server leaves one alone that has changed since.
+let seen = {};
+
+function look(page) {
+  for (const box of boxesIn(page)) if (box.dataset.seen) seen[box.value] = box.dataset.seen;
+}
 
 // The same rows make the same list, whatever its order and page.
 function thisList() {
@@ -18,10 +24,14 @@ function thisList() {
   return `${document.getElementById("main").dataset.member} ${location.pathname}?${query}`;
 }
 
-const save = (isSent) => sessionStorage.setItem(STORED, JSON.stringify([list, [...ticked], isSent]));
+function save(isSent) {
+  const ofTicked = Object.fromEntries([...ticked].map((value) => [value, seen[value]]));
+  sessionStorage.setItem(STORED, JSON.stringify([list, [...ticked], isSent, ofTicked]));
+}
 
 function restore() {
-  const [itsList, values, isSent] = JSON.parse(sessionStorage.getItem(STORED)) ?? [];
+  const [itsList, values, isSent, wasSeen] = JSON.parse(sessionStorage.getItem(STORED)) ?? [];
+  seen = wasSeen ?? {};
   const isDone = isSent && !document.querySelector(".notice.red[role=alert]");
   ticked = new Set(itsList === list && !isDone ? values : []);
   if (!otherPages()) keepOnly(shown);
@@ -44,9 +54,13 @@ function show() {
     all.indeterminate = here > 0 && here < boxes.length;
   }
   const elsewhere = [...ticked].filter((value) => !shown.includes(value));
-  const field = (value) =>
-    Object.assign(document.createElement("input"), { type: "hidden", name: "selected", value });
-  part("elsewhere").replaceChildren(...elsewhere.map(field));
+  const field = (name, value) =>
+    Object.assign(document.createElement("input"), { type: "hidden", name, value });
+  look(document);
+  part("elsewhere").replaceChildren(
+    field("seen", [...ticked].flatMap((value) => seen[value] ?? []).join("\n")),
+    ...elsewhere.map((value) => field("selected", value)),
+  );
   const more = elsewhere.length ? `, ${elsewhere.length.toLocaleString("en")} on other pages` : "";
   bar.querySelector("output").value = `${ticked.size.toLocaleString("en")} selected${more}`;
   bar.hidden = !ticked.size;
@@ -63,20 +77,23 @@ function offerAll() {
 }
 
 // The server draws the list as one page, so only the rows that the reader may tick come back.
-async function allThatMatch() {
+async function wholeList() {
   const headers = { "HX-Request": "true", "Dibs-Whole-List": "true" };
   const reply = await fetch(location.href, { headers }).catch(() => null);
   const page = reply?.ok && new DOMParser().parseFromString(await reply.text(), "text/html");
-  return page && page.getElementById("bulk") ? valuesIn(page) : null;
+  return page && page.getElementById("bulk") ? page : null;
 }
 
 async function selectAll() {
   const asked = list;
   part("all").textContent = "Selecting…";
-  const values = await allThatMatch();
-  if (values && asked === list) ticked = new Set(values);
+  const whole = await wholeList();
+  if (whole && asked === list) {
+    ticked = new Set(valuesIn(whole));
+    look(whole);
+  }
   show();
-  if (values) part("clear").focus();
+  if (whole) part("clear").focus();
   else part("all").textContent = "That failed. Select them again";
 }
 
@@ -88,8 +105,9 @@ async function followTheList() {
   show();
   // A ticked row that went has either moved to another page, or no longer matches.
   const gone = before.filter((value) => ticked.has(value) && !shown.includes(value));
-  const matching = gone.length && (await allThatMatch());
-  if (!matching) return;
+  const whole = gone.length && (await wholeList());
+  if (!whole) return;
+  const matching = valuesIn(whole);
   for (const value of gone) if (!matching.includes(value)) ticked.delete(value);
   show();
 }

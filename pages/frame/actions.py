@@ -46,8 +46,7 @@ def act(
     already: str = "That was done already.",
 ) -> HttpResponse:
     """Run `op`, and say `done` or why not. Go to `then` if it worked, and otherwise back."""
-    if token := request.POST.get("seen"):
-        op = guarded(op, lambda actor, _: seen.check(actor, token))
+    op = _if_as_seen(op, request.POST.get("seen"))
     try:
         _take_effect(request, op, arguments, f"{already} Nothing was changed.")
     except Refusal as refusal:
@@ -62,19 +61,27 @@ def act(
 
 
 def act_on_selected(
-    request: PageRequest, op: Operation, name: str, arguments: dict[str, Any], done: str
+    request: PageRequest,
+    op: Operation,
+    name: str,
+    arguments: dict[str, Any],
+    done: str,
+    *,
+    only_as_seen: bool = False,
 ) -> HttpResponse:
     """Run `op` for each ticked row, passed as `name`. A refused row does not stop the others."""
     selected = list(dict.fromkeys(request.POST.getlist("selected")))
     if not 0 < len(selected) <= MOST_SELECTED:
         messages.error(request, f"Select between 1 and {MOST_SELECTED:,} rows.")
         return back(request)
-    refused = []
+    refused, tokens = [], seen.by_subject(request.POST.get("seen", "") if only_as_seen else "")
     for value in selected:
+        on_row = _if_as_seen(op, tokens.get(value))
         try:
-            _take_effect(request, op, {**arguments, name: value}, "That was done already.")
+            _take_effect(request, on_row, {**arguments, name: value}, "That was done already.")
         except Refusal as refusal:
-            refused.append(f"{value[:64]}: {why(refusal)}")
+            reason = why(refusal)
+            refused.append(reason if reason.startswith(f"{value} ") else f"{value[:64]}: {reason}")
     if worked := len(selected) - len(refused):
         messages.success(request, f"{done}: {worked} of {len(selected)}.")
     if refused:
@@ -82,6 +89,10 @@ def act_on_selected(
         messages.error(request, f"{len(refused)} left unchanged. {named}")
         _give_back_words(request)
     return back(request)
+
+
+def _if_as_seen(op: Operation, token: str | None) -> Operation:
+    return guarded(op, lambda actor, _: seen.check(actor, token)) if token else op
 
 
 def _take_effect(

@@ -5,7 +5,7 @@ The facts are read again under the subject's locks, in the operation's own trans
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from django.utils import timezone
@@ -31,8 +31,18 @@ class Sight(NamedTuple):
 
 
 def token(sight: str, subject: Task | Issue | Assignment | Project) -> str:
-    digests = ".".join(_digest(value) for value, _ in SIGHTS[sight].facts(subject))
-    return f"{sight} {getattr(subject, 'task_id', subject.ref)} {digests}"
+    return _token(sight, getattr(subject, "task_id", subject.ref), SIGHTS[sight].facts(subject))
+
+
+def row_tokens(issues: Sequence[Issue]) -> list[str]:
+    """For a list of issues, in one query."""
+    rows = zip(issues, _rows_of(issues), strict=True)
+    return [_token("issue_row", issue.ref, facts) for issue, facts in rows]
+
+
+def by_subject(tokens: str) -> dict[str, str]:
+    """The ticked rows' tokens come in one field, a line each."""
+    return {each.partition(" ")[2].partition(" ")[0]: each for each in tokens.splitlines()}
 
 
 def check(actor: Actor, seen: str) -> None:
@@ -45,6 +55,10 @@ def check(actor: Actor, seen: str) -> None:
     for (value, change), digest in zip(facts, digests.split("."), strict=False):
         if _digest(value) != digest:
             raise Refusal("conflict", f"{name.rpartition(':')[2]} {change}. Nothing was changed.")
+
+
+def _token(sight: str, name: str, facts: Facts) -> str:
+    return f"{sight} {name} {'.'.join(_digest(value) for value, _ in facts)}"
 
 
 def _digest(value: object) -> str:
@@ -60,9 +74,13 @@ def _wait_of(task: Task) -> Facts:
     ]
 
 
+def _status_of(subject: Issue | Assignment) -> tuple[object, str]:
+    return subject.status, f"is {subject.get_status_display().lower()} now"
+
+
 def _version_of(issue: Issue) -> Facts:
     return [
-        (issue.status, f"is {issue.get_status_display().lower()} now"),
+        _status_of(issue),
         (issue.commit, "is at another commit than the one you looked at"),
         (issue.approved, "has been approved meanwhile" if issue.approved else "lost its approval"),
         (issue.updated_at.timestamp(), "was edited or handed in again after you looked"),
@@ -72,14 +90,23 @@ def _version_of(issue: Issue) -> Facts:
 def _state_of(assignment: Assignment) -> Facts:
     whose = assignment.any_agent, assignment.assignee_agent_id, assignment.assignee_member_id
     return [
-        (assignment.status, f"is {assignment.get_status_display().lower()} now"),
+        _status_of(assignment),
         (whose, "has been given to someone else meanwhile"),
     ]
 
 
-def _holders_of_issue(issue: Issue) -> Facts:
-    holds = Hold.objects.in_force(timezone.now()).filter(issue=issue)
-    return [_holding(dict(holds.values_list("pk", "agent__name")))]
+def _rows_of(issues: Sequence[Issue]) -> list[Facts]:
+    holders = zip(issues, _holders_of(issues), strict=True)
+    return [[_status_of(issue), holding] for issue, holding in holders]
+
+
+def _holders_of(issues: Sequence[Issue]) -> Facts:
+    """One fact for each issue."""
+    agents: dict[int, dict[int, str]] = {issue.pk: {} for issue in issues}
+    holds = Hold.objects.in_force(timezone.now()).filter(issue__in=issues)
+    for issue, hold, agent in holds.values_list("issue", "pk", "agent__name"):
+        agents[issue][hold] = agent
+    return [_holding(agents[issue.pk]) for issue in issues]
 
 
 def _holders_in_project(project: Project) -> Facts:
@@ -115,6 +142,7 @@ SIGHTS = {
     "wait": Sight(lambda actor, task_id: find_task(actor, task_id, lock=True), _wait_of),
     "version": Sight(_locked_issue, _version_of),
     "assignment": Sight(_locked_assignment, _state_of),
-    "issue_holders": Sight(_locked_issue, _holders_of_issue),
+    "issue_holders": Sight(_locked_issue, lambda issue: _holders_of([issue])),
+    "issue_row": Sight(_locked_issue, lambda issue: _rows_of([issue])[0]),
     "project_holders": Sight(_locked_project, _holders_in_project),
 }

@@ -61,6 +61,26 @@ def test_ticks_survive_polls_reloads_and_paging_but_not_their_rows(team, sixty, 
     expect(ana.locator("#bulk")).to_be_hidden()
 
 
+def test_a_status_is_not_given_to_rows_that_were_taken_or_handed_in_unseen(
+    team, sixty, boss, alpha
+):
+    ana = team.open("/issues?sort=-created", "ana")
+    ana.get_by_label("Select all").check()
+    ana.get_by_role("button", name="Select all 61 that match").click()
+    expect(ana.locator("#bulk output")).to_have_text("61 selected, 11 on other pages")
+    alpha.start_work(target="WEB-1")
+    boss.update_issue(ref="WEB-2", status="in_review")
+    alpha.start_work(target="WEB-61")
+    expect(ana.get_by_role("row", name="WEB-61")).to_contain_text("In execution")
+
+    choose(ana, "Status", "Cancelled")
+    ana.get_by_role("dialog").get_by_role("button", name="Cancelled").click()
+    expect(ana.get_by_text("Changed: 59 of 61.")).to_be_visible()
+    expect(ana.get_by_role("alert")).to_contain_text("WEB-1 has other holders than you were shown")
+    expect(ana.get_by_role("alert")).to_contain_text("WEB-2 is in review now")
+    assert {issue.ref for issue in Issue.objects.exclude(status="cancelled")} == {"WEB-1", "WEB-2"}
+
+
 def test_another_filter_keeps_no_tick_that_it_hides(team, sixty):
     page = team.open("/issues")
     page.get_by_label("Select WEB-61").check()
