@@ -70,7 +70,6 @@ def lock_best(
         ),
         workspace=workspace.pk,
         project=wanted.project_id,
-        source=wanted.source,
         label=wanted.label,
         agent=holder.agent.pk,
         session=holder.session_id,
@@ -133,7 +132,8 @@ def _statement(
     has_reserved: bool,
 ) -> str:
     wanted = ["inbox_task.agent_id = %(agent)s" if own else "inbox_task.agent_id IS NULL"]
-    wanted.append("source = %(source)s" if source else UNASKED)
+    # In the text, since a rare source and a common one need different plans.
+    wanted.append(f"source = '{Source(source)}'" if source else UNASKED)
     if source == Source.REVIEW:
         wanted.append(authors.BY_OTHERS)
     if project:

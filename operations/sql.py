@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connection, models
 
 from operations.money import DollarsField
+from operations.postgresql.plans import preparing_cursor
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -26,14 +27,14 @@ def row_lock(options: str = "") -> str:
 
 
 def fetch(sql: str, **values: Any) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(sql, {name: adapted(value) for name, value in values.items()})
         return cursor.fetchall()
 
 
 def execute(sql: str, **values: Any) -> int:
     """The number of rows changed."""
-    with connection.cursor() as cursor:
+    with _cursor() as cursor:
         cursor.execute(sql, {name: adapted(value) for name, value in values.items()})
         return cursor.rowcount
 
@@ -82,6 +83,12 @@ class Columns(Generic[Row]):
 
     def first(self, sql: str, **values: Any) -> Row | None:
         return next(map(self.read, fetch(sql, **values)), None)
+
+
+def _cursor() -> Any:
+    return (
+        preparing_cursor(connection) if connection.vendor == "postgresql" else connection.cursor()
+    )
 
 
 def _reader(field: Any) -> Callable[[Any], Any] | None:

@@ -4,7 +4,7 @@ Left alone, the pool hands out connections that died with the server, and makes 
 wait out its time-out, which soon takes all the web threads. Django's health check would cost
 each request a round trip, and cure only the first.
 
-No state outlives a transaction, since behind a pooler the next may run in another session.
+No cursor outlives a transaction, since behind a pooler the next may run in another session.
 """
 
 import selectors
@@ -13,7 +13,7 @@ import time
 from typing import Any
 
 import psycopg
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, operations
 from psycopg_pool import PoolTimeout
 
 from operations.postgresql.watchdog import watchdog
@@ -59,7 +59,15 @@ class Health:
 health = Health()
 
 
+class DatabaseOperations(operations.DatabaseOperations):
+    def last_executed_query(self, cursor: Any, sql: str, params: Any) -> str:
+        """For the query log. The cursor does not keep the text of a prepared statement."""
+        return super().last_executed_query(cursor, sql, params) or sql
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = DatabaseOperations
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         pool = self.pool  # type: ignore[attr-defined]
         if not pool:

@@ -8,8 +8,6 @@ from django.db import connection
 from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
-from operations import sql
-
 NO_LATER = 2**63 - 1
 
 
@@ -117,4 +115,6 @@ def _fetch(
         for name in queries
     )
     values = {"workspace_id": scope.workspace_id, "project_id": scope.project_id, "before": before}
-    return sql.fetch(" UNION ALL ".join(selects), **values, **queries, **statuses)
+    with connection.cursor() as cursor:  # Never prepared, as the best plan depends on the words.
+        cursor.execute(" UNION ALL ".join(selects), {**values, **queries, **statuses})
+        return cursor.fetchall()

@@ -1,0 +1,42 @@
+"""On a direct connection the plain SQL is prepared. test_pooler.py has the other case."""
+
+import pytest
+from django.db import connection
+
+from operations import sql
+from operations.postgresql import plans
+
+pytestmark = [pytest.mark.django_db, pytest.mark.only_on("postgresql")]
+
+
+def run(statement):
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+        return cursor.fetchall() if cursor.description else None
+
+
+def test_claims_are_prepared_and_the_orms_statements_are_not(alpha):
+    for _ in range(plans.PREPARE_AFTER_RUNS + 1):
+        alpha.pool_issue()
+        alpha.update(alpha.claim_next_task()["lease"], "complete")
+    prepared = [text for (text,) in run("SELECT statement FROM pg_prepared_statements")]
+    assert any("SKIP LOCKED" in text for text in prepared)
+    assert not any('FROM "' in text for text in prepared)
+
+
+def test_a_plan_for_a_tiny_table_does_not_outlast_its_growth(monkeypatch):
+    def whole_table_reads():
+        count = "SELECT pg_stat_get_xact_numscans('growing'::regclass)"
+        ((before,),) = run(count)
+        assert sql.fetch("SELECT id FROM growing WHERE id = %(id)s", id=1) == [(1,)]
+        return run(count)[0][0] - before
+
+    monkeypatch.setattr(plans, "REPLAN_SECONDS", float("inf"))
+    run("CREATE TABLE growing (id int PRIMARY KEY); INSERT INTO growing VALUES (1)")
+    run("ANALYZE growing")
+    for _ in range(20):
+        whole_table_reads()
+    run("INSERT INTO growing SELECT generate_series(2, 10000)")
+    assert whole_table_reads() == 1
+    monkeypatch.setattr(plans, "REPLAN_SECONDS", 0)
+    assert whole_table_reads() == 0
