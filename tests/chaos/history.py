@@ -68,9 +68,9 @@ class History:
         with (folder / HISTORY).open() as lines:
             for kind, fields in map(json.loads, lines):
                 events[kind].append(Call(**fields) if kind.endswith("call") else fields)
-        self.faults, self.restores = events["fault"], events["restore"]
-        self.calls = self._marked(events["call"], events["skew"])
-        self.runner_calls = self._marked(events["runner call"], events["skew"])
+        self.faults, self.restores, self.skews = events["fault"], events["restore"], events["skew"]
+        self.calls = self._marked(events["call"])
+        self.runner_calls = self._marked(events["runner call"])
         self.kept = [call for call in self.calls if not call.doubtful]
         self.commissions, self.exits = events["commission"], events["exit"]
         self.calm_at = min((each["at"] for each in events["calm"]), default=0)
@@ -91,14 +91,17 @@ class History:
         began, ended = restore["backup_began"], restore["reopened"]
         return [call for call in self.calls if began <= call.answered <= ended]
 
-    def _marked(self, calls, skews):
+    def skew_between(self, began, ended):
+        during = (each for each in self.skews if each["began"] <= ended and began <= each["ended"])
+        return max((each["seconds"] for each in during), default=0)
+
+    def _marked(self, calls):
         """In the order of their answers."""
         for call in calls:
             call.doubtful = any(
                 each["backup_began"] <= call.answered <= each["reopened"] for each in self.restores
             )
-            during = (s for s in skews if s["began"] <= call.answered and call.sent <= s["ended"])
-            call.skew = max((each["seconds"] for each in during), default=0)
+            call.skew = self.skew_between(call.sent, call.answered)
         return sorted(calls, key=lambda call: call.answered)
 
 

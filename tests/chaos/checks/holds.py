@@ -89,9 +89,17 @@ def shown_in(call):
 def two_holders(history):
     for calls, is_doubtful in timelines(history):
         for ref, holds in holds_by_issue(calls, is_doubtful).items():
+            for hold in holds:
+                hold.skew = max(hold.skew, _may_have_expired_early_by(history, hold))
             for one, other in combinations(holds, 2):
                 if one.name == other.name or (one.agent != other.agent and one.overlaps(other)):
                     yield f"{ref}: {one.agent} had {one.name} while {other.agent} had {other.name}"
+
+
+def _may_have_expired_early_by(history, hold):
+    """A clock that is ahead for a moment ends a lease for good, and a silent holder is not told."""
+    most = history.skew_between(hold.used_at, hold.deadline) if hold.end == hold.deadline else 0
+    return most and history.skew_between(hold.deadline - most, hold.deadline)
 
 
 def stale_write(history):
