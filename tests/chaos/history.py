@@ -91,6 +91,10 @@ class History:
         began, ended = restore["backup_began"], restore["reopened"]
         return [call for call in self.calls if began <= call.answered <= ended]
 
+    def cut_off_by(self, restore):
+        """Answered by the restored database. What they did in the lost one is unknown."""
+        return [call for call in self.calls if call.sent < restore["reopened"] < call.answered]
+
     def skew_between(self, began, ended):
         during = (each for each in self.skews if each["began"] <= ended and began <= each["ended"])
         return max((each["seconds"] for each in during), default=0)

@@ -1,4 +1,4 @@
-"""What the checker allows for a clock that stepped, on histories that are written out."""
+"""What the checker allows for a stepping clock and a restore, on small written histories."""
 
 from contextlib import closing
 from datetime import UTC, datetime
@@ -30,4 +30,20 @@ def test_a_grant_before_a_silent_holders_deadline(tmp_path, step_at, is_heard_ag
         journal.add_call(Call("beta", "claim_task", {}, 115, 116, lease(2, 115, 135)))
         if is_heard_again:
             journal.add_call(Call("alpha", "update_task_lease", {}, 117, 118, lease(1, 100, 137)))
+    assert bool([*two_holders(History(tmp_path))]) == is_broken
+
+
+@pytest.mark.parametrize(
+    ("action", "sent", "is_broken"),
+    [("release", 103, False), ("release", 110, True), ("heartbeat", 103, True)],
+)
+def test_a_grant_after_a_call_whose_answer_was_lost_with_the_database(
+    tmp_path, action, sent, is_broken
+):
+    ending = {"task_id": "bug:WEB-1", "generation": 1, "action": action}
+    with closing(Journal(tmp_path)) as journal:
+        journal.add("restore", backup_began=90, reopened=150)
+        journal.add_call(Call("alpha", "claim_task", {}, 100, 101, lease(1, 100, 120)))
+        journal.add_call(Call("beta", "claim_task", {}, 105, 106, lease(2, 105, 125)))
+        journal.add_call(Call("alpha", "update_task_lease", ending, sent, 151, {}, "not_found"))
     assert bool([*two_holders(History(tmp_path))]) == is_broken

@@ -45,9 +45,9 @@ class Hold:
 
 def timelines(history):
     """What the last database descends from, and then what each restore may have lost."""
-    yield history.calls, lambda call: call.doubtful
+    yield history.calls, lambda call: call.doubtful, []
     for restore in history.restores:
-        yield history.lost_by(restore), lambda call: False
+        yield history.lost_by(restore), lambda call: False, history.cut_off_by(restore)
 
 
 def holds_by_issue(calls, is_doubtful=lambda call: call.doubtful):
@@ -87,13 +87,29 @@ def shown_in(call):
 
 
 def two_holders(history):
-    for calls, is_doubtful in timelines(history):
+    for calls, is_doubtful, cut_off in timelines(history):
+        may_have_ended = _endings_asked_for(cut_off)
         for ref, holds in holds_by_issue(calls, is_doubtful).items():
             for hold in holds:
+                key = (hold.agent, hold.name)
+                if asked_at := may_have_ended.get(key) or may_have_ended.get((*key, ref)):
+                    hold.ended = min(hold.end, asked_at)
                 hold.skew = max(hold.skew, _may_have_expired_early_by(history, hold))
             for one, other in combinations(holds, 2):
                 if one.name == other.name or (one.agent != other.agent and one.overlaps(other)):
                     yield f"{ref}: {one.agent} had {one.name} while {other.agent} had {other.name}"
+
+
+def _endings_asked_for(calls):
+    """When each was first sent, by agent, issue and hold. A claim's id is enough by itself."""
+    endings = {}
+    for call in calls:
+        if (given := call.arguments).get("action") in ("release", "complete"):
+            if "claim_id" in given:
+                endings[call.agent, f"claim {given['claim_id']}"] = call.sent
+            else:
+                endings[call.agent, f"generation {given['generation']}", ref_of(given)] = call.sent
+    return endings
 
 
 def _may_have_expired_early_by(history, hold):
@@ -104,7 +120,7 @@ def _may_have_expired_early_by(history, hold):
 
 def stale_write(history):
     """Judged by the clients' clock: a call sent after its lease was over must change nothing."""
-    for calls, is_doubtful in timelines(history):
+    for calls, is_doubtful, _ in timelines(history):
         yield from _accepted_late(calls, is_doubtful)
     for call in history.of("update_task_lease"):
         # With clocks apart, one process may refuse a repeat and another take the first sending.
