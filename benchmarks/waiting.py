@@ -84,7 +84,8 @@ def measure(name: str, new_database: NewDatabase) -> bool:
     wakes, granted = [], []
     with filled(SPEC_GAPS, url) as (installation, keys), counting_connections(url) as connections:
         installation.serve()
-        port, caller = installation.port, Caller(installation.port, keys[0])
+        # The filer holds none of its issues, or they would form a chain and be put on hold.
+        port, caller, keys = installation.port, Caller(installation.port, keys[0]), keys[1:]
         time_other_requests(caller, "warm-up")
         for number in range(ROUNDS):  # alternating, so that a busy machine slows both alike
             alone += time_other_requests(caller, f"alone {number}")
