@@ -8,6 +8,9 @@ from django.db.models import QuerySet
 from tracker.models import Issue
 from tracker.search import index, words
 
+IN_DESCRIPTIONS = 2
+"""The rank of the hits that are neither by id nor in a title."""
+
 
 class Hit(NamedTuple):
     """Also a place to go on from: hits come by rank, and within a rank the newest first."""
@@ -34,12 +37,18 @@ def hits(text: str, scope: index.Scope, most: int, after: Hit | None = None) -> 
         index.without(queries.anywhere, index.either(queries.in_title, queries.by_id)),
         queries.half_typed,
     ]
-    last = after
+    last, given = after, set[int]()
     for rank in range(after.rank if after else 0, len(ranks)):
         if ranks[rank] is queries.half_typed and last and last.rank < rank:
             return
         before = after.issue_id if after and after.rank == rank else index.NO_LATER
-        for match in index.newest([ranks[rank]], scope, most, before):
+        query, left_out = ranks[rank], set[int]()
+        if rank == IN_DESCRIPTIONS and not after and len(given) < most:
+            # Every better hit is known, so the index need not search the titles again.
+            query, left_out = queries.anywhere, set(given)
+        matches = index.newest([query], scope, most + len(left_out), before)
+        for match in [each for each in matches if each.issue_id not in left_out][:most]:
+            given.add(match.issue_id)
             yield (last := Hit(rank, match.issue_id))
 
 
