@@ -15,6 +15,8 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
+from operations.postgresql.plans import Connection
+
 NOTICE_A_LOST_SERVER = {
     "connect_timeout": 5,
     "keepalives_idle": 10,
@@ -171,7 +173,8 @@ def database(folder: Path) -> dict[str, Any]:
     size = max(1, number("DIBS_DATABASE_POOL", 16))
     # The pool's pauses between reconnections double, so it gives up early and starts afresh.
     pool = {"min_size": 1, "max_size": size, "timeout": 5, "reconnect_timeout": 1}
-    config["OPTIONS"] = {**NOTICE_A_LOST_SERVER, **config.get("OPTIONS", {}), "pool": pool}
+    pooling = {"pool": {**pool, "connection_class": Connection}}
+    config["OPTIONS"] = {**NOTICE_A_LOST_SERVER, **config.get("OPTIONS", {}), **pooling}
     return config | {"ENGINE": "operations.postgresql"}
 
 

@@ -21,6 +21,7 @@ FINISH = """
     UPDATE inbox_task SET absence = 'finished', rescore_at = NULL, recheck_at = NULL
     WHERE id = %(task)s
 """
+FORGET_LABELS = "DELETE FROM inbox_tasklabel WHERE task_id = %(task)s"
 
 
 @dataclass
@@ -106,7 +107,7 @@ def finish(task: Task) -> None:
     sql.execute(FINISH, task=task.pk)
     task.absence = Absence.FINISHED
     if task.labels:
-        labels.copy_ranks([task])
+        sql.execute(FORGET_LABELS, task=task.pk)
 
 
 def _take_over_facts(task: Task, derived: Task) -> None:

@@ -10,15 +10,15 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Generic, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 from operations.money import DollarsField
-from operations.postgresql.plans import preparing_cursor
 
 Row = TypeVar("Row", bound=models.Model)
 
+IS_POSTGRESQL = connection.vendor == "postgresql"
 # SQLite runs one writing transaction at a time, which is every lock at once.
-HAS_ROW_LOCKS = connection.vendor == "postgresql"
+HAS_ROW_LOCKS = IS_POSTGRESQL
 
 
 def row_lock(options: str = "") -> str:
@@ -27,22 +27,19 @@ def row_lock(options: str = "") -> str:
 
 
 def fetch(sql: str, **values: Any) -> list[tuple[Any, ...]]:
-    with _cursor() as cursor:
-        cursor.execute(sql, {name: adapted(value) for name, value in values.items()})
-        return cursor.fetchall()
+    return _run(sql, values).fetchall()
 
 
 def execute(sql: str, **values: Any) -> int:
     """The number of rows changed."""
-    with _cursor() as cursor:
-        cursor.execute(sql, {name: adapted(value) for name, value in values.items()})
-        return cursor.rowcount
+    return _run(sql, values).rowcount
 
 
 def insert(row: models.Model) -> None:
     """`row.save()` for a new row."""
-    sql, names = _insertion(type(row))
-    ((row.pk,),) = fetch(sql, **{name: getattr(row, name) for name in names})
+    columns = ((field.attname, getattr(row, field.attname)) for field in row._meta.fields)
+    values = {name: value for name, value in columns if value is not None}
+    ((row.pk,),) = fetch(_insertion(row._meta.db_table, *values), **values)
     mark_stored(row)
 
 
@@ -56,9 +53,11 @@ def stored_fields(model: type[models.Model]) -> list[Any]:
 
 def adapted(value: Any) -> Any:
     """A value as the driver takes it."""
-    if isinstance(value, datetime):
+    if isinstance(value, (list, dict)):
+        return json.dumps(value)
+    if not IS_POSTGRESQL and isinstance(value, datetime):
         return connection.ops.adapt_datetimefield_value(value)
-    return json.dumps(value) if isinstance(value, list | dict) else value
+    return value
 
 
 class Columns(Generic[Row]):
@@ -85,10 +84,11 @@ class Columns(Generic[Row]):
         return next(map(self.read, fetch(sql, **values)), None)
 
 
-def _cursor() -> Any:
-    return (
-        preparing_cursor(connection) if connection.vendor == "postgresql" else connection.cursor()
-    )
+def _run(sql: str, values: dict[str, Any]) -> Any:
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    cursor = database.kept_cursor(sql) if IS_POSTGRESQL else database.cursor()
+    cursor.execute(sql, {name: adapted(value) for name, value in values.items()})
+    return cursor
 
 
 def _reader(field: Any) -> Callable[[Any], Any] | None:
@@ -100,8 +100,7 @@ def _reader(field: Any) -> Callable[[Any], Any] | None:
 
 
 @cache
-def _insertion(model: type[models.Model]) -> tuple[str, list[str]]:
-    names = [field.attname for field in stored_fields(model)]
+def _insertion(table: str, *names: str) -> str:
     columns = ", ".join(f'"{name}"' for name in names)
     values = ", ".join(f"%({name})s" for name in names)
-    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES ({values}) RETURNING id", names
+    return f"INSERT INTO {table} ({columns}) VALUES ({values}) RETURNING id"

@@ -39,7 +39,7 @@ def return_connection() -> None:
 def pass_gate(name: str, number: int, *, alone: bool = False) -> None:
     """Hold a named lock until the commit: beside other passers, or `alone` once they are done."""
     if sql.HAS_ROW_LOCKS:
-        sql.fetch(f"SELECT {gate(name, str(number), alone=alone)}")
+        sql.fetch(f"SELECT {gate(name, '%(number)s', alone=alone)}", number=number)
 
 
 def gate(name: str, number: str, *, alone: bool = False) -> str:
@@ -50,8 +50,8 @@ def gate(name: str, number: str, *, alone: bool = False) -> str:
 
 def try_gate(name: str, number: int) -> bool:
     """Hold a named lock alone until the commit, if nobody has it now."""
-    attempt = f"SELECT pg_try_advisory_xact_lock({_key(name)}, {number})"
-    return not sql.HAS_ROW_LOCKS or bool(sql.fetch(attempt)[0][0])
+    attempt = f"SELECT pg_try_advisory_xact_lock({_key(name)}, CAST(%(number)s AS integer))"
+    return not sql.HAS_ROW_LOCKS or bool(sql.fetch(attempt, number=number)[0][0])
 
 
 def _key(name: str) -> int:

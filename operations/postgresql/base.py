@@ -88,6 +88,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             pool.putconn(connection)
         raise psycopg.OperationalError("the server closes every connection")
 
+    def kept_cursor(self, sql: str) -> Any:
+        """`cursor()` for a statement that runs again and again. It is not to be closed."""
+        self.ensure_connection()
+        wrap = self.make_debug_cursor if self.queries_logged else self.make_cursor
+        return wrap(self.connection.statement(sql))
+
     def chunked_cursor(self) -> Any:
         """For `iterator()`. Only inside a transaction does it leave its rows on the server."""
         return super().chunked_cursor() if self.in_atomic_block else self.cursor()

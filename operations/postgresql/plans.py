@@ -1,54 +1,59 @@
-"""Lets a session keep the plans of the plain SQL, which take longer to make than to run.
+"""Keeps what the plain SQL takes longer to set up than to run: psycopg's adapters, and the plans.
 
-Only on a direct connection: behind a pooler, the next transaction may run in another session.
+Plans only on a direct connection: behind a pooler, the next transaction may run in another session.
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import psycopg
+from psycopg.pq import Format
 
+TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
+KEPT_STATEMENTS = 64
 PREPARE_AFTER_RUNS = 5
 REPLAN_SECONDS = 10
 """A plan for a table that was tiny reads all of it, and would last until autovacuum came."""
 
 
-@dataclass
-class Session:
-    is_direct: bool
-    planned_at: float
+class Statement(psycopg.Cursor[Any]):
+    """A cursor for one text. It looks up its adapters once, if given the same string each time."""
 
+    connection: "Connection"
 
-_sessions: WeakKeyDictionary[psycopg.Connection, Session] = WeakKeyDictionary()
+    def __init__(self, connection: "Connection", text: str) -> None:
+        super().__init__(connection)
+        self.text = text
+        # Django's loader is written in Python. The session is in UTC, so psycopg's gives the same.
+        if loader := psycopg.adapters.get_loader(TIMESTAMP, Format.TEXT):
+            self.adapters.register_loader(TIMESTAMP, loader)
 
-
-@contextmanager
-def preparing_cursor(database: Any) -> Iterator[Any]:
-    """Django's cursor, with its errors and wrappers. The one inside it would never prepare."""
-    with database.cursor() as cursor, database.wrap_database_errors:
-        database.validate_no_broken_transaction()
-        connection = database.connection
-        if _may_prepare(connection):
-            cursor.cursor = psycopg.Cursor(connection)
+    def execute(self, query: Any, params: Any = None, **options: Any) -> Any:
+        connection = self.connection
+        if connection.is_direct:
+            connection.forget_old_plans()
             connection.prepare_threshold = PREPARE_AFTER_RUNS
         try:
-            yield cursor
+            return super().execute(self.text if query == self.text else query, params, **options)
         finally:
             connection.prepare_threshold = None  # Or psycopg would remember the ORM's texts too.
 
 
-def _may_prepare(connection: psycopg.Connection) -> bool:
-    now = time.monotonic()
-    if connection not in _sessions:
-        # A pooler greets its client with a process id of its own invention.
-        serving = connection.execute("SELECT pg_backend_pid()").fetchone()
-        _sessions[connection] = Session(serving == (connection.info.backend_pid,), now)
-    session = _sessions[connection]
-    if session.is_direct and now >= session.planned_at + REPLAN_SECONDS:
-        connection.execute("DISCARD PLANS")
-        session.planned_at = now
-    return session.is_direct
+class Connection(psycopg.Connection[Any]):
+    """The pool's connections."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.statement = lru_cache(KEPT_STATEMENTS)(lambda text: Statement(self, text))
+        self.planned_at = time.monotonic()
+
+    @cached_property
+    def is_direct(self) -> bool:
+        """A pooler greets its client with a process id of its own invention."""
+        return self.execute("SELECT pg_backend_pid()").fetchone() == (self.info.backend_pid,)
+
+    def forget_old_plans(self) -> None:
+        if time.monotonic() >= self.planned_at + REPLAN_SECONDS:
+            self.execute("DISCARD PLANS")
+            self.planned_at = time.monotonic()

@@ -1,7 +1,7 @@
 """On a direct connection the plain SQL is prepared. test_pooler.py has the other case."""
 
 import pytest
-from django.db import connection
+from django.db import DataError, connection, transaction
 
 from operations import sql
 from operations.postgresql import plans
@@ -40,3 +40,17 @@ def test_a_plan_for_a_tiny_table_does_not_outlast_its_growth(monkeypatch):
     assert whole_table_reads() == 1
     monkeypatch.setattr(plans, "REPLAN_SECONDS", 0)
     assert whole_table_reads() == 0
+
+
+def test_a_kept_statement_takes_other_types_and_outlives_its_own_failure():
+    text = "SELECT 10 / CAST(%(by)s AS bigint)"
+    assert [sql.fetch(text, by=by) for by in (2, 2**40, None)] == [[(5,)], [(0,)], [(None,)]]
+    with pytest.raises(DataError), transaction.atomic():
+        sql.fetch(text, by=0)
+    assert sql.fetch(text, by=5) == [(2,)]
+
+
+def test_rows_that_were_fetched_stay_as_they_are_when_their_statement_runs_again():
+    text = "SELECT generate_series(1, CAST(%(last)s AS integer))"
+    found = [sql.fetch(text, last=last) for (last,) in sql.fetch(text, last=2)]
+    assert found == [[(1,)], [(1,), (2,)]]
