@@ -77,12 +77,12 @@ MIDDLEWARE = [
     "hosting.shortcuts.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "csp.middleware.CSPMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.middleware.common.CommonMiddleware",
     "operations.origin.remember_request",
     "hosting.shortcuts.answer_api",
     # The API passes through none of these.
+    "csp.middleware.CSPMiddleware",
     "hosting.failures.OutageMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -13,6 +13,7 @@ from operations.rest import problem_response, route_of
 
 View = Callable[..., HttpResponse]
 PROBES: dict[str, View] = {"/readyz": probes.readyz, "/metrics": probes.metrics}
+NOTHING_RUNS = "default-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 
 def answer_probes(get_response: View) -> View:
@@ -27,7 +28,11 @@ def answer_api(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         path = request.path_info
         route = route_of(path) if path.startswith("/api/v1/") else None
-        return _answer(route.func, request, **route.kwargs) if route else get_response(request)
+        if route is None:
+            return get_response(request)
+        response = _answer(route.func, request, **route.kwargs)
+        response["Content-Security-Policy"] = NOTHING_RUNS
+        return response
 
     return middleware
 

@@ -16,6 +16,7 @@ MEGABYTE = 1024 * 1024
 MAX_JSON_BYTES = MEGABYTE
 MAX_JSON_DEPTH = 32
 MAX_UPLOAD_BYTES = 100 * MEGABYTE
+TOO_DEEP = f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep."
 
 
 def too_large(limit: int) -> Refusal:
@@ -46,17 +47,16 @@ def json_body(request: HttpRequest) -> dict[str, Any]:
 def parse_object(raw: bytes) -> dict[str, Any]:
     if not raw.strip():
         return {}
-    too_deep = invalid("body", f"The JSON is nested more than {MAX_JSON_DEPTH} levels deep.")
     try:
         value = json.loads(raw)
     except RecursionError:
-        raise too_deep from None
+        raise invalid("body", TOO_DEEP) from None
     except ValueError as error:
         raise invalid("body", f"This is not valid JSON: {error}.") from None
     if not isinstance(value, dict):
         raise invalid("body", "Send a JSON object.")
     if _is_deeper_than(value, MAX_JSON_DEPTH):
-        raise too_deep
+        raise invalid("body", TOO_DEEP)
     return value
 
 
