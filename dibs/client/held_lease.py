@@ -9,9 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Unpack
 
-from dibs.client.branch_reports import BranchReports
 from dibs.client.errors import DibsError, Refused
-from dibs.client.finished_commit import finished_commit
 from dibs.client.redaction import known_secrets, redact
 from dibs.client.resuming import through_outage
 from dibs.plugin.checkout import Checkout
@@ -35,6 +33,13 @@ def heartbeat_interval(ttl_seconds: float) -> float:
 def ends_hold(error: DibsError) -> bool:
     """Whether an error means that the hold is gone, and not merely that this call failed."""
     return isinstance(error, Refused) and error.status in (401, 403, 404, 409)
+
+
+def report_branch(client: Client, lease: types.Lease, branch: str | None) -> None:
+    """Given a heartbeat's reply. It is a call of its own, so a refused name costs no renewal."""
+    if branch and branch != lease["branch"]:
+        with suppress(Refused):
+            client.update_task_lease(lease, "heartbeat", branch=branch)
 
 
 class HeldLease:
@@ -62,7 +67,8 @@ class HeldLease:
         self._hearing = threading.Lock()
         self._client = client
         self._checkout = None if branch else Checkout()
-        self._branch = BranchReports(branch or Checkout().branch)
+        self._current_branch = branch or Checkout().branch
+        self._sent_branch: str | None = None
         self._named_branch: str | None = None
         # The wall clock, because the monotonic one stands still while the machine sleeps.
         self._started_at = self._renewed_at = time.time()
@@ -109,7 +115,7 @@ class HeldLease:
     def complete(self, **handoff: Unpack[types.Handoff]) -> types.LeaseReply:
         if self._checkout and "commit" not in handoff:
             branch = handoff.get("branch") or self._named_branch
-            handoff["commit"] = finished_commit(self._checkout, branch, self._started_at)
+            handoff["commit"] = self._checkout.finished_commit(branch, self._started_at)
         return self._end("complete", **handoff)
 
     def release(self, **update: Unpack[types.LeaseUpdate]) -> types.LeaseReply:
@@ -134,10 +140,10 @@ class HeldLease:
 
     def _beat(self) -> None:
         interval = heartbeat_interval(self.lease["ttl_seconds"])
-        tried_at, branch_seen = time.time(), self._branch.sent
+        tried_at, branch_seen = time.time(), self._sent_branch
         with self._quick_client(retries=0) as client:
             while not self._stop.wait(min(interval, TICK_SECONDS)) and not self.lost.is_set():
-                branch = self._branch.current()
+                branch = self._current_branch()
                 if branch != branch_seen or abs(time.time() - tried_at) >= interval:
                     tried_at, branch_seen = time.time(), branch
                     with suppress(DibsError):
@@ -161,8 +167,11 @@ class HeldLease:
         self._renewed_at = sent_at
         lease = reply["lease"]
         self.lease["generation"] = lease["generation"]
-        self._named_branch = None if lease["branch"] == self._branch.sent else lease["branch"]
-        self._branch.send(client, lease)
+        # Only a reply shows a branch that was named elsewhere, and such a one is left as it is.
+        self._named_branch = None if lease["branch"] == self._sent_branch else lease["branch"]
+        if (branch := self._current_branch()) and self._named_branch in (None, branch):
+            report_branch(client, lease, branch)
+            self._sent_branch = branch
         if self._hear(reply) and reply["more_messages"]:
             self._renew(client)
 

@@ -8,9 +8,9 @@ import click
 from dibs.client import DibsError, Refused
 from dibs.commands.base import Invocation, client_command, exit_status
 from dibs.commands.output import explain_problem, holder_name, relative, say, table
-from dibs.commands.revision import git
 from dibs.commands.task_text import describe_attempt, describe_briefing
 from dibs.plugin import claim_index
+from dibs.plugin.checkout import ask_git
 from dibs.plugin.hook import latest_claim
 from dibs.plugin.ledger import CLAIM_OVER
 
@@ -237,6 +237,6 @@ def _claim_on(this: Invocation, target: str) -> Any:
 
 
 def _head() -> str:
-    if head := git("rev-parse", "--verify", "HEAD"):
+    if head := ask_git("rev-parse", "--verify", "HEAD"):
         return head
     raise click.UsageError("There is no HEAD here to take as the merge: give --commit.")

@@ -12,7 +12,7 @@ from dibs.client.base import given
 from dibs.client.logins import setting
 from dibs.commands.base import ERROR, Invocation, options
 from dibs.commands.output import say
-from dibs.commands.revision import git
+from dibs.plugin.checkout import ask_git
 
 PUBLIC_API = "https://api.github.com"
 REMOTE = re.compile(
@@ -49,7 +49,7 @@ def connect_github(
         removed = this.client.call("disconnect_github", project=project)
         this.show(removed, lambda _: f"{project} is disconnected from {removed['deleted']}.")
         return
-    remote = REMOTE.fullmatch(git("remote", "get-url", "origin"))
+    remote = REMOTE.fullmatch(ask_git("remote", "get-url", "origin"))
     if not (repository := repository or (remote and remote["name"])):
         raise DibsError("This checkout has no origin on GitHub. Give --repository OWNER/NAME.")
     if linked := "://" in repository and REMOTE.fullmatch(repository):

@@ -1,15 +1,12 @@
 """Which commit and branch were tested, going by the CI service and the checkout."""
 
-import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import NamedTuple
 
 from dibs.commands.ci_services import Build, current_build
-from dibs.runner.git import Git, GitError
+from dibs.plugin.checkout import ask_git
 
 DETACHED = "HEAD"
 """No branch can have this name. With none at all, the server would count the default branch."""
@@ -27,7 +24,7 @@ def find_revision(environment: Mapping[str, str]) -> Revision:
     build = current_build(environment)
     default = build.default_branch or _default_of_origin()
     trunks = [name for name in (default, "main", "master") if name]
-    head, checked_out = git("rev-parse", "--verify", "--quiet", "HEAD"), _branch_at("HEAD")
+    head, checked_out = ask_git("rev-parse", "--verify", "--quiet", "HEAD"), _branch_at("HEAD")
     built = _branch_built(build, trunks)
     # A job that CI began on the default branch may have moved to another.
     if built in trunks and checked_out and checked_out not in trunks:
@@ -41,18 +38,11 @@ def history_of(commit: str) -> dict[str, str]:
     if not re.fullmatch(r"[0-9a-fA-F]{7,64}", commit):
         return {}
     most = f"--max-count={ANCESTORS_SENT + 1}"
-    listed = git("rev-list", "--first-parent", "--timestamp", most, commit, "--").split()
+    listed = ask_git("rev-list", "--first-parent", "--timestamp", most, commit, "--").split()
     if not listed:
         return {}
     committed_at = datetime.fromtimestamp(int(listed[0]), UTC)
     return {"committed_at": committed_at.isoformat(), "ancestors": ",".join(listed[3::2])}
-
-
-def git(*arguments: str) -> str:
-    """What git prints, or nothing if it fails or is not installed."""
-    with suppress(GitError):
-        return os.fsencode(Git(Path())(*arguments)).decode(errors="replace")
-    return ""
 
 
 def _branch_built(build: Build, trunks: list[str]) -> str:
@@ -68,17 +58,17 @@ def _branch_built(build: Build, trunks: list[str]) -> str:
 def _default_of_origin() -> str:
     name = _branch_at("refs/remotes/origin/HEAD")
     # A clone keeps the name that it first heard, and many repositories have since renamed master.
-    may_be_stale = name == "master" and git("rev-parse", "--verify", "refs/remotes/origin/main")
+    may_be_stale = name == "master" and ask_git("rev-parse", "--verify", "refs/remotes/origin/main")
     return "" if may_be_stale else name
 
 
 def _branch_at(symbolic_ref: str) -> str:
-    return _short(git("symbolic-ref", "--quiet", symbolic_ref))
+    return _short(ask_git("symbolic-ref", "--quiet", symbolic_ref))
 
 
 def _branch_with_tip(commit: str, trunks: list[str]) -> str:
     places = ("refs/heads", "refs/remotes/origin")
-    refs = git("for-each-ref", "--format=%(refname)", f"--points-at={commit}", *places)
+    refs = ask_git("for-each-ref", "--format=%(refname)", f"--points-at={commit}", *places)
     names = [_short(ref) for ref in refs.splitlines()]
     return next((name for name in (*trunks, *names) if name in names), DETACHED)
 

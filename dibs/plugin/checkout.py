@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from dibs.plugin.records import Hold, SessionRecord
 
+GIT_SECONDS = 10
+
 
 class Checkout:
     """A git worktree. Outside git it is one folder, whose files are kept in the user's home."""
@@ -68,6 +70,43 @@ class Checkout:
         # A repository in the reftable format keeps a placeholder in HEAD.
         on_branch = head.startswith(prefix) and head != prefix + ".invalid"
         return head.removeprefix(prefix) if on_branch else None
+
+    def finished_commit(self, branch: str | None, since: float) -> str | None:
+        """What `complete` records: the tip of the branch that the holder named, or else HEAD.
+
+        There is none if the work that began at `since` is still uncommitted: the commit would be
+        found to be on the default branch, and the issue taken for landed.
+        """
+        if not self.git_folder:
+            return None
+        if branch and branch != self.branch():
+            tips = (f"refs/{place}/{branch}" for place in ("heads", "remotes/origin"))
+            found = (ask_git("show-ref", "--verify", "--hash", t, folder=self.root) for t in tips)
+            return next(filter(None, found), None)
+        latest = ask_git("rev-list", "-1", "--timestamp", "HEAD", "--", folder=self.root)
+        made_at, _, head = latest.partition(" ")
+        is_older = head and int(made_at) < int(since)
+        if is_older and ask_git("status", "--porcelain", "-uno", folder=self.root):
+            return None
+        return head or None
+
+
+def ask_git(*arguments: str, folder: str = ".") -> str:
+    """What git prints, or nothing if it fails, takes too long or is not installed."""
+    import subprocess
+
+    try:
+        done = subprocess.run(
+            ["git", "--no-optional-locks", *arguments],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=GIT_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return done.stdout.decode(errors="replace").strip()
 
 
 def checkouts_at(paths: list[str]) -> list[Checkout]:

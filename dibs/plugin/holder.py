@@ -10,7 +10,6 @@ from typing import Any
 
 from dibs.client import Client, Refused
 from dibs.client.base import given, shortened
-from dibs.client.finished_commit import finished_commit
 from dibs.client.resuming import through_expiry
 from dibs.plugin import handover, ledger, notices
 from dibs.plugin.session import Session
@@ -150,7 +149,7 @@ class Holder:
         checkout = self.session.workplace()
         named = arguments.get("branch") or (hold and hold.get("branch_named"))
         branch = str(named) if named else checkout.branch()
-        commit = finished_commit(checkout, branch, hold["started_at"] if hold else 0)
+        commit = checkout.finished_commit(branch, hold["started_at"] if hold else 0)
         is_acceptable = branch and branch.isprintable() and len(branch) <= LONGEST_BRANCH
         return given(commit=commit, branch=branch if is_acceptable else None)
 

@@ -5,8 +5,7 @@ import time
 from contextlib import suppress
 
 from dibs.client import DibsError
-from dibs.client.branch_reports import BranchReports, branch_of
-from dibs.client.held_lease import ends_hold
+from dibs.client.held_lease import ends_hold, report_branch
 from dibs.plugin import handover, ledger
 from dibs.plugin.checkout import is_holding
 from dibs.plugin.holder import Holder
@@ -73,9 +72,7 @@ class Keeper:
             ledger.lose(session, "leases", task_id, hold, error.code, error.problem.get("reason"))
             return
         ledger.record_reply(session, "update_task_lease", lease, reply)
-        # Its session's file tells what the holder named, so any other branch is an earlier report.
-        reports = BranchReports(lambda: branch_of(session, task_id), reply["lease"]["branch"])
-        reports.send(client, reply["lease"])
+        report_branch(client, reply["lease"], session.branch_to_report(task_id))
 
     def _run(self) -> None:
         while True:

@@ -76,6 +76,11 @@ class Session:
         worktree = self.read().get("worktree")
         return Checkout(worktree) if worktree and os.path.isdir(worktree) else self.checkout
 
+    def branch_to_report(self, task_id: str) -> str | None:
+        """Where the session works, unless one of its own calls has named a branch for the task."""
+        is_named = self.read()["leases"].get(task_id, {}).get("branch_named")
+        return None if is_named else self.workplace().branch()
+
     @contextmanager
     def change(self) -> Iterator[SessionRecord]:
         """Edit the record under the checkout's lock.

@@ -6,7 +6,6 @@ from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from dibs.client import DibsError, HeldLease, Refused, types
-from dibs.client.branch_reports import branch_of
 from dibs.client.errors import is_passing
 from dibs.client.redaction import known_secrets, redact
 from dibs.client.resuming import through_outage
@@ -294,7 +293,7 @@ class Attempt:
     def _branch(self) -> str | None:
         """For heartbeats. A worktree's is recorded, and a checkout that is put back has none."""
         is_elsewhere = self.job.worktree or self._only_looks or self._cleared_as
-        return None if is_elsewhere else branch_of(self.holder.session, self.task_id)
+        return None if is_elsewhere else self.holder.session.branch_to_report(self.task_id)
 
     def _claim_ids(self) -> set[int]:
         with suppress(DibsError), self.holder.client.with_limits(timeout=10, retries=2) as client:

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from dibs.commands.revision import find_revision, git, history_of
+from dibs.commands.revision import find_revision, history_of
+from dibs.plugin.checkout import ask_git
 from tests.intake.files import junit
 
 SHA = "a" * 40
@@ -139,7 +140,7 @@ def test_the_command_sends_them_unless_flags_say_otherwise(clone, laptop, boss):
 def test_the_checkout_gives_a_commits_date_and_ancestors(machine, monkeypatch):
     monkeypatch.setenv("GIT_COMMITTER_DATE", "2026-01-02T03:04:05+01:00")
     for message in ("first", "second"):
-        git(
+        ask_git(
             "-c",
             "user.name=a",
             "-c",
@@ -149,7 +150,7 @@ def test_the_checkout_gives_a_commits_date_and_ancestors(machine, monkeypatch):
             "-m",
             message,
         )
-    newest, *earlier = git("rev-list", "HEAD").split()
+    newest, *earlier = ask_git("rev-list", "HEAD").split()
     assert history_of(newest) == {
         "committed_at": "2026-01-02T02:04:05+00:00",
         "ancestors": ",".join(earlier),
