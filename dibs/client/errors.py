@@ -41,3 +41,8 @@ class Refused(DibsError):
 def is_passing(error: DibsError) -> bool:
     """Whether the same call may well succeed later."""
     return error.code in ("unreachable", "busy", "rate_limited", "internal")
+
+
+def is_overtaken(error: BaseException) -> bool:
+    """Whether the call's task or hold is gone, or is another's by now."""
+    return isinstance(error, Refused) and error.status in (404, 409)

@@ -37,6 +37,11 @@ class Checkout:
         common = _first_line(os.path.join(self.git_folder, "commondir"))
         return os.path.realpath(os.path.join(self.git_folder, common))
 
+    @property
+    def subfolder(self) -> str:
+        """Where this process is, from the root."""
+        return os.path.relpath(os.path.realpath("."), self.root)
+
     def lock(self, wait: float = 5) -> files.FileLock:
         """Guards every change to this checkout's session files. Never held over the network."""
         return files.FileLock(os.path.join(self.folder, "lock"), wait)

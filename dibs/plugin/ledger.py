@@ -31,9 +31,7 @@ def record_reply(session: Session, operation: str, arguments: dict[str, Any], re
         with session.change() as record:
             _update(record, operation, arguments, reply)
     elif operation == "confirm_merge":  # By hand, which completes the session's lease on the issue.
-        with session.change() as record:
-            if hold := record["leases"].get(f"bug:{reply['ref']}"):
-                end(hold)
+        end_lease(session, f"bug:{reply['ref']}")
 
 
 def record_refusal(
@@ -124,6 +122,12 @@ def end(hold: Hold, state: Any = "ended") -> None:
     hold["state"] = state
     hold["ended_at"] = time.time()
     hold.pop("notice", None)
+
+
+def end_lease(session: Session, task_id: str) -> None:
+    with session.change() as record:
+        if hold := record["leases"].get(task_id):
+            end(hold)
 
 
 def end_claim(record: SessionRecord, claim: types.Claim) -> None:

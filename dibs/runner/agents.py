@@ -16,7 +16,7 @@ from dibs.runner.attempt import Attempt
 from dibs.runner.job import Job
 from dibs.runner.screen import Screen
 from dibs.runner.settling import Outcome
-from dibs.runner.status import Work
+from dibs.runner.status import RunningTask
 from dibs.runner.workplace import Clearance
 
 
@@ -30,7 +30,7 @@ MakeAttempt = Callable[[Holder, types.Grant, Job, threading.Event], Runnable]
 
 
 class Ending(NamedTuple):
-    work: Work
+    work: RunningTask
     outcome: Outcome | None
     error: Exception | None = None
 
@@ -57,7 +57,7 @@ class Agents:
         attempt: MakeAttempt = Attempt,
     ) -> None:
         self._make_attempt = attempt
-        self.running: list[Work] = []
+        self.running: list[RunningTask] = []
         self._client = client
         self._sessions = dict(enumerate(sessions, 1))
         self._job = job
@@ -73,7 +73,7 @@ class Agents:
     def start(self, session: Session, grant: types.Grant, interrupted: threading.Event) -> None:
         agent = next(each for each in self._idle if self._sessions[each] is session)
         title = one_line(grant["task"]["title"])
-        work = Work(agent, grant["lease"]["task_id"], title, time.monotonic())
+        work = RunningTask(agent, grant["lease"]["task_id"], title, time.monotonic())
         self._screen.started(work.task_id, title)
         self._idle.remove(agent)
         self.running.append(work)
@@ -93,7 +93,7 @@ class Agents:
     def wake(self) -> None:
         self._endings.put(None)
 
-    def _attempt(self, work: Work, grant: types.Grant, interrupted: threading.Event) -> None:
+    def _attempt(self, work: RunningTask, grant: types.Grant, interrupted: threading.Event) -> None:
         session, outcome = self._sessions[work.agent], None
         try:
             with (

@@ -5,22 +5,21 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import TypeVar
 
-from dibs.client import DibsError, HeldLease, Refused, types
-from dibs.client.errors import is_passing
-from dibs.client.redaction import known_secrets, redact
+from dibs.client import DibsError, types
+from dibs.client.errors import is_overtaken, is_passing
 from dibs.client.resuming import through_outage
 from dibs.log_limits import OUTPUT_FOLLOWS
-from dibs.plugin import footprints, ledger
+from dibs.plugin import footprints
 from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
 from dibs.runner.job import Job
-from dibs.runner.log_stream import LogStream
-from dibs.runner.reviewing import NothingToReview, review_worktree
+from dibs.runner.reviewing import NothingToReview, ReviewPlace
 from dibs.runner.settling import AS_ASKED, Outcome, settle, why_it_waits
 from dibs.runner.steps import Steps
 from dibs.runner.supervision import Check, Supervision
-from dibs.runner.workplace import Clearance, Work, Workplace, workplace
+from dibs.runner.workplace import Clearance, SavedWork, Workplace, workplace
 from dibs.runner.worktrees.lifetime import own_worktree
+from dibs.runner.worktrees.throwaway import throwaway
 
 Answer = TypeVar("Answer")
 
@@ -36,12 +35,9 @@ class Attempt:
         self.task_id = grant["lease"]["task_id"]
         self.clearance = Clearance()
         self._cleared_as: set[bool] = set()
-        self._held = HeldLease(holder.client, grant, self._branch)
-        self._held.patience = 0  # The waiting is done here, where a signal can end it.
+        self._steps = Steps(holder, grant, job, interrupted, self._branch)
+        self._held = self._steps.held
         self._held.on_messages = holder.session.mailbox.add
-        self._secrets = known_secrets(holder.client.login.key)
-        self._log = LogStream(holder.client, grant["lease"], self._secrets, interrupted)
-        self._steps = Steps(holder, self._held, job, interrupted, self._log.write, self._secrets)
         self._supervision = Supervision(holder.client, self.task_id, grant["lease"]["generation"])
         impatient = holder.client.with_limits(timeout=footprints.REQUEST_SECONDS, retries=0)
         self._footprints = footprints.Sender(impatient, holder.session.id)
@@ -50,7 +46,7 @@ class Attempt:
         self._check_command = job.verify if self._is_issue else None
         self._is_supervised = False
         self._place = Workplace()
-        self._work = Work()
+        self._work = SavedWork()
         self._check: Check | None = None
         self._output_to_show = ""
         self._question: str | None = None
@@ -61,14 +57,11 @@ class Attempt:
             session.mailbox.empty()  # of the session's last task
         # A named session may have had claims before the command, and those are not its to lose.
         earlier_claims = self._claim_ids() if session.kind == "named" else set()
-        with self._log, self._steps.usage, self._held, ExitStack() as stack:
+        with self._steps.holding(), ExitStack() as stack:
             try:
                 return self._work_and_settle(stack)
             finally:
                 self._release_claims(self._claim_ids() - earlier_claims)
-                with session.change() as record:
-                    if hold := record["leases"].get(self.task_id):
-                        ledger.end(hold)
 
     def _work_and_settle(self, stack: ExitStack) -> Outcome:
         try:
@@ -93,7 +86,7 @@ class Attempt:
             return Outcome("released", str(error))
         if isinstance(error, GitError | OSError):
             return Outcome("deferred", str(error)) if self.job.worktree else None
-        if isinstance(error, Refused) and error.status in (404, 409):
+        if is_overtaken(error):
             return Outcome("lost", str(error))
         return Outcome("deferred", str(error)) if is_passing(error) else None
 
@@ -115,8 +108,8 @@ class Attempt:
         holder, supervision = self.holder, self._supervision
         checkout, is_stopped = holder.session.checkout, self.interrupted.is_set
         if self._only_looks and self.job.worktree:
-            place = review_worktree(checkout, holder.client, self.grant, is_stopped)
-            self._place = stack.enter_context(place)
+            place = stack.enter_context(throwaway(checkout, holder.client, self.grant["lease"]))
+            self._place = ReviewPlace(place, self.grant["task"], is_stopped)
             return
         self._place = stack.enter_context(
             own_worktree(checkout, holder.client, self.grant, supervision, is_stopped)
@@ -125,7 +118,7 @@ class Attempt:
         )
         if self.job.worktree or self._check_command:
             self._is_supervised = True
-            command = self._check_command and redact(self._check_command, self._secrets)
+            command = self._check_command and self._steps.redact(self._check_command)
             self._patiently(
                 lambda: supervision.begin(self._held.lease, command, self._place.branch)
             )
@@ -259,7 +252,7 @@ class Attempt:
         output = self._steps.last_output if outcome.result == "failed" else self._output_to_show
         if output:
             note += f"\n\n{OUTPUT_FOLLOWS}\n{output}"
-        summary = redact(self._steps.transcript.summary, self._secrets)
+        summary = self._steps.redact(self._steps.transcript.summary)
         if outcome.result == "completed":
             note = f"{summary}\n\n{note}".strip()
         elif summary not in output:
@@ -274,7 +267,7 @@ class Attempt:
 
     def _in_words(self, outcome: Outcome) -> str:
         parts = (outcome.reason, self._work.fault, self._work.remark, self.clearance.remark)
-        return redact(" ".join(filter(None, parts)), self._secrets)
+        return self._steps.redact(" ".join(filter(None, parts)))
 
     def _clear(self, outcome: Outcome) -> None:
         finished = outcome.result == "completed"

@@ -99,6 +99,9 @@ class Git:
         as_user = self("-c", "user.useConfigOnly=true", *command, check=False)
         return as_user or self(*STAND_IN, *command)
 
+    def reset_hard(self, *commit: str) -> None:
+        self("reset", "-q", "--hard", "--no-recurse-submodules", *commit)
+
     def _run(self, arguments: Sequence[str], text: str) -> tuple[int, str, str]:
         places = {
             "GIT_INDEX_FILE": self.index,

@@ -14,7 +14,7 @@ from rich.text import Text
 from dibs.commands.output import UNSAFE, one_line, span
 from dibs.runner.job import Job
 from dibs.runner.screen import SharedScreen
-from dibs.runner.status import Status, Work
+from dibs.runner.status import RunningTask, Status
 
 COLOURS = {"working": "blue", "backing_off": "yellow"}
 REDRAW_SECONDS = 0.25
@@ -99,7 +99,7 @@ class LiveView(SharedScreen):
             f"  {len(status.work)} of {self._agents} agents busy, {figures}",
         )
 
-    def _row(self, work: Work, id_width: int, width: int) -> Text:
+    def _row(self, work: RunningTask, id_width: int, width: int) -> Text:
         minutes, seconds = divmod(int(time.monotonic() - work.started_at), 60)
         title = Text(_safe(work.title))
         title.truncate(max(width // 3, 20), overflow="ellipsis", pad=True)

@@ -4,11 +4,11 @@ import random
 import threading
 import time
 from collections.abc import Collection
-from typing import Self
 
 from dibs.client import Client, DibsError, types
 from dibs.client.errors import is_passing
 from dibs.runner.log_buffer import LogBuffer
+from dibs.runner.reporter import Reporter
 
 FIRST_PAUSE = 0.5
 USUAL_PAUSE = 2.5
@@ -16,13 +16,9 @@ LONGEST_PAUSE = 10
 BACKLOG_PAUSE = 0.1
 PAUSE_PER_BUSY_SECOND = 20
 """The slower the server answers, the more seldom it is called, which leaves it to heartbeats."""
-REQUEST_SECONDS = 8
-PATIENCE_SECONDS = 10
-"""How long the end of the block waits for a server that takes nothing."""
-PATIENCE_WHEN_INTERRUPTED = 2
 
 
-class LogStream:
+class LogStream(Reporter):
     """For the length of a `with` block, what is written becomes the lease's log, less secrets."""
 
     def __init__(
@@ -32,35 +28,12 @@ class LogStream:
         secrets: Collection[str],
         interrupted: threading.Event,
     ) -> None:
-        self._client = client.with_limits(timeout=REQUEST_SECONDS, retries=0)
-        self._lease = lease.copy()
-        self._interrupted = interrupted
+        super().__init__(client, lease, interrupted)
         self._buffer = LogBuffer(secrets)
-        self._closing = threading.Event()
-        self._given_up = threading.Event()
-        self._progress_at = 0.0
-        self._thread = threading.Thread(target=self._send_all, name="dibs-log", daemon=True)
 
     def write(self, text: str) -> None:
         """Write each stream from one thread, so that a secret in two chunks is seen whole."""
         self._buffer.write(text)
-
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        closed_at = self._progress_at = time.monotonic()
-        self._closing.set()
-        while self._thread.is_alive() and time.monotonic() < self._deadline(closed_at):
-            self._thread.join(0.1)
-        self._given_up.set()
-        self._client.transport.abort()
-
-    def _deadline(self, closed_at: float) -> float:
-        if self._interrupted.is_set():
-            return closed_at + PATIENCE_WHEN_INTERRUPTED
-        return self._progress_at + PATIENCE_SECONDS
 
     def _send_all(self) -> None:
         offset, text, pause = 0, "", FIRST_PAUSE

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from dibs.runner import groups, watchdog
 from dibs.runner.output import Output
+from dibs.runner.programs import Launch
 
 _running: set["Command"] = set()
 # Held from Ctrl-Z until `fg`, so that no attempt's thread starts or wakes a command in between.
@@ -70,29 +71,26 @@ class Command:
 
 @contextmanager
 def running(
-    words: Sequence[str],
-    text: str,
-    environment: Mapping[str, str],
+    launch: Launch,
     output: Output,
-    *,
-    folder: Path | None = None,
-    holders_environment: Mapping[str, str] | None = None,
-    locks: Sequence[int] = (),
+    folder: Path,
+    holders_environment: Mapping[str, str],
+    locks: Sequence[int],
 ) -> Iterator[Command]:
-    """Start a command, without a shell, with `text` as its input. Nothing outlives the block.
+    """Start a command, without a shell. Nothing outlives the block.
 
     Its watchdog asks the server with `holders_environment`, and keeps `locks` held while it lives.
     """
     # A file, not a pipe: a command that never reads its input must not block the runner.
     with tempfile.TemporaryFile() as stdin, _suspension:
-        stdin.write(text.encode())
+        stdin.write(launch.stdin.encode())
         stdin.seek(0)
         process = subprocess.Popen(
-            words,
+            [_located(launch.argv[0], folder), *launch.argv[1:]],
             stdin=stdin,
             stdout=output.stdout.inlet,
             stderr=output.stderr.inlet,
-            env=environment,
+            env=launch.environment,
             cwd=folder,
             start_new_session=True,
         )
@@ -101,7 +99,7 @@ def running(
     with ExitStack() as stack:
         try:
             if sys.platform != "win32":
-                stack.enter_context(_watched(command, holders_environment or environment, locks))
+                stack.enter_context(_watched(command, holders_environment, locks))
             yield command
         finally:
             command.stop()
@@ -142,3 +140,9 @@ def _watched(
             with _suspension:  # Another thread may be given the same descriptor next.
                 command.pulse = None
             process.kill()
+
+
+def _located(program: str, folder: Path) -> str:
+    """A script that is not in the repository is found from where the runner was started."""
+    is_elsewhere = Path(program).name != program and not (folder / program).exists()
+    return str(Path(program).absolute()) if is_elsewhere else program

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from dibs.client import Client, DibsError, types
-from dibs.plugin.checkout import Checkout
+from dibs.client import DibsError
 from dibs.runner.workplace import Workplace
 from dibs.runner.worktrees.submitted import local_commit, pushed_commit
-from dibs.runner.worktrees.throwaway import Throwaway, throwaway
+from dibs.runner.worktrees.throwaway import Throwaway
 
 
 class NothingToReview(DibsError):
@@ -22,7 +21,7 @@ class ReviewPlace(Workplace):
         self.folder, self.locks = place.folder, place.locks
         self._place = place
         repository = place.repository
-        published = repository.published(task["default_branch"] or "", is_stopped)
+        published = repository.published(is_stopped, task["default_branch"] or "")
         self._default, branch = published.default.commit, task["branch"] or ""
         wanted = task["commit"] or (published.tips.get(branch, "") if branch else self._default)
         self._commit = pushed_commit(repository, published, wanted, branch, is_stopped)
@@ -42,11 +41,3 @@ class ReviewPlace(Workplace):
         self._place.check_out(self._default)
         yield True
         self._place.check_out(self._commit)
-
-
-@contextmanager
-def review_worktree(
-    checkout: Checkout, client: Client, grant: types.Grant, is_stopped: Callable[[], bool]
-) -> Iterator[ReviewPlace]:
-    with throwaway(checkout, client, grant["lease"]) as place:
-        yield ReviewPlace(place, grant["task"], is_stopped)

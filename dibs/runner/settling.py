@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from dibs.client import Client, HeldLease, Refused, types
+from dibs.client.errors import is_overtaken
 
 Ending = Literal["completed", "released", "failed", "deferred", "lost", "interrupted"]
 LandingProblem = Literal[
@@ -59,7 +60,7 @@ def settle(
                 failed=outcome.result == "failed" or None, question=question, **handoff(outcome)
             )
     except Refused as refusal:
-        if refusal.status not in (404, 409):
+        if not is_overtaken(refusal):
             raise
         return Outcome("lost", str(held.error or refusal))
     if not reply["already_done"]:

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 
-class Work(NamedTuple):
+class RunningTask(NamedTuple):
     """One agent's task."""
 
     agent: int
@@ -19,6 +19,6 @@ class Status(NamedTuple):
     reason: str = ""
     retry_at: float | None = None
     stuck: bool = False
-    work: tuple[Work, ...] = ()
+    work: tuple[RunningTask, ...] = ()
     completed: int = 0
     failed: int = 0

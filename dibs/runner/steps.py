@@ -1,4 +1,4 @@
-"""The commands of one attempt: its set-up, its agent and its check, each watched to its end."""
+"""The commands of one attempt, each watched to its end, and the lease and log that they share."""
 
 import os
 import re
@@ -6,15 +6,16 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Collection
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
-from dibs.client import DibsError, HeldLease
-from dibs.plugin import MESSAGES
+from dibs.client import DibsError, HeldLease, types
+from dibs.client.redaction import known_secrets, redact
+from dibs.plugin import MESSAGES, ledger
 from dibs.plugin.holder import Holder
 from dibs.runner.job import Job
-from dibs.runner.output import Listener, Output
+from dibs.runner.log_stream import LogStream
+from dibs.runner.output import Output
 from dibs.runner.process import Command, running
 from dibs.runner.programs import Assignment, Launch, Transcript
 from dibs.runner.settling import Outcome
@@ -35,32 +36,46 @@ class Steps:
     def __init__(
         self,
         holder: Holder,
-        held: HeldLease,
+        grant: types.Grant,
         job: Job,
         interrupted: threading.Event,
-        log: Listener,
-        secrets: Collection[str],
+        branch: Callable[[], str | None],
     ) -> None:
+        """`branch` tells heartbeats where the work is."""
+        self.held = HeldLease(holder.client, grant, branch)
+        self.held.patience = 0  # The attempt does the waiting, where a signal can end it.
+        self._secrets = known_secrets(holder.client.login.key)
+        self.log = LogStream(holder.client, grant["lease"], self._secrets, interrupted)
         self.transcript = Transcript()
         """The agent's."""
-        self.usage = UsageReports(holder.client, held.lease, interrupted)
         self.last_output = ""
         """The end of the latest command's, without secrets."""
-        self._holder = holder
-        self._held = held
+        self._usage = UsageReports(holder.client, grant["lease"], interrupted)
+        self._session = holder.session
         self._job = job
         self._interrupted = interrupted
-        self._listeners = [*job.listeners, log]
-        self._secrets = secrets
+        self._listeners = [*job.listeners, self.log.write]
         self._deadline = time.monotonic() + job.timeout
-        self._environment = _holders_environment(holder, held)
+        self._environment = _holders_environment(holder, self.held)
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Renew the lease, and send its log and usage, for the length of the block."""
+        with self.log, self._usage, self.held:
+            try:
+                yield
+            finally:
+                ledger.end_lease(self._session, self.held.lease["task_id"])
+
+    def redact(self, text: str) -> str:
+        return redact(text, self._secrets)
 
     def run_agent(self, place: Workplace) -> Outcome:
-        job, task = self._job, {**self._held.task, **place.briefing(), "lease": self._held.lease}
+        job, task = self._job, {**self.held.task, **place.briefing(), "lease": self.held.lease}
         assert job.program
         environment = self._environment | {"PWD": str(place.folder)}
         assignment = Assignment(task, place.folder, environment, job.verify, place.is_own)
-        with job.program.launch(assignment) as launch, self.usage.following(launch.transcript):
+        with job.program.launch(assignment) as launch, self._usage.following(launch.transcript):
             self.transcript = launch.transcript
             outcome = self._run("The command", launch, place)
         if self.transcript.outage and outcome.result in ("completed", "failed", "deferred"):
@@ -89,19 +104,11 @@ class Steps:
     def _run(self, what: str, launch: Launch, place: Workplace) -> Outcome:
         if self._interrupted.is_set():
             return STOPPED
-        job, words = self._job, [_located(launch.argv[0], place.folder), *launch.argv[1:]]
+        job = self._job
         self._deadline = time.monotonic() + job.timeout
         output = Output(job.stdout, job.stderr, launch.transcript, self._listeners)
         try:
-            with running(
-                words,
-                launch.stdin,
-                launch.environment,
-                output,
-                folder=place.folder,
-                holders_environment=self._environment,
-                locks=place.locks,
-            ) as command:
+            with running(launch, output, place.folder, self._environment, place.locks) as command:
                 outcome = self._watch(what, command)
                 status = command.wait(0)
         except OSError as error:
@@ -115,7 +122,7 @@ class Steps:
 
     def _watch(self, what: str, command: Command) -> Outcome:
         """Let the command run to its end, or until there is a reason to stop it."""
-        held, deadline = self._held, self._deadline
+        held, deadline = self.held, self._deadline
         while (status := command.wait(POLL_SECONDS)) is None:
             self._deadline = deadline + command.suspended_seconds
             if command.paused:
@@ -136,7 +143,7 @@ class Steps:
 
     def _ended_by_command(self) -> bool:
         """Whether the heartbeat was refused because the command itself finished or let go."""
-        held = self._held
+        held = self.held
         if held.lease["state"] == "held":
             with suppress(DibsError):
                 held.release()  # It is over, so this only answers how it ended.
@@ -156,12 +163,6 @@ def _holders_environment(holder: Holder, held: HeldLease) -> dict[str, str]:
         environment.pop("DIBS_KEY", None)
         environment["DIBS_AGENT"] = login.agent
     return environment
-
-
-def _located(program: str, folder: Path) -> str:
-    """A script that is not in the repository is found from where the runner was started."""
-    is_elsewhere = Path(program).name != program and not (folder / program).exists()
-    return str(Path(program).absolute()) if is_elsewhere else program
 
 
 def _outcome_of(what: str, status: int) -> Outcome:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 from dibs.client import Client, DibsError, Refused, types
 from dibs.client.base import given
+from dibs.client.errors import is_overtaken
 from dibs.client.resuming import through_expiry
-from dibs.runner.workplace import Work
+from dibs.runner.workplace import SavedWork
 
 
 class Check(NamedTuple):
@@ -38,16 +39,16 @@ class Supervision:
             return bool(client.call("record_attempt", **self._quoted)["has_successor"])
         return assume
 
-    def record(self, work: Work) -> str | None:
+    def record(self, work: SavedWork) -> str | None:
         """Returns the ending that the agent has asked for."""
         return self._record(**_fields(work))["asked"]
 
-    def finish(self, work: Work, check: Check | None = None) -> None:
+    def finish(self, work: SavedWork, check: Check | None = None) -> None:
         result = {"check_passed": check.passed, "check_output": check.output} if check else {}
         try:
             self._record(**_fields(work), **result, finished=True)
         except Refused as refusal:
-            if refusal.status not in (404, 409):  # These say that there is no such attempt.
+            if not is_overtaken(refusal):  # Then there is no such attempt.
                 raise
         self.is_finished = True
 
@@ -55,5 +56,5 @@ class Supervision:
         return self._client.call("record_attempt", **self._quoted, **fields)
 
 
-def _fields(work: Work) -> dict[str, Any]:
+def _fields(work: SavedWork) -> dict[str, Any]:
     return given(branch=work.branch, commit=work.commit, diffstat=work.diffstat)

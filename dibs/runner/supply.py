@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from dibs.client import Client, DibsError, Refused, types
-from dibs.client.errors import is_passing
+from dibs.client.errors import is_overtaken, is_passing
 from dibs.commands.leases import LONGEST_WAIT
 from dibs.plugin.holder import Holder
 from dibs.plugin.session import Session
@@ -34,7 +34,9 @@ class Supply:
         waiting = {"wait_seconds": LONGEST_WAIT} if self._is_waiting else {}
         grant = holder.call("claim_next_task", {**self._filters, **waiting})
         while not grant["lease"] and self._deferred:
-            grant = self._take_again(holder, next(iter(self._deferred))) or grant
+            task_id = next(iter(self._deferred))
+            grant = self._take(holder, task_id) or grant
+            del self._deferred[task_id]
         if not grant["lease"]:
             return None
         self._deferred.pop(grant["lease"]["task_id"], None)
@@ -55,16 +57,11 @@ class Supply:
         time.sleep(0 if self._is_waiting else ANSWER_SECONDS)
         self._client.transport.abort()
 
-    def _take_again(self, holder: Holder, task_id: str) -> types.Grant | None:
-        if not (grant := self._take(holder, task_id)):
-            del self._deferred[task_id]
-        return grant
-
     def _take(self, holder: Holder, task_id: str) -> types.Grant | None:
         arguments = {"task_id": task_id, "ttl_seconds": self._filters.get("ttl_seconds")}
         try:
             return holder.call("claim_task", arguments)
         except Refused as refusal:
-            if is_worth_waiting_out(refusal) or refusal.status not in (404, 409):
+            if is_worth_waiting_out(refusal) or not is_overtaken(refusal):
                 raise
         return None

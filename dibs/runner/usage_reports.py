@@ -3,34 +3,25 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
 
 from dibs.client import Client, DibsError, types
 from dibs.client.errors import is_passing
 from dibs.runner.programs import Transcript
+from dibs.runner.reporter import Reporter
 
 EVERY_SECONDS = 10
 RETRY_SECONDS = 1
-REQUEST_SECONDS = 8
-PATIENCE_SECONDS = 10
-"""How long the end of the block waits for a server that does not answer."""
-PATIENCE_WHEN_INTERRUPTED = 2
 
 
-class UsageReports:
+class UsageReports(Reporter):
     """For the length of a `with` block, and once more at its end, however the lease has ended."""
 
     def __init__(self, client: Client, lease: types.Lease, interrupted: threading.Event) -> None:
-        self._client = client.with_limits(timeout=REQUEST_SECONDS, retries=0)
-        self._lease = lease.copy()
-        self._interrupted = interrupted
+        super().__init__(client, lease, interrupted)
         self._transcript = Transcript()
         self._reading = threading.Lock()
         self._reported: types.Usage = {}
-        self._is_closing = False
         self._due = threading.Event()
-        self._given_up = threading.Event()
-        self._thread = threading.Thread(target=self._report_all, name="dibs-usage", daemon=True)
 
     @contextmanager
     def following(self, transcript: Transcript) -> Iterator[None]:
@@ -42,26 +33,18 @@ class UsageReports:
             self._totals()
             self._due.set()
 
-    def __enter__(self) -> Self:
-        self._thread.start()
-        return self
-
     def __exit__(self, *exception: object) -> None:
-        self._is_closing = True
+        self._closing.set()
         self._due.set()
-        self._thread.join(PATIENCE_WHEN_INTERRUPTED)
-        if not self._interrupted.is_set():
-            self._thread.join(PATIENCE_SECONDS - PATIENCE_WHEN_INTERRUPTED)
-        self._given_up.set()
-        self._client.transport.abort()
+        super().__exit__(*exception)
 
     def _totals(self) -> types.Usage:
         with self._reading:
             return self._transcript.usage()
 
-    def _report_all(self) -> None:
+    def _send_all(self) -> None:
         with self._client:
-            while not self._is_closing:
+            while not self._closing.is_set():
                 self._due.wait(EVERY_SECONDS)
                 self._due.clear()
                 self._report()

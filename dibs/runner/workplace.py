@@ -1,7 +1,6 @@
 """The checkout in which an attempt works: what it changed there, and clearing up after it."""
 
 import os
-import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from dibs.runner.baseline import Baseline
 from dibs.runner.git import Git, GitError
 from dibs.runner.history import ATTEMPTS
 from dibs.runner.leftovers import Leftovers
+from dibs.runner.worktrees.branches import short_name
 
 FULL_DISK_BYTES = 8 * 1024 * 1024
 SHARED = "Another `dibs run` is working in this checkout. Give each runner a worktree."
@@ -28,7 +28,7 @@ class Clearance(NamedTuple):
     is_clear: bool = True
 
 
-class Work(NamedTuple):
+class SavedWork(NamedTuple):
     """What is recorded of an attempt. What is None is left as the server has it."""
 
     branch: str | None = None
@@ -65,8 +65,8 @@ class Workplace:
         """For the length of the block, if it can be and is not there already."""
         yield False
 
-    def save(self, may_advance: Callable[[], bool], is_stopped: Callable[[], bool]) -> Work:
-        return Work()
+    def save(self, may_advance: Callable[[], bool], is_stopped: Callable[[], bool]) -> SavedWork:
+        return SavedWork()
 
     def fault(self) -> str:
         """Why no work could succeed here, if none could."""
@@ -146,8 +146,7 @@ class GitWorkplace(Workplace):
                 if finished or self.why_untouched():
                     return Clearance()
                 raise GitError(SHARED)
-            name = re.sub(r"[^\w-]", "-", task_id.removeprefix("bug:"))
-            return _put_aside(before, name, keep_commits=finished)
+            return _put_aside(before, short_name(task_id), keep_commits=finished)
         except (GitError, OSError) as error:
             remark = f"Its changes could not be put aside, and are in {before.git.root}. {error}"
             return Clearance(remark, is_clear=False)
@@ -174,7 +173,7 @@ def git_sees_work(checkout: Checkout) -> bool:
     """It sees none in a folder that it ignores, as under a home that is a repository."""
     if not checkout.git_folder:
         return False
-    here = os.path.relpath(os.path.realpath("."), checkout.root)
+    here = checkout.subfolder
     return here == "." or not Git(Path(checkout.root))("check-ignore", "--", here, check=False)
 
 

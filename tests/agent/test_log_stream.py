@@ -12,7 +12,7 @@ import pytest
 from dibs.client import Client
 from dibs.commands import logs
 from dibs.log_limits import HEAD, LONGEST_APPEND, TAIL
-from dibs.runner import log_buffer, log_stream, scrubbing
+from dibs.runner import log_buffer, log_stream, reporter, scrubbing
 from dibs.runner.log_buffer import LogBuffer
 from dibs.runner.log_stream import LogStream
 from dibs.runner.output import Output
@@ -176,8 +176,8 @@ def test_what_was_written_in_an_outage_arrives_afterwards(stream_to):
 
 
 def test_a_server_that_hangs_holds_up_neither_the_writer_nor_the_end(stream_to, monkeypatch):
-    monkeypatch.setattr(log_stream, "PATIENCE_SECONDS", 0.05)
-    monkeypatch.setattr(log_stream, "REQUEST_SECONDS", 3600)
+    monkeypatch.setattr(reporter, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(reporter, "REQUEST_SECONDS", 3600)
     with StubServer(STALL) as server, stream_to(server) as log:
         log.write("one\n")
         eventually(lambda: server.requests)

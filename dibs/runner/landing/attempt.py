@@ -5,17 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from dibs.client import DibsError, HeldLease, Refused, types
-from dibs.client.errors import is_passing
-from dibs.client.redaction import known_secrets, redact
+from dibs.client import DibsError, types
+from dibs.client.errors import is_overtaken, is_passing
 from dibs.client.resuming import through_outage
-from dibs.plugin import ledger
 from dibs.plugin.holder import Holder
 from dibs.runner.git import GitError
 from dibs.runner.job import Job
 from dibs.runner.landing.merger import Landed, Merger, Problem, Verdict
 from dibs.runner.landing.queue import Queue
-from dibs.runner.log_stream import LogStream
 from dibs.runner.settling import Outcome
 from dibs.runner.steps import STOPPED, Steps
 from dibs.runner.workplace import Clearance
@@ -37,27 +34,14 @@ class Landing:
         self._holder, self._job, self._interrupted, self._queue = holder, job, interrupted, queue
         self._task: dict[str, Any] = dict(grant["task"])
         self._task_id = grant["lease"]["task_id"]
-        self._held = HeldLease(holder.client, grant, lambda: None)
-        self._held.patience = 0  # The waiting is done here, where a signal can end it.
-        self._secrets = known_secrets(holder.client.login.key)
-        self._log = LogStream(holder.client, grant["lease"], self._secrets, interrupted)
-        self._steps = Steps(holder, self._held, job, interrupted, self._log.write, self._secrets)
+        self._steps = Steps(holder, grant, job, interrupted, lambda: None)
+        self._held = self._steps.held
 
     def run(self) -> Outcome:
-        session = self._holder.session
-        try:
-            with (
-                self._log,
-                self._held,
-                throwaway(session.checkout, self._holder.client, self._held.lease) as place,
-            ):
-                merger = Merger(self._task, self._job, place, self._steps, self._log.write)
-                outcome = self._settle(self._merge(merger))
-        finally:
-            with session.change() as record:
-                if hold := record["leases"].get(self._task_id):
-                    ledger.end(hold)
-        return outcome._replace(reason=redact(outcome.reason, self._secrets))
+        checkout, client = self._holder.session.checkout, self._holder.client
+        with self._steps.holding(), throwaway(checkout, client, self._held.lease) as place:
+            outcome = self._settle(self._merge(Merger(self._task, self._job, place, self._steps)))
+        return outcome._replace(reason=self._steps.redact(outcome.reason))
 
     def _merge(self, merger: Merger) -> Verdict:
         try:
@@ -84,14 +68,13 @@ class Landing:
     def _settle(self, verdict: Verdict) -> Outcome:
         if isinstance(verdict, Outcome):
             with suppress(DibsError):
-                self._held.release(note=redact(verdict.reason, self._secrets))
+                self._held.release(note=self._steps.redact(verdict.reason))
             return verdict
-        self._log.write(f"{verdict.reason}\n")
+        self._steps.log.write(f"{verdict.reason}\n")
         try:
             return self._confirm(verdict) if isinstance(verdict, Landed) else self._report(verdict)
         except DibsError as error:
-            is_overtaken = isinstance(error, Refused) and error.status in (404, 409)
-            if not (is_overtaken or is_passing(error)):
+            if not (is_overtaken(error) or is_passing(error)):
                 raise
             self._queue.set_aside(self._task_id, None)  # If it is still there, it would recur.
             return Outcome("lost", f"{verdict.reason} The server has not taken that. {error}")
@@ -103,7 +86,7 @@ class Landing:
         return Outcome("completed", landed.reason)
 
     def _report(self, problem: Problem) -> Outcome:
-        note = redact(f"{problem.reason}\n\n{problem.details}".strip(), self._secrets)
+        note = self._steps.redact(f"{problem.reason}\n\n{problem.details}".strip())
         self._end_with("report_landing", task_id=self._task_id, problem=problem.kind, note=note)
         if problem.base:
             self._queue.set_aside(self._task_id, problem.base)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from dibs.log_limits import OUTPUT_FOLLOWS
 from dibs.runner.git import GitError
 from dibs.runner.job import Job
 from dibs.runner.landing.trunk import PushRefused, Trunk
-from dibs.runner.output import Listener
 from dibs.runner.settling import LandingProblem, Outcome
 from dibs.runner.steps import Steps
 from dibs.runner.worktrees import merging
-from dibs.runner.worktrees.repository import USUAL_DEFAULTS, Branch, Published, plain_name
+from dibs.runner.worktrees.repository import USUAL_DEFAULTS, Branch, plain_name
 from dibs.runner.worktrees.subjects import subject
 from dibs.runner.worktrees.submitted import pushed_commit
 from dibs.runner.worktrees.throwaway import Throwaway
@@ -35,10 +35,9 @@ Verdict = Landed | Problem | Outcome
 
 
 class Merger:
-    def __init__(
-        self, task: Mapping[str, Any], job: Job, place: Throwaway, steps: Steps, log: Listener
-    ) -> None:
-        self._task, self._job, self._place, self._steps, self._log = task, job, place, steps, log
+    def __init__(self, task: Mapping[str, Any], job: Job, place: Throwaway, steps: Steps) -> None:
+        self._task, self._job, self._place, self._steps = task, job, place, steps
+        self._log = steps.log.write
         self._repository = place.repository
         self._has_been_red = False
 
@@ -55,7 +54,8 @@ class Merger:
         if not {wanted, plain_name(wanted)} & {"", published.default.name, *USUAL_DEFAULTS}:
             reason = f"The project's default branch, {wanted}, is not in the repository."
             return Problem("push_refused", reason, base=published.default)
-        if not (approved := self._approved_commit(published, is_stopped)):
+        commit, branch = self._task["commit"] or "", self._task["branch"] or ""
+        if not (approved := pushed_commit(self._repository, published, commit, branch, is_stopped)):
             return self._not_pushed()
         while True:
             base = published.default
@@ -67,10 +67,6 @@ class Merger:
                 return result
             self._log(f"{base.name} has moved. Merging again.\n")
             published = trunk.published()
-
-    def _approved_commit(self, published: Published, is_stopped: Callable[[], bool]) -> str:
-        commit, branch = self._task["commit"] or "", self._task["branch"] or ""
-        return pushed_commit(self._repository, published, commit, branch, is_stopped)
 
     def _not_pushed(self) -> Problem:
         commit, remote = self._task["commit"], self._repository.remote
@@ -130,7 +126,7 @@ class Merger:
         return outcome
 
     def _output(self) -> str:
-        return self._steps.last_output and f"Its output ended with:\n{self._steps.last_output}"
+        return self._steps.last_output and f"{OUTPUT_FOLLOWS}\n{self._steps.last_output}"
 
 
 def _push(trunk: Trunk, base: Branch, commit: str, gives_up: Callable[[], bool]) -> Verdict | None:

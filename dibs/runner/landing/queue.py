@@ -89,7 +89,7 @@ class Queue(Supply):
         self._looked_at = started
         with suppress(DibsError):
             published = self._repository.published(
-                gives_up=lambda: time.monotonic() > started + LOOK_SECONDS
+                lambda: time.monotonic() > started + LOOK_SECONDS
             )
             for wait in waits:
                 if wait.base and published.tips.get(wait.base.name) != wait.base.commit:

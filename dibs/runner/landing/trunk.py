@@ -19,7 +19,7 @@ class Trunk:
         self._gives_up = gives_up
 
     def published(self) -> Published:
-        return self._repository.published(self._name, self._gives_up)
+        return self._repository.published(self._gives_up, self._name)
 
     def has_left(self, base: Branch) -> bool:
         return self.published().default != base

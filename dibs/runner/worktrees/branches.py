@@ -53,7 +53,7 @@ def find_start(
 ) -> Start:
     """`unsaved` has the local branches that agents are still on, with their last saved commits."""
     git, name = repository.git, short_name(task["task_id"])
-    published, local = repository.published(default_branch, gives_up), repository.local_branches()
+    published, local = repository.published(gives_up, default_branch), repository.local_branches()
     attempts = _since_last_review(task["attempts"])
     kept = {**_kept_here(local, attempts), **unsaved}
     tips = dict(published.tips) if repository.remote else {**published.tips, **unsaved}

@@ -1,13 +1,11 @@
 """A worktree from its making to its removal, by its own runner or, after a crash, by the next."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from dibs.client import Client, DibsError, types
 from dibs.plugin.checkout import Checkout
 from dibs.runner.git import GitError
-from dibs.runner.groups import GRACE_SECONDS
 from dibs.runner.supervision import Supervision
 from dibs.runner.worktrees.records import Record, Records
 from dibs.runner.worktrees.repository import Repository
@@ -33,14 +31,14 @@ def own_worktree(
         default_branch=client.call("get_project", project=task["project"])["default_branch"] or "",
         gives_up=is_stopped,
     )
-    with records.runner_lock(record.name), records.commands_lock(record.name) as commands:
+    with records.locked(record.name) as locks:
         worktree = Worktree(
             repository,
             record,
-            subfolder=os.path.relpath(os.path.realpath("."), checkout.root),
+            subfolder=checkout.subfolder,
             sent_back=commits_sent_back(task),
             merges_default=bool(task.get("merge_default_branch")),
-            locks=[commands.fileno()],
+            locks=locks,
         )
         try:
             worktree.create()
@@ -59,9 +57,7 @@ def rescue_abandoned(
     """
     records, told = Records(repository), []
     for name in [each.name for each in records]:
-        with suppress(DibsError, OSError), ExitStack() as stack:
-            stack.enter_context(records.runner_lock(name))
-            stack.enter_context(records.commands_lock(name, wait=2 * GRACE_SECONDS))
+        with suppress(DibsError, OSError), records.locked(name):
             if record := records.read(name):
                 told.append(_rescue(repository, record, client, is_stopped, holding))
             else:

@@ -21,7 +21,7 @@ def begin_merge(git: Git, commit: str) -> list[str]:
 def conclude_merge(git: Git, other: str, message: str) -> str:
     """Commit a merge that had no conflict, and check that commit out."""
     commit = git.commit(git("write-tree"), git.head(), other, message=message)
-    git("reset", "-q", "--hard", "--no-recurse-submodules", commit)
+    git.reset_hard(commit)
     return commit
 
 

@@ -1,11 +1,12 @@
 """What is written down about each attempt's worktree, so that it outlives its runner."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from dibs import files
+from dibs.runner.groups import GRACE_SECONDS
 from dibs.runner.worktrees.repository import Repository
 
 
@@ -66,13 +67,18 @@ class Records:
         for kind in ("json", "commands", "runner"):
             files.remove(self.path(name, kind))
 
-    def runner_lock(self, name: str) -> files.FileLock:
-        """Held for as long as a runner sees to the worktree."""
-        return files.FileLock(self.path(name, "runner"), wait=0)
+    @contextmanager
+    def locked(self, name: str) -> Iterator[list[int]]:
+        """While a runner sees to the worktree. Raises TimeoutError if another does.
 
-    def commands_lock(self, name: str, wait: float = 0) -> files.FileLock:
-        """Held by watchdogs too, so until a killed runner's commands have been stopped."""
-        return files.FileLock(self.path(name, "commands"), wait)
+        It gives a lock for watchdogs to inherit, so that whoever comes after a killed runner
+        waits until its commands have been stopped.
+        """
+        with (
+            files.FileLock(self.path(name, "runner"), wait=0),
+            files.FileLock(self.path(name, "commands"), wait=2 * GRACE_SECONDS) as commands,
+        ):
+            yield [commands.fileno()]
 
     def path(self, name: str, kind: str) -> str:
         return str(Path(self._folder, f"{name}.{kind}"))

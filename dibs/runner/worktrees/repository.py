@@ -18,6 +18,7 @@ from dibs import files
 from dibs.client import DibsError
 from dibs.plugin.checkout import Checkout
 from dibs.runner.git import NO_HOOKS, Git, GitError
+from dibs.runner.history import ATTEMPTS
 
 HEADS = "refs/heads/"
 USUAL_DEFAULTS = ("main", "master", "trunk")
@@ -61,15 +62,15 @@ class Repository:
         followed = self.git("config", setting, check=False)
         return followed if followed in remotes else remotes[0]
 
-    @property
-    def worktrees_folder(self) -> Path:
+    def new_worktree_path(self, name: str) -> Path:
         """Outside the checkout, whose tools would see it, and not in /tmp, which a boot empties."""
         state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
         folder = self.folder.parent if self.folder.name == ".git" else self.folder
         digest = hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:8]
-        return state.resolve() / "dibs" / f"{folder.name}-{digest}" / "worktrees"
+        unique = f"{name}-{os.urandom(4).hex()}"
+        return state.resolve() / "dibs" / f"{folder.name}-{digest}" / "worktrees" / unique
 
-    def published(self, default: str = "", gives_up: Callable[[], bool] = bool) -> Published:
+    def published(self, gives_up: Callable[[], bool], default: str = "") -> Published:
         """As they are this moment. `default` is the default branch, if there is such a branch."""
         tips, remote_head = {}, ""
         listing = ("ls-remote", "--symref", "--", self.remote or ".", "HEAD", f"{HEADS}*")
@@ -86,7 +87,7 @@ class Repository:
         advice = "Push a first commit" if self.remote else "Make a first commit"
         raise DibsError(f"{where} has no default branch for a worktree to start from. {advice}.")
 
-    def fetch(self, branches: Collection[Branch], gives_up: Callable[[], bool] = bool) -> None:
+    def fetch(self, branches: Collection[Branch], gives_up: Callable[[], bool]) -> None:
         """Have these published commits here."""
         if not self.remote:
             return
@@ -120,7 +121,7 @@ class Repository:
         asking = ("fetch", "--negotiate-only", f"--negotiation-tip={commit}", "--", self.remote)
         return commit in self._online(gives_up)(*asking, check=False).split()
 
-    def deepen(self, branch: Branch, gives_up: Callable[[], bool] = bool) -> None:
+    def deepen(self, branch: Branch, gives_up: Callable[[], bool]) -> None:
         """Give a shallow clone the branch's history, to tell where others parted from it."""
         with self._locked():
             if self.remote and (self.folder / "shallow").exists():
@@ -128,7 +129,7 @@ class Repository:
                     *FETCH, "--unshallow", "--", self.remote, HEADS + branch.name
                 )
 
-    def push(self, branch: Branch, gives_up: Callable[[], bool] = bool) -> bool:
+    def push(self, branch: Branch, gives_up: Callable[[], bool]) -> bool:
         """Never by force: False if the remote's branch has commits that this one lacks."""
         git = self._online(gives_up)
         # A pre-push hook is the repository's own code, and would refuse to save unfinished work.
@@ -190,7 +191,9 @@ class Repository:
         with self._locked():
             self.git("worktree", "add", "-q", "--no-checkout", *on, "--", str(path), commit)
         git = self.worktree(path)
-        git("reset", "-q", "--hard", "--no-recurse-submodules")
+        git.reset_hard()
+        assert git.folder  # A runner in the user's checkout must not count these commits its own.
+        (git.folder / "dibs" / ATTEMPTS).mkdir(parents=True, exist_ok=True)
         return git
 
     def worktree(self, path: Path) -> Git:

@@ -1,16 +1,13 @@
 """A worktree in which nothing is worth keeping: a review's or a landing's."""
 
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from dibs import files
 from dibs.client import Client, DibsError, types
 from dibs.plugin.checkout import Checkout
 from dibs.runner.git import Git, GitError
-from dibs.runner.groups import GRACE_SECONDS
-from dibs.runner.history import ATTEMPTS
 from dibs.runner.workplace import Workplace
 from dibs.runner.worktrees.branches import short_name
 from dibs.runner.worktrees.records import Records
@@ -33,8 +30,6 @@ class Throwaway(Workplace):
             self.repository.remove_worktree(self.root)
         git = self.repository.add_worktree(self.root, commit)
         self.folder.mkdir(parents=True, exist_ok=True)
-        assert git.folder  # A runner in the user's checkout must not count these commits its own.
-        (git.folder / "dibs" / ATTEMPTS).mkdir(parents=True, exist_ok=True)
         return git
 
 
@@ -42,18 +37,14 @@ class Throwaway(Workplace):
 def throwaway(checkout: Checkout, client: Client, lease: types.Lease) -> Iterator[Throwaway]:
     repository = Repository(checkout)
     clear_abandoned(repository, client)
-    records, name = (
-        Records(repository, KIND),
-        f"{short_name(lease['task_id'])}-{os.urandom(4).hex()}",
-    )
-    root = repository.worktrees_folder / name
-    subfolder = os.path.relpath(os.path.realpath("."), checkout.root)
-    with records.runner_lock(name), records.commands_lock(name) as commands:
+    root = repository.new_worktree_path(short_name(lease["task_id"]))
+    records, name = Records(repository, KIND), root.name
+    with records.locked(name) as locks:
         quoted = {field: lease[field] for field in ("task_id", "session_id", "generation")}
         record = {"path": str(root), "login": client.login.identity, "lease": quoted}
         files.write_json(records.path(name, "json"), record)
         try:
-            yield Throwaway(repository, root, subfolder, [commands.fileno()])
+            yield Throwaway(repository, root, checkout.subfolder, locks)
         finally:
             with suppress(GitError, OSError):  # Its record stays, so a later runner tries again.
                 repository.remove_worktree(root)
@@ -64,9 +55,7 @@ def clear_abandoned(repository: Repository, client: Client) -> None:
     """Remove what killed runners left, and free their tasks without waiting for the expiry."""
     records = Records(repository, KIND)
     for name in records.names():
-        with suppress(DibsError, OSError), ExitStack() as stack:
-            stack.enter_context(records.runner_lock(name))
-            stack.enter_context(records.commands_lock(name, wait=2 * GRACE_SECONDS))
+        with suppress(DibsError, OSError), records.locked(name):
             if record := files.read_json(records.path(name, "json")):
                 repository.remove_worktree(Path(record["path"]))
             records.remove(name)

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from dibs.client import types
 from dibs.runner.git import GitError
-from dibs.runner.history import ATTEMPTS
-from dibs.runner.workplace import Work, Workplace
+from dibs.runner.workplace import SavedWork, Workplace
 from dibs.runner.worktrees import branches, committing, merging
 from dibs.runner.worktrees.records import Record, Records
 from dibs.runner.worktrees.repository import HEADS, Branch, Repository
@@ -80,10 +79,10 @@ class Worktree(Workplace):
         self._check_out(record.default_commit)
         yield True
         self._git("symbolic-ref", "HEAD", HEADS + record.local_branch)
-        self._git("reset", "-q", "--hard", "--no-recurse-submodules")
+        self._git.reset_hard()
         self._merge_default()
 
-    def save(self, may_advance: Callable[[], bool], is_stopped: Callable[[], bool]) -> Work:
+    def save(self, may_advance: Callable[[], bool], is_stopped: Callable[[], bool]) -> SavedWork:
         """`may_advance` says whether the task's branch is still this attempt's to push to."""
         record, git = self._record, self._repository.git
         try:
@@ -93,8 +92,10 @@ class Worktree(Workplace):
             self._diffstat = git(*DIFFSTAT, base, record.commit)
         except (GitError, OSError) as error:
             fault = f"Its work could not be committed, and is kept in {self.root}. {error}"
-            return Work(record.branch, fault=fault, is_saved=False)
-        work = Work(record.local_branch, record.commit, self._diffstat, self._left_out_remark())
+            return SavedWork(record.branch, fault=fault, is_saved=False)
+        work = SavedWork(
+            record.local_branch, record.commit, self._diffstat, self._left_out_remark()
+        )
         self._has_work = base != record.commit
         if not self._has_work:
             return work._replace(branch="", commit="")
@@ -152,10 +153,8 @@ class Worktree(Workplace):
         """Afresh, so that no file is there but the commit's."""
         if self.root.exists():
             self._remove()
-        git = self._repository.add_worktree(self.root, commit, branch)
+        self._repository.add_worktree(self.root, commit, branch)
         self.folder.mkdir(parents=True, exist_ok=True)
-        assert git.folder  # A runner in the user's checkout must not count these commits its own.
-        (git.folder / "dibs" / ATTEMPTS).mkdir(parents=True, exist_ok=True)
 
     def _merge_default(self) -> None:
         """For work that did not land. A conflict is left in the files, for the agent."""
@@ -211,7 +210,7 @@ class Worktree(Workplace):
         record.commit, record.left_out = done.commit, list(done.left_out)
         self._records.write(record)
 
-    def _push(self, work: Work, may_advance: bool, gives_up: Callable[[], bool]) -> Work:
+    def _push(self, work: SavedWork, may_advance: bool, gives_up: Callable[[], bool]) -> SavedWork:
         push, name, remark = self._repository.push, self._record.branch, work.remark
         commit = self._record.commit
         if not (may_advance and push(Branch(name, commit), gives_up)):
@@ -258,7 +257,7 @@ def plan(
     start = branches.find_start(repository, task, default_branch, unsaved, gives_up)
     name = branches.short_name(task["task_id"])
     return Record(
-        path=str(repository.worktrees_folder / f"{name}-{os.urandom(4).hex()}"),
+        path=str(repository.new_worktree_path(name)),
         login=login,
         task_id=task["task_id"],
         generation=generation,
