@@ -73,20 +73,12 @@ class Client(BaseClient):
 
     def report_usage(self, lease: types.Lease, **totals: Unpack[types.Usage]) -> types.Usage:
         """Report what the attempt has used so far, also after its lease has ended."""
-        quoted = given(task_id=lease["task_id"], generation=lease["generation"], **totals)
-        return self.call("report_usage", session_id=lease["session_id"], **quoted)["usage"]
+        return self.call("report_usage", **quoted(lease), **given(**totals))["usage"]
 
     def append_log(self, lease: types.Lease, offset: int, text: str) -> int:
         """Add text, as it is, `offset` characters into the attempt's log. Returns the log's end."""
-        reply = self.call(
-            "append_log",
-            task_id=lease["task_id"],
-            session_id=lease["session_id"],
-            generation=lease["generation"],
-            offset=offset,
-            text=text,
-            request_id=None,  # The offset makes a repeat harmless, with no receipt to store.
-        )
+        # The offset makes a repeat harmless, with no receipt to store.
+        reply = self.call("append_log", **quoted(lease), offset=offset, text=text, request_id=None)
         return reply["next_offset"]
 
     def get_task_log(
@@ -222,9 +214,13 @@ class Client(BaseClient):
         return held.end_with(call) if held else call()
 
     def call_on(self, lease: types.Lease, operation: str, arguments: dict[str, Any]) -> Any:
-        quoted = {"session_id": lease["session_id"], "generation": lease["generation"]}
         return through_expiry(
             lambda arguments: self.call(operation, **arguments),
-            arguments | quoted,
+            arguments | {"session_id": lease["session_id"], "generation": lease["generation"]},
             lambda: self.resume_lease(lease),
         )
+
+
+def quoted(lease: types.Lease) -> dict[str, Any]:
+    """The arguments that name a lease."""
+    return {name: lease[name] for name in ("task_id", "session_id", "generation")}

@@ -10,7 +10,7 @@ from dibs.commands.base import Invocation, client_command, exit_status
 from dibs.commands.output import explain_problem, holder_name, relative, say, table
 from dibs.commands.task_text import describe_attempt, describe_briefing
 from dibs.plugin import claim_index
-from dibs.plugin.checkout import ask_git
+from dibs.plugin.checkout import ask_git, is_in_force
 from dibs.plugin.hook import latest_claim
 from dibs.plugin.ledger import CLAIM_OVER
 
@@ -166,7 +166,7 @@ def _latest_lease(this: Invocation) -> str | None:
         for task_id, hold in record["leases"].items()
         if task_id.startswith(("bug:", "merge:"))
     ]
-    is_claiming = any(hold["state"] in ("held", "resuming") for hold in claims)
+    is_claiming = any(is_in_force(hold) for hold in claims)
     return None if is_claiming or not started else max(started)[1]
 
 

@@ -11,7 +11,7 @@ from dibs.client import DibsError
 from dibs.client.base import given
 from dibs.client.logins import setting
 from dibs.commands.base import ERROR, Invocation, options
-from dibs.commands.output import say
+from dibs.commands.output import read_secret, say
 from dibs.plugin.checkout import ask_git
 
 PUBLIC_API = "https://api.github.com"
@@ -96,9 +96,7 @@ def _token(api_url: str, is_guess: bool, from_stdin: bool) -> str:
         if token := setting(name):
             say(f"Taking the token for {host} from {name}.", err=True)
             return token
-    if sys.stdin.isatty():
-        return str(click.prompt(f"Token for {host}", hide_input=True, err=True)).strip()
-    if token := sys.stdin.buffer.readline(4096).decode(errors="replace").strip():
+    if token := read_secret(f"Token for {host}"):
         return token
     raise DibsError(f"Give a token for {host}: in {names[0]}, or on standard input.")
 

@@ -7,7 +7,6 @@ import click
 
 from dibs.client.base import given
 from dibs.commands.base import ERROR, Invocation, client_command, project_option
-from dibs.commands.output import say
 from dibs.commands.run_choices import either
 from dibs.commands.times import duration
 from dibs.plugin.checkout import Checkout
@@ -56,7 +55,7 @@ def land(
     --until-empty it takes one issue. Defaults come from dibs.toml on the default branch.
     """
     repository, client = Repository(Checkout()), this.client
-    defaults = read_defaults(Checkout(), partial(say, err=True), fetch=True)
+    defaults = read_defaults(fetch=True)
     if not (verify := either(verify, defaults.verify)):
         raise click.UsageError(f"Give the check: --verify COMMAND, or `verify` in {FILE}.")
     is_loop = loop and not until_empty

@@ -1,6 +1,5 @@
 """`login` and `logout`."""
 
-import sys
 from urllib.parse import urlsplit
 
 import click
@@ -18,7 +17,7 @@ from dibs.client.logins import (
     stored_logins,
 )
 from dibs.commands.base import Invocation, client_command
-from dibs.commands.output import say
+from dibs.commands.output import read_secret, say
 
 
 @client_command()
@@ -63,6 +62,4 @@ def _read_key(from_stdin: bool) -> str:
     if not from_stdin and (key := setting("DIBS_KEY")):
         say("Taking the key from DIBS_KEY. To give another, add --key-stdin.", err=True)
         return key
-    if sys.stdin.isatty():
-        return checked_key(click.prompt("Key", hide_input=True, err=True))
-    return checked_key(sys.stdin.buffer.readline(4096).decode(errors="replace"))
+    return checked_key(read_secret("Key"))

@@ -48,6 +48,13 @@ def say_file(content: bytes) -> None:
         click.echo(content, nl=False)
 
 
+def read_secret(prompt: str) -> str:
+    """From a pipe, or typed unseen, so that it stays out of the shell's history."""
+    if sys.stdin.isatty():
+        return str(click.prompt(prompt, hide_input=True, err=True)).strip()
+    return sys.stdin.buffer.readline(4096).decode(errors="replace").strip()
+
+
 def one_line(value: Any, width: int = 100) -> str:
     text = " ".join(str("" if value is None else value).split())
     return text if len(text) <= width else text[: width - 1] + "…"

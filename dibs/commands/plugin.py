@@ -21,8 +21,6 @@ from dibs.plugin.checkout import Checkout
 from dibs.plugin.session import Session
 from dibs.plugin.stdio import StdioServer
 
-editor_argument = click.argument("client", type=click.Choice(list(EDITORS)))
-
 
 @client_command()
 @click.argument("client", type=click.Choice([*EDITORS, "github"]))
@@ -125,7 +123,7 @@ def mcp(this: Invocation, folder: str | None, tools: str) -> None:
 
 
 @click.command()
-@editor_argument
+@click.argument("client", type=click.Choice(list(EDITORS)))
 def hook(client: str) -> None:
     """Take an editor's event on standard input. Editors run this; it always exits with 0."""
     # Listed here for --help. `dibs.__main__` runs the hook without loading click.

@@ -86,15 +86,14 @@ def run(
     if (agents or 1) > 1 and not worktree and git_sees_work(Checkout()):
         say("dibs: agents cannot share a checkout, so each attempt gets a worktree.", err=True)
         worktree = True
-    own_program = command[0] if command and not client and command[0][:1] != "-" else ""
-    if filters["source"] == "review" and not own_program and git_sees_work(Checkout()):
-        worktree = True  # A client may neither fetch the commit nor check it out.
-    if filters["source"] == "merge" and not own_program:
-        raise click.UsageError("Approved work is merged by `dibs land`.")
-    if filters["source"] == "review" and Path(own_program).name != own_program:
-        # The worktree's copy of the program would be the author's to write.
-        command = (str(Path(own_program).absolute()), *command[1:])
     choices = Choices(command, client, prompt, allow, setup, verify)
+    if filters["source"] == "review" and not choices.is_plain and git_sees_work(Checkout()):
+        worktree = True  # A client may neither fetch the commit nor check it out.
+    if filters["source"] == "merge" and not choices.is_plain:
+        raise click.UsageError("Approved work is merged by `dibs land`.")
+    if filters["source"] == "review" and choices.is_plain and Path(command[0]).name != command[0]:
+        # The worktree's copy of the program would be the author's to write.
+        choices = choices._replace(words=(str(Path(command[0]).absolute()), *command[1:]))
     program, setup, verify = choose(choices, worktree=worktree)
     if worktree:
         clear_abandoned(Repository(Checkout()), this.client)

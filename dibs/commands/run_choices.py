@@ -1,13 +1,11 @@
 """What `dibs run` starts, prepares and checks with: its flags, or the repository's defaults."""
 
-from functools import partial
 from typing import NamedTuple
 
 import click
 
 from dibs.commands.base import options
 from dibs.commands.output import say
-from dibs.plugin.checkout import Checkout
 from dibs.runner.defaults import FILE, read_defaults
 from dibs.runner.programs import PlainCommand, Program
 from dibs.runner.programs.clients import CLIENTS
@@ -30,6 +28,11 @@ class Choices(NamedTuple):
     setup: str | None
     verify: str | None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the words are a command, and not arguments for a client."""
+        return bool(self.words) and not self.client and not self.words[0].startswith("-")
+
 
 class Chosen(NamedTuple):
     program: Program
@@ -38,12 +41,11 @@ class Chosen(NamedTuple):
 
 
 def choose(flags: Choices, *, worktree: bool) -> Chosen:
-    is_plain = bool(flags.words) and not flags.client and not flags.words[0].startswith("-")
-    if is_plain and (flags.prompt or flags.allow):
+    if flags.is_plain and (flags.prompt or flags.allow):
         raise click.UsageError("--prompt and --allow go with --with, not with a command.")
-    defaults = read_defaults(Checkout(), partial(say, err=True), fetch=worktree or not is_plain)
+    defaults = read_defaults(fetch=worktree or not flags.is_plain)
     program: Program
-    if is_plain:
+    if flags.is_plain:
         program = PlainCommand(flags.words)
     elif client := flags.client or defaults.client:
         prompt = either(flags.prompt, defaults.prompt)

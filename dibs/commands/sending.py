@@ -19,7 +19,7 @@ POLL_SECONDS = 0.25
 SENDING_SHARE = 0.2
 
 
-class Sender:
+class Uploader:
     def __init__(self, client: Client, files: list[Path], *, quiet: bool) -> None:
         self._client = client
         self._sizes = {file: file.stat().st_size + 1 if file.is_file() else 100 for file in files}
@@ -32,7 +32,7 @@ class Sender:
         )
         self._finished = 0
 
-    def __enter__(self) -> "Sender":
+    def __enter__(self) -> "Uploader":
         self._bar.__enter__()
         return self
 

@@ -11,7 +11,7 @@ from dibs.client import DibsError, Refused
 from dibs.commands.base import ERROR, Invocation, client_command, project_option
 from dibs.commands.output import count, explain_problem, say, table
 from dibs.commands.revision import find_revision, history_of
-from dibs.commands.sending import Sender
+from dibs.commands.sending import Uploader
 
 COUNTS = ("tests", "passed", "failed", "skipped")
 NOTED = {"unshown": "declared and not shown", "fixed": "fixed"}
@@ -59,8 +59,8 @@ def import_file(this: Invocation, file: Path, cases: bool, **arguments: Any) -> 
         if cases and arguments[name]:
             flag = "--" + name.replace("_", "-")
             raise click.UsageError(f"{flag} is for issues, so it does not go with --cases.")
-    with Sender(this.client, [file], quiet=this.as_json) as sender:
-        reply = sender.send("import_cases" if cases else "import_issues", file, arguments)
+    with Uploader(this.client, [file], quiet=this.as_json) as uploader:
+        reply = uploader.send("import_cases" if cases else "import_issues", file, arguments)
     this.show(reply, _describe_import)
 
 
@@ -92,10 +92,10 @@ def report(this: Invocation, paths: tuple[str, ...], **arguments: Any) -> None:
     arguments |= history_of(arguments["commit"] or "")
     several = files != [Path(paths[0])]
     results = []
-    with Sender(this.client, files, quiet=this.as_json) as sender:
+    with Uploader(this.client, files, quiet=this.as_json) as uploader:
         for file in files:
             try:
-                results.append(sender.send("upload_report", file, arguments))
+                results.append(uploader.send("upload_report", file, arguments))
             except Refused as refusal:
                 if not several or refusal.code not in ("unreadable_file", "too_large"):
                     raise

@@ -16,7 +16,7 @@ from dibs import __version__
 from dibs.client import Client, DibsError, Refused
 from dibs.client.logins import Login, find_login, logins_path, stored_logins
 from dibs.connect.codex_trust import CODEX, trust_faults
-from dibs.connect.editors import EDITORS, Editor
+from dibs.connect.editors import EDITORS, OWN_PROGRAM, Editor
 from dibs.connect.settings import Settings
 from dibs.plugin import upstream
 from dibs.plugin.checkout import Checkout
@@ -161,6 +161,6 @@ def _hook_faults(editor: Editor, command: str) -> Iterator[str]:
     if f" hook {editor.name}" not in command:
         yield f"The hook in {editor.hooks_file} is another editor's."
     event = json.dumps({"hook_event_name": editor.events[0], "session_id": "doctor", "cwd": "/"})
-    own = [sys.executable, "-P", "-m", "dibs", "hook", editor.name]
+    own = [*OWN_PROGRAM, "hook", editor.name]
     if "start_work" not in subprocess.run(own, input=event, capture_output=True, text=True).stdout:
         yield "The hook does not answer the start of a session."

@@ -13,6 +13,9 @@ FORWARDED = [
     *("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR"),
 ]
+SERVER = "dibs"
+# This very installation, whatever the PATH holds. -P keeps the repository's modules out of it.
+OWN_PROGRAM = (sys.executable, "-P", "-m", "dibs")
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,7 @@ def dibs_program() -> list[str]:
     if found and not (Path(found).parent == scripts and sys.prefix != sys.base_prefix):
         return ["dibs"]
     script = shutil.which("dibs", path=scripts)
-    return [script] if script else [sys.executable, "-P", "-m", "dibs"]
+    return [script] if script else [*OWN_PROGRAM]
 
 
 def _quoted(program: list[str]) -> str:

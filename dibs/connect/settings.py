@@ -12,14 +12,13 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from dibs.client import DibsError
-from dibs.connect.editors import Editor
+from dibs.connect.editors import SERVER, Editor
 from dibs.connect.jsonc import Document
 from dibs.connect.jsonc import Path as JsonPath
 
 # A file's name, then the keys that lead to something in it.
 Part = Sequence[str | int]
 
-SERVER = "dibs"
 OUR_HOOK = re.compile(r"""(^|[\s/\\'"])dibs(\.exe)?['"]?\s+hook\s""")
 # An entry for the HTTP endpoint is replaced whole; of any other, what its owner added is kept.
 HTTP_FIELDS = {"url", "httpUrl"}
@@ -48,8 +47,7 @@ class Settings:
 
     def hook_commands(self) -> dict[str, str]:
         """The command that runs Dibs's hook, for each event that has one."""
-        with self._json(self.editor.hooks_file) as document:
-            return {str(p[1]): document.get([*p, "command"]) for p in self._our_hooks(document)}
+        return {str(path[1]): hook["command"] for path, _, hook in self.hook_definitions()}
 
     def hook_definitions(self) -> list[tuple[JsonPath, dict[str, Any], dict[str, Any]]]:
         """Each of Dibs's hooks: where it stands, its group, and the hook itself."""

@@ -42,17 +42,14 @@ def overlaps(mine: Footprint, theirs: Footprint) -> list[Overlap]:
         for path in paths_of(other):
             places[path].add(place)
     return [
-        overlap
+        _compare(change, others[place], shared)
         for change in _not_yet_in(theirs, mine, shared)
         for place in sorted(set().union(*(places[path] for path in paths_of(change))))
-        if (overlap := compare(change, others[place], shared))
     ]
 
 
-def compare(mine: FileChange, theirs: FileChange, shared: Set[str]) -> Overlap | None:
-    """`shared` is the commits that both have."""
-    if paths_of(mine).isdisjoint(paths_of(theirs)):
-        return None
+def _compare(mine: FileChange, theirs: FileChange, shared: Set[str]) -> Overlap:
+    """Of two changes with a path in common. `shared` is the commits that both have."""
     hunks, other_hunks = mine["hunks"], theirs["hunks"]
     reason = _settled_without_lines(mine, theirs)
     if not reason:

@@ -49,7 +49,7 @@ def fetch_messages(client: Client, session: Session) -> None:
 def _explain_loss(client: Client, session: Session, task_id: str, hold: Hold) -> None:
     attempts = []
     with suppress(Refused):  # The task may be gone.
-        attempts = client.call("get_task", task_id=task_id)["task"]["attempts"]
+        attempts = client.get_task(task_id)["attempts"]
     own = [each for each in attempts if each["session_id"] == hold["session_id"]]
     last = next((each for each in reversed(own) if each["kind"] == "lease"), None)
     if last is None or last["state"] not in ("expired", "withdrawn"):

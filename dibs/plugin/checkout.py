@@ -135,7 +135,11 @@ def holds_of(record: SessionRecord) -> Iterator[Hold]:
 
 
 def is_holding(record: SessionRecord) -> bool:
-    return any(hold["state"] in ("held", "resuming") for hold in holds_of(record))
+    return any(map(is_in_force, holds_of(record)))
+
+
+def is_in_force(hold: Hold) -> bool:
+    return hold["state"] in ("held", "resuming")
 
 
 def _worktree_of(path: str) -> tuple[str, str] | None:

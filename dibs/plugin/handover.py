@@ -10,8 +10,8 @@ from dibs import files
 from dibs.client import Refused
 from dibs.client.held_lease import ends_hold
 from dibs.plugin import claim_index, ledger
-from dibs.plugin.checkout import read_session, write_session
-from dibs.plugin.session import is_alive, is_orphan
+from dibs.plugin.checkout import is_in_force, read_session, write_session
+from dibs.plugin.session import is_orphan
 
 if TYPE_CHECKING:
     from dibs.plugin.holder import Holder
@@ -31,7 +31,7 @@ def adopt_orphans(session: Session, target: str | None = None) -> None:
             if other["identity"] != session.identity or not is_orphan(path, other):
                 continue
             for name, hold in list(other["claims"].items()):
-                if hold["state"] in ("held", "resuming") and target in (None, name):
+                if is_in_force(hold) and target in (None, name):
                     record["claims"][name] = {**other["claims"].pop(name), "state": "resuming"}
             if target is None:
                 files.remove(path)
@@ -115,7 +115,7 @@ def _may_act_for(session: Session, entry: IndexedClaim, action: object) -> bool:
 
 def _was_left_behind(entry: IndexedClaim) -> bool:
     record = read_session(entry["file"])
-    return record is None or (record["kind"] == "process" and not is_alive(entry["file"]))
+    return record is None or is_orphan(entry["file"], record)
 
 
 def take_over_to_finish(holder: Holder, arguments: dict[str, Any], refusal: Refused) -> Any:

@@ -5,7 +5,7 @@ import time
 
 from dibs.guidance import SESSION_START
 from dibs.plugin import notices
-from dibs.plugin.checkout import Checkout, checkouts_at, write_session
+from dibs.plugin.checkout import Checkout, checkouts_at, is_in_force, write_session
 from dibs.plugin.hook import is_for
 from dibs.plugin.hook_input import HookInput
 from dibs.plugin.records import SessionRecord
@@ -41,7 +41,7 @@ def _describe(record: SessionRecord, orphan: bool) -> list[str]:
     claims = [
         f"- a claim on {target} (claim_id {hold['claim_id']}; {owner})"
         for target, hold in record["claims"].items()
-        if hold["state"] in ("held", "resuming")
+        if is_in_force(hold)
     ]
     leases = [
         f"- a lease on {task_id} (generation {hold['generation']}; {owner})"

@@ -31,7 +31,7 @@ NOT_FOR_ONE_TASK = {*TAKING_CALLS, *LISTING_CALLS, "update_work", "whats_changed
 
 
 class StdioServer:
-    def __init__(self, client: Client, session: Session, tool_set: str = tool_sets.ALL) -> None:
+    def __init__(self, client: Client, session: Session, tool_set: str) -> None:
         self.client = client
         self.session = session
         self.keeper = Keeper(Holder(client.with_limits(timeout=5, retries=0), session))

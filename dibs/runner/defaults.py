@@ -6,11 +6,11 @@ They come from the default branch alone: an agent that could edit them could cho
 import os
 import time
 import tomllib
-from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from dibs.client import DibsError
+from dibs.commands.output import say
 from dibs.plugin.checkout import Checkout
 from dibs.runner.git import GitError
 from dibs.runner.programs.clients import CLIENTS
@@ -29,8 +29,9 @@ class Defaults:
     allow: list[str] = field(default_factory=list)
 
 
-def read_defaults(checkout: Checkout, warn: Callable[[str], None], *, fetch: bool) -> Defaults:
+def read_defaults(*, fetch: bool) -> Defaults:
     """Without `fetch`, the remote is left alone unless the repository is known to have the file."""
+    checkout = Checkout()
     if not checkout.git_folder:
         return Defaults()
     repository = Repository(checkout)
@@ -42,7 +43,7 @@ def read_defaults(checkout: Checkout, warn: Callable[[str], None], *, fetch: boo
             repository.fetch([branch], gives_up=lambda: time.monotonic() > deadline)
             commit = branch.commit
         except GitError as error:
-            warn(f"dibs: any {FILE} is read as it was last fetched. {error}")
+            say(f"dibs: any {FILE} is read as it was last fetched. {error}", err=True)
         except DibsError:  # There is no default branch yet.
             return Defaults()
     blob = _file_at(repository, commit)

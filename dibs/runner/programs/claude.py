@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from http import HTTPStatus
 from pathlib import Path
 
-from dibs.client.types import Usage
+from dibs.connect.editors import SERVER
 from dibs.runner.programs.base import Assignment
-from dibs.runner.programs.coding_client import SERVER, CodingClient, Start, hooks_for, server_entry
+from dibs.runner.programs.coding_client import CodingClient, Start, hooks_for, server_entry
 from dibs.runner.programs.events import EventTranscript, text_of, tool_call, tool_output
 from dibs.runner.programs.json_lines import Event
-from dibs.runner.programs.tokens import Tokens, as_usage, cost, count, total
+from dibs.runner.programs.tokens import Tokens, cost, count, total
 
 MESSAGE_COUNTS = (
     "input_tokens",
@@ -46,14 +46,7 @@ class ClaudeTranscript(EventTranscript):
 
     def __init__(self) -> None:
         super().__init__()
-        self._by_message: dict[str, Tokens] = {}
-        self._reported: Tokens | None = None
-        self._cost_usd: float | None = None
         self._shell_calls: set[str] = set()
-
-    def usage(self) -> Usage:
-        so_far = total(counts) if (counts := [*self._by_message.values()]) else None
-        return as_usage(so_far, self._reported, model=self.model, cost_usd=self._cost_usd)
 
     def describe(self, event: Event) -> Iterator[str]:
         is_subagent = bool(event.get("parent_tool_use_id"))

@@ -12,9 +12,9 @@ import tomlkit
 
 from dibs.client.types import Usage
 from dibs.connect.codex_trust import hash_of, label_of
+from dibs.connect.editors import SERVER
 from dibs.runner.programs.base import Assignment
 from dibs.runner.programs.coding_client import (
-    SERVER,
     SPARE_SERVER,
     CodingClient,
     Start,
@@ -99,7 +99,6 @@ class CodexTranscript(EventTranscript):
         self._thread = ""
         self._session_file: GrowingFile | None = None
         self._recorded: Tokens | None = None
-        self._reported: Tokens | None = None
         self._announced: set[str] = set()
 
     def usage(self) -> Usage:

@@ -1,7 +1,6 @@
 """What the coding clients that `--with` starts have in common."""
 
 import shutil
-import sys
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,19 +11,15 @@ from typing import Any, ClassVar, NamedTuple
 
 from dibs import tool_sets
 from dibs.client import DibsError
-from dibs.connect.editors import EDITORS, FORWARDED
+from dibs.connect.editors import EDITORS, FORWARDED, OWN_PROGRAM
 from dibs.plugin import ONE_TASK
 from dibs.runner.programs.base import Assignment, Launch
 from dibs.runner.programs.events import EventTranscript
 from dibs.runner.programs.permissions import allowed_commands, as_script
 from dibs.runner.programs.prompt import prompt_for
 
-SERVER = "dibs"
 # For when settings that cannot be overridden already have a server of that name.
 SPARE_SERVER = "dibs-run"
-# This very installation, whatever the PATH holds. -P keeps the repository's modules out of it.
-PROGRAM = (sys.executable, "-P", "-m", "dibs")
-SERVER_COMMAND = (*PROGRAM, "mcp")
 
 
 class Start(NamedTuple):
@@ -83,7 +78,9 @@ class CodingClient(ABC):
 def hooks_for(name: str) -> dict[str, list[dict[str, Any]]]:
     """By event: the hook that follows each tool call, and puts messages before the model."""
     editor = EDITORS[name]
-    return {event: [editor.hook_entry([*PROGRAM])] for event in editor.events if "Tool" in event}
+    return {
+        event: [editor.hook_entry([*OWN_PROGRAM])] for event in editor.events if "Tool" in event
+    }
 
 
 def server_variables(environment: Mapping[str, str]) -> list[str]:
@@ -92,7 +89,7 @@ def server_variables(environment: Mapping[str, str]) -> list[str]:
 
 
 def server_command(assignment: Assignment) -> list[str]:
-    return [*SERVER_COMMAND, "--tools", tool_sets.for_source(assignment.task["source"])]
+    return [*OWN_PROGRAM, "mcp", "--tools", tool_sets.for_source(assignment.task["source"])]
 
 
 def server_entry(assignment: Assignment) -> dict[str, object]:

@@ -6,10 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from textwrap import indent
 
+from dibs.client.types import Usage
 from dibs.runner.output import TERMINAL_CODES
 from dibs.runner.programs import outages
+from dibs.runner.programs.base import Transcript
 from dibs.runner.programs.json_lines import Event, Lines, event_in
-from dibs.runner.programs.transcript import Transcript
+from dibs.runner.programs.tokens import Tokens, as_usage, total
 
 # The argument that says what a tool call is about. The others may hold whole files.
 SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "dir_path", "url")
@@ -25,6 +27,10 @@ class EventTranscript(Transcript, ABC):
     def __init__(self) -> None:
         super().__init__()
         self.model = ""
+        self._by_message: dict[str, Tokens] = {}
+        """Counted as the answers come, in case the client never prints its totals."""
+        self._reported: Tokens | None = None
+        self._cost_usd: float | None = None
         self._stdout, self._stderr = Lines(), Lines()
         self._has_started = False
         self._has_complained = False
@@ -32,6 +38,10 @@ class EventTranscript(Transcript, ABC):
     @abstractmethod
     def describe(self, event: Event) -> Iterable[str]:
         """Learn from an event, and give the lines to show. Its shape cannot be relied on."""
+
+    def usage(self) -> Usage:
+        so_far = total(counts) if (counts := [*self._by_message.values()]) else None
+        return as_usage(so_far, self._reported, model=self.model, cost_usd=self._cost_usd)
 
     def read_stdout(self, chunk: bytes) -> bytes:
         shown: list[str] = []

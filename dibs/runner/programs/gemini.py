@@ -9,7 +9,7 @@ from dibs.runner.programs.base import Assignment
 from dibs.runner.programs.coding_client import CodingClient, Start
 from dibs.runner.programs.events import EventTranscript, as_output, tool_call, tool_output
 from dibs.runner.programs.json_lines import Event, GrowingFile
-from dibs.runner.programs.tokens import Tokens, as_usage, count, total
+from dibs.runner.programs.tokens import Tokens, count
 
 # It refuses a second choice of mode, so the user's own must stand alone.
 MODE_FLAGS = ("--approval-mode", "--yolo", "-y")
@@ -38,8 +38,6 @@ class GeminiTranscript(EventTranscript):
         super().__init__()
         self._home = home
         self._session_files: dict[Path, GrowingFile] = {}
-        self._by_message: dict[str, Tokens] = {}
-        self._reported: Tokens | None = None
         self._pieces: list[str] = []
         self._shell_calls: set[str] = set()
         self._report = ""
@@ -52,8 +50,7 @@ class GeminiTranscript(EventTranscript):
                     case {"id": str(name), "tokens": dict(tokens), "model": str(model)}:
                         self._by_message[name] = _tokens(tokens, "input", "output", "total")
                         self.model = model if self.model.startswith("auto") else self.model
-        so_far = total(self._by_message.values()) if self._by_message else None
-        return as_usage(so_far, self._reported, model=self.model)
+        return super().usage()
 
     def read_stdout(self, chunk: bytes) -> bytes:
         return super().read_stdout(chunk) + (b"" if chunk else as_output([self._end_message()]))

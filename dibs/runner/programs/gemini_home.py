@@ -11,10 +11,11 @@ from typing import Any
 import tomlkit
 
 from dibs.client import DibsError
+from dibs.connect.editors import SERVER
 from dibs.connect.jsonc import Document
 from dibs.plugin import MESSAGES, ONE_TASK
 from dibs.runner.programs.base import Assignment
-from dibs.runner.programs.coding_client import SERVER, SPARE_SERVER, hooks_for, server_entry
+from dibs.runner.programs.coding_client import SPARE_SERVER, hooks_for, server_entry
 
 SETTINGS = ".gemini/settings.json"
 # Its records of sessions stay in this home, where they can only be of this run.

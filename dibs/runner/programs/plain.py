@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dibs.client import DibsError
-from dibs.runner.programs.base import Assignment, Launch
-from dibs.runner.programs.transcript import Transcript
+from dibs.runner.programs.base import Assignment, Launch, Transcript
 
 
 @dataclass(frozen=True)

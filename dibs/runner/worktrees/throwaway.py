@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dibs import files
 from dibs.client import Client, DibsError, types
+from dibs.client.api import quoted
 from dibs.plugin.checkout import Checkout
 from dibs.runner.git import Git, GitError
 from dibs.runner.workplace import Workplace
@@ -40,8 +41,7 @@ def throwaway(checkout: Checkout, client: Client, lease: types.Lease) -> Iterato
     root = repository.new_worktree_path(short_name(lease["task_id"]))
     records, name = Records(repository, KIND), root.name
     with records.locked(name) as locks:
-        quoted = {field: lease[field] for field in ("task_id", "session_id", "generation")}
-        record = {"path": str(root), "login": client.login.identity, "lease": quoted}
+        record = {"path": str(root), "login": client.login.identity, "lease": quoted(lease)}
         files.write_json(records.path(name, "json"), record)
         try:
             yield Throwaway(repository, root, checkout.subfolder, locks)

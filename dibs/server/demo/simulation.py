@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
 
 from dibs.client import Client, DibsError, types
 from dibs.server.demo import output, runners, samples
@@ -15,7 +14,7 @@ Steps = Iterator[float]
 SECONDS_AFTER_A_REFUSAL = 10
 FREE_TASKS_PER_SOURCE = 2
 LEASE_SECONDS = (60, 90, 120, 180, 240)
-WORKERS = {
+WORKERS: dict[str, types.Source] = {
     "sim-fixer": "bug",
     "sim-patcher": "bug",
     "sim-runner": "assignment",
@@ -96,16 +95,10 @@ def accept(lead: Client) -> Steps:
         lead.call("update_issue", ref=issue["ref"], status="done")
 
 
-def work(agent: Client, source: str) -> Steps:
+def work(agent: Client, source: types.Source) -> Steps:
     ttl_seconds = random.choice(LEASE_SECONDS)
-    grant = agent.call(
-        "claim_next_task",
-        source=source,
-        session_id=agent.session_id,
-        client=agent.client,
-        ttl_seconds=ttl_seconds,
-    )
-    if lease := grant["lease"]:
+    if grant := agent.claim_next_task(source=source, ttl_seconds=ttl_seconds):
+        lease = grant["lease"]
         pace = random.uniform(3, 5 if source == "review" else 12)
         for step in range(len(output.STEPS)):
             agent.append_log(lease, *output.addition(step))
@@ -125,12 +118,12 @@ def work(agent: Client, source: str) -> Steps:
 def _finish(agent: Client, source: str, ref: str, lease: types.Lease) -> None:
     if source == "bug":
         work = samples.handed_in(ref, lease["generation"])
-        agent.call("update_task_lease", task_id=lease["task_id"], **_quoted(lease), **work)
+        agent.call_on(lease, "update_task_lease", {"task_id": lease["task_id"], **work})
     elif source == "review":
         approves = random.random() < 0.8
         verdict = "approve" if approves else "request_changes"
         note = samples.APPROVAL if approves else samples.CHANGES
-        agent.call("review_issue", ref=ref, verdict=verdict, note=note, **_quoted(lease))
+        agent.call_on(lease, "review_issue", {"ref": ref, "verdict": verdict, "note": note})
     elif source == "assignment":
         agent.record_test_result(ref, "passed", lease)
     elif source == "spec_gap":
@@ -139,21 +132,16 @@ def _finish(agent: Client, source: str, ref: str, lease: types.Lease) -> None:
         agent.triage_failure(ref, "environment", lease)
 
 
-def _quoted(lease: types.Lease) -> dict[str, Any]:
-    return {"session_id": lease["session_id"], "generation": lease["generation"]}
-
-
 def land(agent: Client) -> Steps:
-    holder = {"session_id": agent.session_id, "client": agent.client}
-    grant = agent.call("claim_next_task", source="merge", ttl_seconds=120, **holder)
-    if lease := grant["lease"]:
+    if grant := agent.claim_next_task(source="merge", ttl_seconds=120):
         yield random.uniform(20, 30)
-        ref, quoted = grant["task"]["ref"], _quoted(lease)
+        lease, ref = grant["lease"], grant["task"]["ref"]
         if random.random() < 0.15:
             problem = {"problem": "conflict", "note": samples.CONFLICT}
-            agent.call("report_landing", task_id=lease["task_id"], **problem, **quoted)
+            agent.call_on(lease, "report_landing", {"task_id": lease["task_id"], **problem})
         else:
-            agent.call("confirm_merge", ref=ref, commit=samples.commit(ref, "merge"), **quoted)
+            merge = {"ref": ref, "commit": samples.commit(ref, "merge")}
+            agent.call_on(lease, "confirm_merge", merge)
     yield 2
 
 
