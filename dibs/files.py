@@ -30,9 +30,13 @@ def read_json(path: str) -> dict[str, Any]:
 def write_json(path: str, content: dict[str, Any]) -> None:
     """Replace a file in one step, readable by its owner alone."""
     draft = f"{path}.{os.urandom(4).hex()}.tmp"
-    with open(open_private(draft), "w", encoding="utf-8") as file:
-        json.dump(content, file, indent=1)
-    os.replace(draft, path)
+    try:
+        with open(open_private(draft), "w", encoding="utf-8") as file:
+            json.dump(content, file, indent=1)
+        os.replace(draft, path)
+    except OSError:
+        remove(draft)  # On a full disk every try would leave one more.
+        raise
 
 
 def open_private(path: str) -> int:
