@@ -19,9 +19,9 @@ from intake.github.arrival import (
 )
 from intake.imports.issues import IssueImporter
 from intake.imports.linking import Linker
+from intake.imports.on_hold import TAKEN
 from intake.imports.origins import Matches
 from intake.imports.plans import Plan
-from intake.imports.source_holds import TAKEN
 from intake.models import GitHubConnection
 from intake.readers import github
 from intake.readers.problems import BadRecord
@@ -190,7 +190,7 @@ class RepositoryImporter(IssueImporter):
             remembered.pop(name, None)
             remembered |= {name: True} if is_so else {}
         is_wanted = pooling.has_label(self.arrival.connection, remembered)
-        record.holds["taken"] = TAKEN if is_taken and is_wanted else None
+        record.on_hold["taken"] = TAKEN if is_taken and is_wanted else None
 
     def _apply_early_merge(self, plan: Plan, heard: Heard) -> None:
         merged_at, created_at = self._early_merges.get(heard.number), plan.record.created_at

@@ -27,7 +27,7 @@ def ask_a_person(arrival: Arrival, pull: PullRequest, *, was_seen_open: bool) ->
         # Or agents would review and land what a person has just turned down.
         would_land = arrival.project.agent_review or issue.approved
         if is_its_work and would_land and _is_in_review(issue) and not issue.on_hold:
-            issues.update_many(arrival.actor, {issue: {"on_hold": _hold(pull)}}, arrival.now)
+            issues.update_many(arrival.actor, {issue: {"on_hold": _why_on_hold(pull)}}, arrival.now)
         asked.append(f"Asked a person about {issue.ref}.")
     return asked
 
@@ -46,7 +46,7 @@ def withdraw_question(arrival: Arrival, pull: PullRequest) -> None:
     """It has been reopened."""
     rows = lock_issues(list(pull.links.values_list("issue", flat=True)))
     Comment.objects.filter(issue__in=rows, source_id=_asked_about(pull)).update(awaits_answer=False)
-    held = {issue: {"on_hold": ""} for issue in rows if issue.on_hold == _hold(pull)}
+    held = {issue: {"on_hold": ""} for issue in rows if issue.on_hold == _why_on_hold(pull)}
     issues.update_many(arrival.actor, held, arrival.now)
 
 
@@ -76,5 +76,5 @@ def _asked_about(pull: PullRequest) -> str:
     return f"pull {pull.number}"
 
 
-def _hold(pull: PullRequest) -> str:
+def _why_on_hold(pull: PullRequest) -> str:
     return f"Its pull request {pull} was closed without being merged."

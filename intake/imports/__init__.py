@@ -1,1 +1,1 @@
-"""Importing issues and cases. `three_way_merge` and `held_work` say what an import may change."""
+"""Importing issues and cases. `files` runs an import from start to finish."""

@@ -1,9 +1,8 @@
 """Blockers, which merge as labels do, and the assignees that waited for them."""
 
-from intake.imports.held_work import skip_held_work
 from intake.imports.link_batches import Batch, LinkBatches
 from intake.imports.plans import Plan
-from intake.imports.three_way_merge import merge_lists
+from intake.imports.what_may_change import merge_lists, skip_held_work
 from intake.readers.problems import quoted
 from intake.readers.records import IssueRecord
 from tracker.models import Issue

@@ -1,7 +1,7 @@
 """The features' descriptions that an export brings. They merge as an issue's fields do."""
 
 from intake.imports.plans import Plan
-from intake.imports.three_way_merge import as_remembered, merge
+from intake.imports.what_may_change import as_remembered, merge
 from intake.readers.problems import quoted
 from tracker import features
 from tracker.models import Project

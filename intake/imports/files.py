@@ -12,14 +12,14 @@ from django.utils import timezone
 
 from intake.imports import origins
 from intake.imports.cases import CaseImporter
-from intake.imports.held_back import HeldBack
 from intake.imports.importer import Importer
 from intake.imports.issues import IssueImporter
 from intake.imports.linking import Linker
 from intake.imports.options import Options
 from intake.imports.orphans import Orphans
-from intake.imports.plans import Plan, Summary
+from intake.imports.plans import Plan
 from intake.imports.screening import screened
+from intake.imports.summary import HeldBack, Summary
 from intake.imports.survey import Survey
 from intake.progress import Meter
 from intake.readers import read_cases, read_issues

@@ -12,12 +12,17 @@ from django.utils import timezone
 from intake.imports import own_exports
 from intake.imports.comments import store_comments
 from intake.imports.features import describe_features
-from intake.imports.held_work import leave_to_review, skip_held_work
 from intake.imports.identity import fuller_key
 from intake.imports.options import Options
 from intake.imports.origins import Matches, has_title_of, marks_of
 from intake.imports.plans import Plan
-from intake.imports.three_way_merge import as_remembered, is_older, merge
+from intake.imports.what_may_change import (
+    as_remembered,
+    is_older,
+    leave_to_review,
+    merge,
+    skip_held_work,
+)
 from operations.bulk import insert_rows, unsaved, update_rows
 from operations.refusal import Refusal
 from tracker import features

@@ -10,8 +10,8 @@ from django.db.models import prefetch_related_objects
 
 from intake.imports.identity import fuller_key
 from intake.imports.importer import Importer
+from intake.imports.on_hold import follow_on_hold, note_unseen_links
 from intake.imports.plans import RELATIONS, Plan
-from intake.imports.source_holds import follow_holds, hold_for_the_unseen
 from intake.imports.survey import Family
 from intake.models import IssueOrigin
 from intake.readers import limits
@@ -43,7 +43,7 @@ class IssueImporter(Importer):
 
     def match(self, records: list[Any]) -> list[Plan]:
         plans = super().match(records)
-        hold_for_the_unseen(plans, self.family, self.origins_by_key)
+        note_unseen_links(plans, self.family, self.origins_by_key)
         return plans
 
     def lock(self, ids: Collection[int]) -> list[Issue]:
@@ -114,7 +114,7 @@ class IssueImporter(Importer):
             plan.action, plan.to_remember, plan.left_out = "skipped", {}, plan.record.not_work
             return
         if not plan.stale:
-            follow_holds(plan, self.format, is_own=plan.record.key in self.matches.own)
+            follow_on_hold(plan, self.format, is_own=plan.record.key in self.matches.own)
         if plan.action == "created":
             plan.changes |= _first_columns(plan)
         if self.options.pool and not plan.record.taken and not plan.to_remember.get("pooled"):

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 
 from intake.imports import own_exports
 from intake.imports.identity import Comparison, Entry, ask, fuller_key, home_of, plain_title
-from intake.imports.three_way_merge import as_remembered, remembered_form
+from intake.imports.what_may_change import as_remembered, remembered_form
 from intake.readers.problems import quoted
 from intake.readers.records import KEYED_BY_TITLE
 from intake.spool import Spool

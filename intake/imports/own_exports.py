@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from intake.imports.identity import Entry, ask, plain_title
 from intake.imports.plans import Plan
-from intake.imports.three_way_merge import as_remembered, is_older, remembered_form
+from intake.imports.what_may_change import as_remembered, is_older, remembered_form
 from intake.readers import cells
 from intake.readers.problems import quoted
 from intake.readers.text import paragraphs

@@ -8,13 +8,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from intake.imports.plans import RELATIONS
-from intake.readers.records import IS_TEMPLATE, Hold, IssueRecord, Ties
+from intake.readers.records import IS_TEMPLATE, IssueRecord, OnHold, Ties
 from intake.spool import Spool
 from tracker.links import MAX_LEVELS
 from tracker.models import Issue
 
-WAITS_FOR_A_CHILD = Hold("It waits for the first child of another issue to be closed.")
-HAS_OTHER_PARTS = Hold("It has unfinished children that are not under it here.", None, False)
+WAITS_FOR_A_CHILD = OnHold("It waits for the first child of another issue to be closed.")
+HAS_OTHER_PARTS = OnHold("It has unfinished children that are not under it here.", None, False)
 
 
 @dataclass
@@ -177,9 +177,9 @@ class Survey:
             record.fields["blocked_by"] = [key for key in keys if not self._is_left_out(key)]
             self._family.blockers[record.key] = record.fields["blocked_by"]
         if absent := [key for key in keys if self._is_left_out(key) and self._is_active(key)]:
-            record.holds["waits"] = Hold(f"It waits for {absent[0]}, which is not imported.")
+            record.on_hold["waits"] = OnHold(f"It waits for {absent[0]}, which is not imported.")
         elif any(map(self._has_only_active_children, ties.after_a_child_of)):
-            record.holds["waits"] = WAITS_FOR_A_CHILD
+            record.on_hold["waits"] = WAITS_FOR_A_CHILD
         ties.open_elsewhere = [k for k in keys if k in ties.mentions and k not in self._spool]
         return bool(record.ties or absent or record.fields["blocked_by"] != given)
 
@@ -203,5 +203,5 @@ class Survey:
         elsewhere = unfinished.difference(self._family.children.get(key, ()))
         if any(child in self._withheld or not self._is_left_out(child) for child in elsewhere):
             record = self._spool[key]
-            record.holds["parts"] = HAS_OTHER_PARTS
+            record.on_hold["parts"] = HAS_OTHER_PARTS
             self._spool[key] = record

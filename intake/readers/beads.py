@@ -7,10 +7,10 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from . import comments, holds, vocabulary
+from . import comments, on_hold_words, vocabulary
 from .json_values import dig, list_of, text_of
 from .problems import BadRecord, quoted
-from .records import IS_TEMPLATE, Hold, IssueFields, IssueRecord, Skipped, Ties
+from .records import IS_TEMPLATE, IssueFields, IssueRecord, OnHold, Skipped, Ties
 from .text import fold
 from .values import Values
 
@@ -24,10 +24,10 @@ _NOT_WORK_FLAGS = {
 }
 # These are no work either, but other issues wait for them or are part of them.
 _STRUCTURE = {
-    "gate": Hold("It is a gate, which only Beads can open.", holds_children=False),
-    "molecule": Hold("It is a molecule, whose steps are the work.", holds_children=False),
+    "gate": OnHold("It is a gate, which only Beads can open.", holds_children=False),
+    "molecule": OnHold("It is a molecule, whose steps are the work.", holds_children=False),
 }
-_PINNED = Hold("It is pinned in Beads, as context and not as work.", holds_children=False)
+_PINNED = OnHold("It is pinned in Beads, as context and not as work.", holds_children=False)
 _END_OF_CLAUSE = re.compile(r"[:.,;(—–]| - | (?:of|by|as) ")
 
 
@@ -70,8 +70,8 @@ def read(item: dict[str, Any], values: Values) -> IssueRecord | Skipped:
     values.set_due(fields, text_of(item.get("due_at")))
     _set_status(record, item, values)
     _set_links(record, item, values)
-    record.holds["type"] = _PINNED if item.get("pinned") else _STRUCTURE.get(issue_type)
-    record.holds["date"] = holds.until(values.date(text_of(item.get("defer_until"))))
+    record.on_hold["type"] = _PINNED if item.get("pinned") else _STRUCTURE.get(issue_type)
+    record.on_hold["date"] = on_hold_words.until(values.date(text_of(item.get("defer_until"))))
     return record
 
 
@@ -97,13 +97,13 @@ def _set_status(record: IssueRecord, item: dict[str, Any], values: Values) -> No
     status = "cancelled" if record.deleted else vocabulary.STATUSES.get(folded)
     if status == "done" and _was_dropped(text_of(item.get("close_reason"))):
         status = "cancelled"
-    hold = holds.of_status(given)
+    hold = on_hold_words.of_status(given)
     # Beads offers only what is "open". A list that merely looks like Beads' may say "To Do".
     if hold is None and folded != "open" and "issue_type" in item:
-        hold = holds.in_hand(given)
+        hold = on_hold_words.in_hand(given)
     if status is None and hold is None:
         values.not_understood("status", given, "it counts as open")
-    record.fields["status"], record.holds["status"] = status or "open", hold
+    record.fields["status"], record.on_hold["status"] = status or "open", hold
     record.never_blocks = folded == "pinned"
 
 

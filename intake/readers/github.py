@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from . import comments, holds, vocabulary
+from . import comments, on_hold_words, vocabulary
 from .json_values import dig, list_of, text_of
 from .problems import BadRecord, quoted
 from .records import IssueFields, IssueRecord, Mention, Skipped, Tally, Ties
@@ -172,7 +172,7 @@ def _set_status(record: IssueRecord, item: dict[str, Any], values: Values) -> No
         state = "closed" if closed_at else "open"
     if state == "closed":
         reason = fold(text_of(item.get("state_reason") or item.get("stateReason")))
-        by_label = not reason and holds.says_dropped(record.fields.get("labels", ()))
+        by_label = not reason and on_hold_words.says_dropped(record.fields.get("labels", ()))
         is_dropped = by_label or reason in ("not planned", "duplicate")
         record.fields["status"] = "cancelled" if is_dropped else "done"
         record.outcome_unknown = not reason

@@ -6,10 +6,10 @@ They differ in little but their column names, so one reader serves them all.
 import re
 from collections.abc import Set
 
-from . import cells, comments, holds, limits, own_columns, vocabulary
+from . import cells, comments, limits, on_hold_words, own_columns, vocabulary
 from .columns import JIRA_KEY, Row
 from .problems import BadRecord, quoted
-from .records import Hold, IssueFields, IssueRecord
+from .records import IssueFields, IssueRecord, OnHold
 from .text import fold, one_line
 from .values import Values
 
@@ -76,14 +76,14 @@ def read(row: Row, values: Values, format: str) -> IssueRecord:
     _set_repro(fields, row, values)
     _set_status(record, cell, values, format)
     _set_family(record, cell, values, format)
-    _set_stated_holds(record, cell, values, format)
+    _set_on_hold(record, cell, values, format)
     if format == "dibs":
         record.source_id = values.key(cell["source_id"]) if "source_id" in cell else None
         record.place_in_chain = own_columns.place_in_chain(cell.get("place_in_chain", ""))
         record.handed_in = own_columns.handed_in(cell, values)
         record.features = own_columns.features(row, fields.get("feature", ""), values)
     else:
-        _set_status_holds(record, cell, format)
+        _set_on_hold_by_status(record, cell, format)
     return record
 
 
@@ -105,23 +105,21 @@ def _set_family(record: IssueRecord, cell: dict[str, str], values: Values, forma
         fields["duplicate_of"] = key("duplicate_of") if fields.get("status") == "cancelled" else ""
 
 
-def _set_stated_holds(
-    record: IssueRecord, cell: dict[str, str], values: Values, format: str
-) -> None:
+def _set_on_hold(record: IssueRecord, cell: dict[str, str], values: Values, format: str) -> None:
     until = values.date(cell.get("on_hold_until", ""))
     if "on_hold" in cell:
         reason = cell["on_hold"] if format == "dibs" else _reason(cell["on_hold"], "On hold.")
         reason = record.fields["on_hold"] = values.name("hold", reason, limits.HOLD_CHARS)
         holds_children = fold(cell.get("holds_children", "")) not in _NO
-        record.holds["stated"] = Hold(reason, until, holds_children) if reason else None
+        record.on_hold["stated"] = OnHold(reason, until, holds_children) if reason else None
     if "on_hold_until" in cell and format != "dibs":
-        record.holds["date"] = holds.until(until)
+        record.on_hold["date"] = on_hold_words.until(until)
     # Outside Jira, a flag only asks for attention.
     for field in ("blocked", "flagged") if format == "jira" else ("blocked",):
         if field in cell:
             is_set = bool(_reason(cell[field], "yes"))
-            record.holds[field] = (
-                Hold(f"It is marked as {field} at its source.") if is_set else None
+            record.on_hold[field] = (
+                OnHold(f"It is marked as {field} at its source.") if is_set else None
             )
 
 
@@ -131,24 +129,24 @@ def _reason(text: str, if_ticked: str) -> str:
     return "" if fold(text) in _NO or fold(text) in _NOBODY else text
 
 
-def _set_status_holds(record: IssueRecord, cell: dict[str, str], format: str) -> None:
+def _set_on_hold_by_status(record: IssueRecord, cell: dict[str, str], format: str) -> None:
     status, category = cell.get("status", ""), cell.get("status_category", "")
     if "status" in cell:
-        record.holds["status"] = holds.of_status(status)
+        record.on_hold["status"] = on_hold_words.of_status(status)
     if (resolution := cell.get("resolution")) is not None:
         is_dropped = vocabulary.STATUSES.get(fold(resolution)) == "cancelled"
         reason = f"Its resolution at its source is {quoted(resolution)}."
-        record.holds["resolution"] = Hold(reason) if is_dropped else None
+        record.on_hold["resolution"] = OnHold(reason) if is_dropped else None
     # A status of the team's own needs another column to say whether work has begun.
     is_known = fold(status) in vocabulary.STATUSES
-    if holds.of_status(category) or (
+    if on_hold_words.of_status(category) or (
         format == "linear" and cell.get("started_at") and not is_known
     ):
         # "To Do" alone would not say why, where a team has put it in a category that has begun.
-        is_telling = status and (not is_known or holds.of_status(status))
-        record.holds["begun"] = holds.in_hand(status if is_telling else category)
+        is_telling = status and (not is_known or on_hold_words.of_status(status))
+        record.on_hold["begun"] = on_hold_words.in_hand(status if is_telling else category)
     elif is_known or "status_category" in cell or "started_at" in cell:
-        record.holds["begun"] = None
+        record.on_hold["begun"] = None
 
 
 def _is_taken(cell: dict[str, str], format: str) -> bool | None:
@@ -234,12 +232,12 @@ def _set_status(record: IssueRecord, cell: dict[str, str], values: Values, forma
         status = "cancelled"
     if status != "done" and is_archived:
         status = "cancelled"
-    if status is None and holds.of_status(given_status):
+    if status is None and on_hold_words.of_status(given_status):
         status = "open"
     if (
         status == "done"
         and format == "gitlab"
-        and holds.says_dropped(record.fields.get("labels", ()))
+        and on_hold_words.says_dropped(record.fields.get("labels", ()))
     ):
         status = "cancelled"
     if status is None and given_status.strip():

@@ -71,7 +71,7 @@ class IssueFields(TypedDict, total=False):
     repro_links: list[str]
 
 
-class Hold(NamedTuple):
+class OnHold(NamedTuple):
     """One reason that a source has for not wanting an issue started."""
 
     reason: str
@@ -93,7 +93,7 @@ class Tally(NamedTuple):
 
 @dataclass(slots=True)
 class Ties:
-    """What a record says of others, which only the whole file can turn into links or holds."""
+    """What a record says of others, which only the whole file can turn into links or `OnHold`."""
 
     children: Sequence[str] = ()
     other_parents: Sequence[str] = ()
@@ -147,7 +147,7 @@ class IssueRecord:
     inferred: tuple[str, ...] = ()
     comments: Sequence[CommentRecord] = ()
     # By what they follow from. None: the file says that this holds nothing back.
-    holds: dict[str, Hold | None] = field(default_factory=dict)
+    on_hold: dict[str, OnHold | None] = field(default_factory=dict)
     ties: Ties | None = None
     # Why it is left out, if it is a template, a message or the like.
     not_work: str = ""

@@ -55,7 +55,7 @@ STATUSES = words(
     "duplikat, annulé, annulée, doublon, cancelada, cancelado, duplicada, duplicado, отменено,"
     "can't reproduce, wird nicht erledigt, wird nicht behoben, will not fix, superseded",
 )
-HOLDS = words(
+ON_HOLD = words(
     parked="deferred, postponed, paused, parked, suspended, shelved, frozen, icebox, on ice, later,"
     "someday, someday maybe, hold, onhold, waiting, stuck, stalled, impeded, impediment,"
     "needs info, need info, needinfo, needs information, needs more info, needs more information,"

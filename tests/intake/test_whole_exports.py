@@ -168,11 +168,7 @@ def state(api, key):
 
 
 @pytest.mark.parametrize(
-    ("seed", "format"),
-    [
-        (1, "csv"),
-        *(pytest.param(n, ("csv", "json")[n % 2], marks=pytest.mark.slow) for n in range(2, 8)),
-    ],
+    ("seed", "format"), [(1, "csv"), *((n, ("csv", "json")[n % 2]) for n in range(2, 8))]
 )
 @pytest.mark.slow
 def test_a_fresh_project_gets_the_same_data_and_inbox(clock, boss, seed, format):

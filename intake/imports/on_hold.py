@@ -12,16 +12,16 @@ from django.utils import timezone
 
 from intake.imports.plans import Plan
 from intake.imports.survey import Family
-from intake.imports.three_way_merge import merge, remembered_form
-from intake.readers import holds, limits
-from intake.readers.records import Hold, Tally
+from intake.imports.what_may_change import merge, remembered_form
+from intake.readers import limits, on_hold_words
+from intake.readers.records import OnHold, Tally
 from intake.readers.text import shorten
 from tracker.models import Issue
 from tracker.models.issues import LONGEST_CHAIN
 
-TAKEN = Hold("Someone is assigned to it at its source.", holds_children=False)
-UNSEEN_BLOCKERS = Hold("It is blocked at its source by issues that Dibs does not know.")
-UNSEEN_CHILDREN = Hold("It has open sub-issues that Dibs does not know.", holds_children=False)
+TAKEN = OnHold("Someone is assigned to it at its source.", holds_children=False)
+UNSEEN_BLOCKERS = OnHold("It is blocked at its source by issues that Dibs does not know.")
+UNSEEN_CHILDREN = OnHold("It has open sub-issues that Dibs does not know.", holds_children=False)
 NAME_THE_BLOCKERS = (
     "On hold, because it is blocked by issues that the file only counts or does not hold. "
     "An export of them all by `gh issue list --json`, with blockedBy, links them instead."
@@ -30,7 +30,7 @@ NAME_THE_BLOCKERS = (
 LABELS_SAY_NOTHING = ("beads", "dibs")
 
 
-def hold_for_the_unseen(
+def note_unseen_links(
     plans: list[Plan], family: Family, find: Callable[[Collection[str]], dict[str, Any]]
 ) -> None:
     """For a batch of records that count their blockers or children, or name some elsewhere."""
@@ -51,23 +51,23 @@ def hold_for_the_unseen(
                 "blocked_by" in record.fields or counted.total > len(linked)
             )
             is_unseen = not known.issuperset(ties.open_elsewhere) or is_unseen
-            record.holds["blockers"] = UNSEEN_BLOCKERS if is_unseen else None
+            record.on_hold["blockers"] = UNSEEN_BLOCKERS if is_unseen else None
         if counted := ties.children_counted:
             here = stored.get(plan.row and plan.row.pk, Tally(0, 0))
             seen = max(here.open, family.unfinished_children.get(record.key, 0))
             is_unseen = counted.open > seen and counted.total > here.total
-            record.holds["children"] = UNSEEN_CHILDREN if is_unseen else None
+            record.on_hold["children"] = UNSEEN_CHILDREN if is_unseen else None
 
 
-def follow_holds(plan: Plan, format: str, is_own: bool) -> None:
+def follow_on_hold(plan: Plan, format: str, is_own: bool) -> None:
     """Amend a plan whose other fields are merged. `is_own`: the record is an export of its row."""
     record, row = plan.record, plan.row
     if not is_own:
-        found = _remember_holds(plan)
+        found = _remember_reasons(plan)
         if format not in LABELS_SAY_NOTHING:
-            found += holds.of_labels(plan.to_remember.get("labels", ()))
-    elif "stated" in record.holds:
-        found = list(filter(None, [record.holds["stated"]]))
+            found += on_hold_words.of_labels(plan.to_remember.get("labels", ()))
+    elif "stated" in record.on_hold:
+        found = list(filter(None, [record.on_hold["stated"]]))
     else:
         return
     if format != "dibs" and not is_own and plan.to_remember.get("status", "open") != "open":
@@ -96,7 +96,7 @@ def _awaits_a_person(row: Issue | None) -> bool:
     return bool(row and row.place_in_chain > LONGEST_CHAIN)
 
 
-def _remember_holds(plan: Plan) -> list[Hold]:
+def _remember_reasons(plan: Plan) -> list[OnHold]:
     remembered = plan.before.get("holds", {})
     said = _said_by(plan)
     if not (remembered or any(said.values())):
@@ -109,14 +109,14 @@ def _remember_holds(plan: Plan) -> list[Hold]:
 
 def _said_by(plan: Plan) -> dict[str, Any]:
     record = plan.record
-    said = dict(record.holds)
+    said = dict(record.on_hold)
     # The survey sets these two where they apply.
     if "blocked_by" in record.fields:
         said.setdefault("waits", None)
     if "parent" in record.fields:
         said.setdefault("parts", None)
     if plan.row:
-        said["not work"] = Hold(record.not_work) if record.not_work else None
+        said["not work"] = OnHold(record.not_work) if record.not_work else None
     # Any other issue that someone has is simply not pooled.
     if plan.before.get("pooled") and record.taken is not None:
         is_taken = record.taken and plan.row.any_agent and not record.fields.get("assignee")
@@ -124,12 +124,12 @@ def _said_by(plan: Plan) -> dict[str, Any]:
     return said
 
 
-def _as_one(found: list[Hold], now: datetime) -> Hold:
+def _as_one(found: list[OnHold], now: datetime) -> OnHold:
     found = [hold for hold in found if not hold.until or hold.until > now]
     if not found:
-        return Hold("")
+        return OnHold("")
     ends = [hold.until for hold in found if hold.until]
-    return Hold(
+    return OnHold(
         shorten(" ".join(dict.fromkeys(hold.reason for hold in found)), limits.HOLD_CHARS),
         max(ends) if len(ends) == len(found) else None,
         any(hold.holds_children for hold in found),
@@ -140,5 +140,5 @@ def _written(reason: str, until: datetime | None, holds_children: bool) -> list[
     return [reason, until and until.isoformat(), holds_children]
 
 
-def _read(reason: str, until: str | None, holds_children: bool) -> Hold:
-    return Hold(reason, datetime.fromisoformat(until) if until else None, holds_children)
+def _read(reason: str, until: str | None, holds_children: bool) -> OnHold:
+    return OnHold(reason, datetime.fromisoformat(until) if until else None, holds_children)

@@ -1,4 +1,4 @@
-"""Other tools' words for work that is not to be started, as holds."""
+"""Other tools' words for work that is not to be started, as reasons to put it on hold."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from . import vocabulary
 from .problems import quoted
-from .records import Hold
+from .records import OnHold
 from .text import fold
 
 _PARKED = re.compile(r"(?:blocked|on hold|(?:a?waiting|wait) (?:for|on)|awaiting)\b")
@@ -21,20 +21,20 @@ _VAGUE_LABELS = {"archived", "removed", "dropped", "hooked", "pinned", "started"
 _STATE_SCOPES = {"status", "state", "workflow"}
 
 
-def of_status(status: str) -> Hold | None:
-    return _hold(fold(status), f"Its status at its source is {quoted(status)}.")
+def of_status(status: str) -> OnHold | None:
+    return _on_hold(fold(status), f"Its status at its source is {quoted(status)}.")
 
 
-def in_hand(status: str) -> Hold:
+def in_hand(status: str) -> OnHold:
     """Work goes on in an epic that is in progress, so its children stay free."""
-    return Hold(f"Its status at its source is {quoted(status)}.", holds_children=False)
+    return OnHold(f"Its status at its source is {quoted(status)}.", holds_children=False)
 
 
-def until(moment: datetime | None) -> Hold | None:
-    return Hold(f"Deferred until {moment:%Y-%m-%d %H:%M} UTC.", moment) if moment else None
+def until(moment: datetime | None) -> OnHold | None:
+    return OnHold(f"Deferred until {moment:%Y-%m-%d %H:%M} UTC.", moment) if moment else None
 
 
-def of_labels(labels: Iterable[str]) -> list[Hold]:
+def of_labels(labels: Iterable[str]) -> list[OnHold]:
     return [hold for label in labels if (hold := _of_label(label))]
 
 
@@ -42,18 +42,18 @@ def says_dropped(labels: Iterable[str]) -> bool:
     return any(vocabulary.STATUSES.get(_state_in(label)) == "cancelled" for label in labels)
 
 
-def _hold(folded: str, reason: str) -> Hold | None:
-    meaning = vocabulary.HOLDS.get(folded)
+def _on_hold(folded: str, reason: str) -> OnHold | None:
+    meaning = vocabulary.ON_HOLD.get(folded)
     if meaning == "in_hand":
-        return Hold(reason, holds_children=False)
+        return OnHold(reason, holds_children=False)
     is_parked = _PARKED.match(folded) and vocabulary.STATUSES.get(folded) != "in_review"
-    return Hold(reason) if meaning or is_parked else None
+    return OnHold(reason) if meaning or is_parked else None
 
 
 @lru_cache(maxsize=1024)
-def _of_label(label: str) -> Hold | None:
+def _of_label(label: str) -> OnHold | None:
     reason = f"It has the label {quoted(label)} at its source."
-    return Hold(reason) if says_dropped([label]) else _hold(_state_in(label), reason)
+    return OnHold(reason) if says_dropped([label]) else _on_hold(_state_in(label), reason)
 
 
 @lru_cache(maxsize=1024)
