@@ -85,6 +85,10 @@ def own_origins(connection: GitHubConnection) -> QuerySet[IssueOrigin]:
     return origins(connection).filter(named, row__isnull=False).exclude(remembered__has_key="gone")
 
 
+def origin_of(connection: GitHubConnection, number: int) -> IssueOrigin | None:
+    return origins_by_number(connection, {number}).get(number)
+
+
 def origins_by_number(connection: GitHubConnection, numbers: set[int]) -> dict[int, IssueOrigin]:
     return {number: found[0] for number, found in all_origins_of(connection, numbers).items()}
 

@@ -2,7 +2,7 @@
 
 from intake.github import checks, commits, people, pulls, reviews
 from intake.github.arrival import Item, line, moment, whole_number
-from intake.github.event import LEFT_TO_THE_SYNC, Effect, Event, ignored, told
+from intake.github.event import LEFT_TO_THE_SYNC, Effect, Event, effect_of, ignored
 from intake.readers.json_values import dig, list_of, text_of
 from tracker import feed
 
@@ -24,14 +24,14 @@ def pushed(event: Event) -> Effect:
         for each in list_of(event.payload.get("commits"))[:MOST_COMMITS]
     ]
     done = commits.store(event, ref.removeprefix("refs/heads/"), listed)
-    return told(done, "It has no new commits.")
+    return effect_of(done, "It has no new commits.")
 
 
 def pull_request_changed(event: Event) -> Effect:
     if not whole_number(item := event.item("pull_request"), "number"):
         return ignored("It holds no pull request.")
     pull, done = pulls.store(event, item, action=event.line("action"))
-    return told(done, pulls.why_nothing(event.connection, pull))
+    return effect_of(done, pulls.why_nothing(event.connection, pull))
 
 
 def review_submitted(event: Event) -> Effect:
@@ -45,7 +45,7 @@ def review_submitted(event: Event) -> Effect:
     if may_write is None:
         return Effect(LEFT_TO_THE_SYNC)
     done = reviews.store(event, pull, reviews.Review(review, may_write))
-    return told(done, f"The review of {pull} is no news for this project's issues.")
+    return effect_of(done, f"The review of {pull} is no news for this project's issues.")
 
 
 def status_changed(event: Event) -> Effect:
@@ -65,7 +65,7 @@ def _checked(event: Event, commit: str, kind: str, item: Item) -> Effect:
         pull.etags.pop(kind, None)  # It may be late news, which the sync then puts right.
         pull.looked_at = None
         pull.save()
-    return told(
+    return effect_of(
         [f"Noted a check of {pull}." for pull in changed], "It is no news of a pull request."
     )
 

@@ -14,6 +14,7 @@ from intake.github.arrival import (
     Item,
     line,
     moment,
+    number_in,
     origins_by_number,
     own_origins,
     values,
@@ -34,7 +35,7 @@ SOURCE_ID = "github comment "
 
 
 @dataclass(slots=True)
-class Said:
+class RemoteComment:
     id: int
     number: int
     """Its issue's."""
@@ -44,8 +45,12 @@ class Said:
     edited_at: datetime | None
     may_write: bool = False
 
+    @property
+    def source_id(self) -> str:
+        return f"{SOURCE_ID}{self.id}"
 
-def read(item: Item, number: int = 0) -> Said | None:
+
+def read(item: Item, number: int = 0) -> RemoteComment | None:
     """None for a comment that Dibs wrote, or that is empty."""
     text = values().prose("comment", text_of(item.get("body")), COMMENT_CHARS)
     number = number or whole_number(line(item, "issue_url", most=2_000).rpartition("/")[2])
@@ -53,18 +58,18 @@ def read(item: Item, number: int = 0) -> Said | None:
     if not (its_id and number and text.strip()) or text.startswith(WRITTEN_BY_DIBS):
         return None
     times = moment(item, "created_at"), moment(item, "updated_at")
-    return Said(its_id, number, people.author_of(item), text, *times)
+    return RemoteComment(its_id, number, people.author_of(item), text, *times)
 
 
-def store(arrival: Arrival, said: Collection[Said], *, is_current: bool) -> int:
+def store(arrival: Arrival, batch: Collection[RemoteComment], *, is_current: bool) -> int:
     """Returns how many were new or changed. `is_current`: this is no late news."""
-    found = origins_by_number(arrival.connection, {each.number for each in said})
+    found = origins_by_number(arrival.connection, {each.number for each in batch})
     rows = {row.pk: row for row in lock_issues([o.row_id for o in found.values() if o.row_id])}
     issues = {number: rows[o.row_id] for number, o in found.items() if o.row_id in rows}
     facts = GitHubFact.objects.filter(project=arrival.project)
-    names = facts.filter(name__in=[_deletion(each.id) for each in said]).values_list("name")
-    deleted = {name for (name,) in names}
-    wanted = [each for each in said if each.number in issues and _deletion(each.id) not in deleted]
+    deletions = facts.filter(name__in=[_deletion(each.id) for each in batch])
+    deleted = set(deletions.values_list("name", flat=True))
+    wanted = [each for each in batch if each.number in issues and _deletion(each.id) not in deleted]
     stored = _stored(wanted, issues)
     new: list[Comment] = []
     for_holders: dict[Issue, list[Comment]] = defaultdict(list)
@@ -84,10 +89,10 @@ def store(arrival: Arrival, said: Collection[Said], *, is_current: bool) -> int:
     return len(new) + changed
 
 
-def as_stored(connection: GitHubConnection, said: Collection[Said]) -> set[int]:
+def as_stored(connection: GitHubConnection, batch: Collection[RemoteComment]) -> set[int]:
     """The ids of those that hold no news, so that nobody need be asked about their authors."""
-    found = origins_by_number(connection, {each.number for each in said})
-    by_id = {f"{SOURCE_ID}{each.id}": each for each in said}
+    found = origins_by_number(connection, {each.number for each in batch})
+    by_id = {each.source_id: each for each in batch}
     stored = Comment.objects.filter(
         issue__in=[origin.row_id for origin in found.values()], source_id__in=by_id
     )
@@ -98,9 +103,9 @@ def as_stored(connection: GitHubConnection, said: Collection[Said]) -> set[int]:
     }
 
 
-def key_of_issue(connection: GitHubConnection, comment_id: int) -> str | None:
+def number_of_issue(connection: GitHubConnection, comment_id: int) -> int:
     commented = own_origins(connection).filter(row__comments__source_id=f"{SOURCE_ID}{comment_id}")
-    return commented.values_list("key", flat=True).first()
+    return number_in(connection, commented.values_list("key", flat=True).first() or "")
 
 
 def delete(arrival: Arrival, comment_id: int) -> int:
@@ -118,9 +123,9 @@ def _deletion(comment_id: int) -> str:
     return f"comment {comment_id} deleted"
 
 
-def _stored(said: Iterable[Said], issues: dict[int, Issue]) -> dict[int, Comment]:
+def _stored(batch: Iterable[RemoteComment], issues: dict[int, Issue]) -> dict[int, Comment]:
     """One that came in a file has another id, and is known by its author and time."""
-    by_id = {f"{SOURCE_ID}{each.id}": each for each in said}
+    by_id = {each.source_id: each for each in batch}
     threads = Comment.objects.filter(issue__in=issues.values())
     found = {by_id[c.source_id].id: c for c in threads.filter(source_id__in=by_id)}
     times = {each.created_at for each in by_id.values() if each.id not in found}
@@ -135,28 +140,28 @@ def _stored(said: Iterable[Said], issues: dict[int, Issue]) -> dict[int, Comment
     return found
 
 
-def _new_comment(arrival: Arrival, issue: Issue, said: Said) -> Comment:
+def _new_comment(arrival: Arrival, issue: Issue, remote: RemoteComment) -> Comment:
     return Comment(
         project_id=issue.project_id,
         issue=issue,
-        author=said.author,
-        text=said.text,
-        outsider=not said.may_write,
-        created_at=said.created_at or arrival.now,
-        source_id=f"{SOURCE_ID}{said.id}",
-        source_updated_at=said.edited_at,
+        author=remote.author,
+        text=remote.text,
+        outsider=not remote.may_write,
+        created_at=remote.created_at or arrival.now,
+        source_id=remote.source_id,
+        source_updated_at=remote.edited_at,
     )
 
 
-def _edit(comment: Comment, said: Said, wins_a_tie: bool) -> bool:
-    at, last = said.edited_at, comment.source_updated_at
-    columns: dict[str, object] = {"source_id": f"{SOURCE_ID}{said.id}"}
+def _edit(comment: Comment, remote: RemoteComment, wins_a_tie: bool) -> bool:
+    at, last = remote.edited_at, comment.source_updated_at
+    columns: dict[str, object] = {"source_id": remote.source_id}
     if not (at and last) or at > last or (at == last and wins_a_tie):
-        columns |= {"text": said.text, "source_updated_at": at}
+        columns |= {"text": remote.text, "source_updated_at": at}
     # Words that were said with write access stay so, until they are changed without it.
     is_reworded = columns.get("text", comment.text) != comment.text
-    if said.may_write or is_reworded or last is None:
-        columns["outsider"] = not said.may_write
+    if remote.may_write or is_reworded or last is None:
+        columns["outsider"] = not remote.may_write
     if old := set_changed(comment, columns):
         comment.save(update_fields=old)
     return bool(old.keys() & {"text", "outsider"})

@@ -2,7 +2,7 @@
 
 from django.utils import timezone
 
-from intake.github import code_events, comment_events, identity, issue_events, issues
+from intake.github import code_events, identity, issue_events, issues
 from intake.github.arrival import Item
 from intake.github.event import Effect, Event, ignored
 from intake.models import GitHubConnection, GitHubDelivery, GitHubSync
@@ -19,7 +19,7 @@ HANDLERS = {
     "issues": issue_events.issue_changed,
     "issue_dependencies": issue_events.dependency_changed,
     "sub_issues": issue_events.family_changed,
-    "issue_comment": comment_events.comment_changed,
+    "issue_comment": issue_events.comment_changed,
     "pull_request": code_events.pull_request_changed,
     "pull_request_review": code_events.review_submitted,
     "status": code_events.status_changed,
@@ -114,8 +114,8 @@ def _former_name(event: Event) -> str:
     )
     if (old_name := event.line("changes", "repository", "name", "from")) or old_owner:
         return f"{old_owner or owner}/{old_name or name}"
-    heard = issues.read(connection, event.item("issue"))
-    if heard is None or not event.line("repository", "id"):
+    remote = issues.read(connection, event.item("issue"))
+    if remote is None or not event.line("repository", "id"):
         return ""
-    stored_under = identity.names_stored_under(connection, {heard.number: heard.record}, but=[])
+    stored_under = identity.names_stored_under(connection, {remote.number: remote.record}, but=[])
     return connection.repository if connection.repository.lower() in stored_under else ""

@@ -20,7 +20,7 @@ def ignored(why: str) -> Effect:
     return Effect(why, outcome=GitHubDelivery.Outcome.IGNORED)
 
 
-def told(done: list[str], otherwise: str) -> Effect:
+def effect_of(done: list[str], otherwise: str) -> Effect:
     return Effect(" ".join(done)) if done else ignored(otherwise)
 
 

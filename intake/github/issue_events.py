@@ -1,20 +1,19 @@
-"""Events about an issue and its links. They may come late, twice, or not at all."""
+"""Events about an issue, its links and its comments. They may come late, twice, or not at all."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from intake.github import issues, rereading
+from intake.github import comments, issues, people, rereading
 from intake.github.arrival import (
     SOURCE,
-    Item,
     line,
     number_in,
+    origin_of,
     origins,
-    origins_by_number,
     whole_number,
 )
-from intake.github.event import Effect, Event, ignored
-from intake.github.issues import Heard, RepositoryImporter
+from intake.github.event import LEFT_TO_THE_SYNC, Effect, Event, ignored
+from intake.github.issues import RemoteIssue, RepositoryImporter
 from intake.imports.plans import AWAITED_PARENT, Plan
 from intake.readers import github, vocabulary
 from intake.readers.records import IssueRecord, Tally, Ties
@@ -88,26 +87,24 @@ def _doubt(record: IssueRecord, action: str) -> None:
 
 
 def issue_changed(event: Event) -> Effect:
-    heard, is_gone = (
-        issues.read(event.connection, event.item("issue")),
-        event.line("action") in GOING,
-    )
-    if is_gone and not heard and (number := whole_number(event.payload, "issue", "number")):
-        heard = issues.gone(event.connection, number)
-    if heard is None:
+    remote = issues.read(event.connection, event.item("issue"))
+    is_gone = event.line("action") in GOING
+    if is_gone and not remote and (number := whole_number(event.payload, "issue", "number")):
+        remote = issues.gone(event.connection, number)
+    if remote is None:
         return ignored("It holds no issue that Dibs can read.")
-    heard.record.deleted = is_gone
-    return _in_words(heard, store(event, heard, event.line("action")))
+    remote.record.deleted = is_gone
+    return _in_words(remote, _store(event, remote, event.line("action")))
 
 
 def dependency_changed(event: Event) -> Effect:
     connection = event.connection
-    blocked, blocker = own_issue(event, "blocked_issue"), own_issue(event, "blocking_issue")
+    blocked, blocker = _own_issue(event, "blocked_issue"), _own_issue(event, "blocking_issue")
     if blocked is None:
         return ignored("The blocked issue is not in this repository.")
     if blocker:
-        store(event, blocker)
-    origin = origins_by_number(connection, {blocked.number}).get(blocked.number)
+        _store(event, blocker)
+    origin = origin_of(connection, blocked.number)
     known = origin.remembered.get("blocked_by", []) if origin else []
     named = [k for k in known if not (blocker and number_in(connection, k) == blocker.number)]
     is_added, record = event.line("action").endswith("_added"), blocked.record
@@ -119,41 +116,64 @@ def dependency_changed(event: Event) -> Effect:
     unnamed = max(0, min(counted.open, counted.total - len(record.fields["blocked_by"])))
     is_elsewhere = is_added and not blocker and event.line("blocking_issue", "state") != "closed"
     ties.blockers_counted = Tally(max(unnamed, is_elsewhere), counted.total)
-    return _in_words(blocked, store(event, blocked, is_about_links=True))
+    return _in_words(blocked, _store(event, blocked, is_about_links=True))
 
 
 def family_changed(event: Event) -> Effect:
-    parent, child = own_issue(event, "parent_issue"), own_issue(event, "sub_issue")
+    parent, child = _own_issue(event, "parent_issue"), _own_issue(event, "sub_issue")
     plans = []
-    if parent and not origins_by_number(event.connection, {parent.number}):
-        store(event, parent)
-        parent = own_issue(event, "parent_issue")
+    if parent and not origin_of(event.connection, parent.number):
+        _store(event, parent)
+        parent = _own_issue(event, "parent_issue")
     if parent and child:
-        origin = origins_by_number(event.connection, {child.number}).get(child.number)
+        origin = origin_of(event.connection, child.number)
         above = number_in(event.connection, origin.remembered.get("parent", "")) if origin else 0
         if event.line("action").endswith("_added"):
             child.record.fields["parent"] = parent.record.key
         elif above == parent.number:
             child.record.fields["parent"] = ""
-        plans.append((child, store(event, child, is_about_links=True)))
+        plans.append((child, _store(event, child, is_about_links=True)))
     if parent:  # After its child, so that it is not held back for one that Dibs lacks.
-        plans.append((parent, store(event, parent, is_about_links=True)))
+        plans.append((parent, _store(event, parent, is_about_links=True)))
     if not plans:
         return ignored("The parent is not in this repository.")
     return _in_words(*next((each for each in plans if each[1].changes), plans[0]))
 
 
-def own_issue(event: Event, name: str) -> Heard | None:
+def comment_changed(event: Event) -> Effect:
+    remote, item = _own_issue(event, "issue"), event.item("comment")
+    comment = comments.read(item, remote.number) if remote else None
+    if remote is None or comment is None:
+        return ignored("It is Dibs' own comment, or is not on an issue.")
+    issue = _store(event, remote).row
+    if issue is None:
+        return ignored(f"#{remote.number} was deleted, here or on GitHub.")
+    if event.line("action") == "deleted":
+        if comments.delete(event, comment.id):
+            return Effect(f"Removed a comment from {issue.ref}.")
+        return ignored(f"{issue.ref} does not have this comment.")
+    may_write = people.may_write(event.connection, item, event.now)
+    if may_write is None:
+        return Effect(LEFT_TO_THE_SYNC)
+    comment.may_write = may_write
+    if comments.store(event, [comment], is_current=False):
+        return Effect(f"Stored a comment on {issue.ref}.")
+    return ignored(f"{issue.ref} has this comment, or later news of it.")
+
+
+def _own_issue(event: Event, name: str) -> RemoteIssue | None:
     """An issue in the payload, unless it is another repository's."""
-    item: Item = event.item(name)
+    item = event.item(name)
     key = github.key_in(line(item, "html_url", most=2_000))
     is_elsewhere = key and not number_in(event.connection, key)
     return None if is_elsewhere else issues.read(event.connection, item)
 
 
-def store(event: Event, heard: Heard, action: str = "", *, is_about_links: bool = False) -> Plan:
+def _store(
+    event: Event, remote: RemoteIssue, action: str = "", *, is_about_links: bool = False
+) -> Plan:
     """Without an `action`, the issue only came along with other news."""
-    connection, ties = event.connection, heard.record.ties or Ties()
+    connection, ties = event.connection, remote.record.ties or Ties()
     importer = EventImporter(
         event.actor,
         event.project,
@@ -163,24 +183,24 @@ def store(event: Event, heard: Heard, action: str = "", *, is_about_links: bool 
         label=event.line("label", "name"),
         transferred_from=github.key_in(event.line("changes", "old_issue", "html_url")),
     )
-    last = origins_by_number(connection, {heard.number}).get(heard.number)
-    is_tie = _is_tie(last, heard.record)
+    last = origin_of(connection, remote.number)
+    is_tie = _is_tie(last, remote.record)
     if is_tie and not is_about_links:
-        _doubt(heard.record, action)
-    (plan,) = importer.take([heard])
+        _doubt(remote.record, action)
+    (plan,) = importer.take([remote])
     if plan.action == "created" and any(ties.children_counted or ()):
-        early = origins(connection).filter(**{f"remembered__{AWAITED_PARENT}": heard.record.key})
+        early = origins(connection).filter(**{f"remembered__{AWAITED_PARENT}": remote.record.key})
         numbers = [number_in(connection, key) for key in early.values_list("key", flat=True)]
-        RepositoryImporter.of(event).set_parent(numbers, heard.record.key)
+        RepositoryImporter.of(event).set_parent(numbers, remote.record.key)
     # The sync may have read this second already, and would not look at it again.
     if is_about_links or (is_tie and plan.to_remember != plan.before):
-        rereading.ask(connection, {heard.number: None})
+        rereading.ask(event, {remote.number: None})
     return plan
 
 
-def _in_words(heard: Heard, plan: Plan) -> Effect:
+def _in_words(remote: RemoteIssue, plan: Plan) -> Effect:
     if plan.action == "skipped":
-        return ignored(f"#{heard.number} was deleted, here or on GitHub.")
+        return ignored(f"#{remote.number} was deleted, here or on GitHub.")
     if plan.stale and not plan.changes:
         return ignored(f"{plan.row.ref} has had newer news from GitHub.")
     if plan.action == "created":

@@ -13,15 +13,15 @@ from intake.github.arrival import (
     key_of,
     line,
     number_in,
-    origins_by_number,
+    origin_of,
     values,
     whole_number,
 )
 from intake.imports.issues import IssueImporter
 from intake.imports.linking import Linker
 from intake.imports.on_hold import TAKEN
-from intake.imports.origins import Matches
-from intake.imports.plans import Plan
+from intake.imports.origins import relinked
+from intake.imports.plans import AWAITED_PARENT, Plan
 from intake.models import GitHubConnection
 from intake.readers import github
 from intake.readers.problems import BadRecord
@@ -33,7 +33,7 @@ ASKED_STATUS = "asked_status"
 
 
 @dataclass(slots=True)
-class Heard:
+class RemoteIssue:
     """What GitHub says of one issue."""
 
     number: int
@@ -42,7 +42,7 @@ class Heard:
     to_remember: dict[str, Any] = field(default_factory=dict)
 
 
-def read(connection: GitHubConnection, item: Item) -> Heard | None:
+def read(connection: GitHubConnection, item: Item) -> RemoteIssue | None:
     """None for a pull request, and for what cannot be read."""
     number = whole_number(item, "number")
     try:
@@ -56,12 +56,13 @@ def read(connection: GitHubConnection, item: Item) -> Heard | None:
         record.fields.pop("parent", None)
     if record.ties and record.ties.blockers_counted == (0, 0):
         record.fields.setdefault("blocked_by", [])
-    return Heard(number, record, line(item, "state_reason") == "reopened")
+    return RemoteIssue(number, record, line(item, "state_reason") == "reopened")
 
 
-def gone(connection: GitHubConnection, number: int) -> Heard:
+def gone(connection: GitHubConnection, number: int) -> RemoteIssue:
     """It was deleted or transferred."""
-    return Heard(number, IssueRecord(0, key_of(connection, number), {"title": ""}, deleted=True))
+    record = IssueRecord(0, key_of(connection, number), {"title": ""}, deleted=True)
+    return RemoteIssue(number, record)
 
 
 @dataclass(kw_only=True)
@@ -69,7 +70,7 @@ class RepositoryImporter(IssueImporter):
     """For issues as they stand now. An event may be late, so `EventImporter` believes less."""
 
     arrival: Arrival
-    heard: dict[str, Heard] = field(default_factory=dict)
+    by_key: dict[str, RemoteIssue] = field(default_factory=dict)
 
     pools_children = False  # `pooling` does, whenever a parent's label changes.
 
@@ -77,16 +78,17 @@ class RepositoryImporter(IssueImporter):
     def of(cls, arrival: Arrival) -> "RepositoryImporter":
         return cls(arrival.actor, arrival.project, SOURCE, arrival=arrival)
 
-    def take(self, issues: Iterable[Heard]) -> list[Plan]:
+    def take(self, issues: Iterable[RemoteIssue]) -> list[Plan]:
         """Store, link and pool them, in order of number."""
         by_number = {each.number: each for each in sorted(issues, key=lambda each: each.number)}
         if not by_number:
             return []
         connection = self.arrival.connection
-        identity.learn_former_names(connection, {n: each.record for n, each in by_number.items()})
-        self.heard = {each.record.key: each for each in by_number.values()}
-        records = {key: self._respelled(each.record) for key, each in self.heard.items()}
-        twins.part(self.arrival, {n: each.record for n, each in by_number.items()})
+        numbered = {number: each.record for number, each in by_number.items()}
+        identity.learn_former_names(connection, numbered)
+        self.by_key = {each.record.key: each for each in by_number.values()}
+        records = {key: self._respelled(each.record) for key, each in self.by_key.items()}
+        twins.separate(self.arrival, numbered)
         self._early_merges = merges.take_early(connection, set(by_number))
         plans = {plan.record.key: plan for plan in self.store(list(records.values()))}
         linker = Linker(self)
@@ -104,7 +106,7 @@ class RepositoryImporter(IssueImporter):
 
     def children_of(self, number: int) -> set[int]:
         connection = self.arrival.connection
-        parent = origins_by_number(connection, {number}).get(number)
+        parent = origin_of(connection, number)
         under = self.origins().filter(row__parent=(parent and parent.row_id) or 0)
         return {number_in(connection, key) for key in under.values_list("key", flat=True)} - {0}
 
@@ -141,10 +143,10 @@ class RepositoryImporter(IssueImporter):
 
     def _respelled_links(self, fields: dict[str, Any]) -> dict[str, Any]:
         connection = self.arrival.connection
-        links = [*fields.get("blocked_by", ()), fields.get("parent"), fields.get("awaited_parent")]
+        links = [*fields.get("blocked_by", ()), fields.get("parent"), fields.get(AWAITED_PARENT)]
         numbers = {key: number_in(connection, key) for key in links if key}
         renamed = {key: key_of(connection, number) for key, number in numbers.items() if number}
-        return Matches(renamed=renamed).relinked(fields)
+        return relinked(fields, renamed)
 
     def is_stale(self, plan: Plan) -> bool:
         at, last = plan.record.updated_at, plan.origin and plan.origin.source_updated_at
@@ -159,7 +161,7 @@ class RepositoryImporter(IssueImporter):
         """What Dibs asked for is no news when it comes back, and a reopening undoes any closing."""
         before, is_open = dict(plan.before), plan.record.fields["status"] == "open"
         if asked := before.get(ASKED_STATUS):
-            is_undone = self.heard[plan.record.key].was_reopened and not before.get("reopened")
+            is_undone = self.by_key[plan.record.key].was_reopened and not before.get("reopened")
             if (asked == "open") == is_open or (is_open and is_undone):
                 before["status"] = before.pop(ASKED_STATUS)
         if is_open and plan.row.is_closed and before.get("status", "open") != "open":
@@ -167,37 +169,37 @@ class RepositoryImporter(IssueImporter):
         return before
 
     def amend(self, plan: Plan) -> None:
-        heard = self.heard[plan.record.key]
+        remote = self.by_key[plan.record.key]
         if not (plan.stale or plan.record.deleted):
-            self._remember_state(plan, heard)
+            self._remember_state(plan, remote)
         super().amend(plan)
         if plan.record.deleted:
             plan.to_remember["gone"] = True
         if plan.action == "skipped":
             return
         if plan.action == "created":
-            self._apply_early_merge(plan, heard)
+            self._apply_early_merge(plan, remote)
         if updated_at := plan.record.updated_at:
             self._yield_to_a_later_merge(plan, updated_at.timestamp())
             self.note_reopening(plan, updated_at.timestamp())
 
-    def _remember_state(self, plan: Plan, heard: Heard) -> None:
+    def _remember_state(self, plan: Plan, remote: RemoteIssue) -> None:
         remembered, record = plan.to_remember, plan.record
-        remembered |= heard.to_remember
+        remembered |= remote.to_remember
         is_taken = remembered.get("taken") if record.taken is None else record.taken
-        is_reopened = heard.was_reopened and remembered.get("status") == "open"
+        is_reopened = remote.was_reopened and remembered.get("status") == "open"
         for name, is_so in {"taken": is_taken, "reopened": is_reopened, "gone": False}.items():
             remembered.pop(name, None)
             remembered |= {name: True} if is_so else {}
         is_wanted = pooling.has_label(self.arrival.connection, remembered)
         record.on_hold["taken"] = TAKEN if is_taken and is_wanted else None
 
-    def _apply_early_merge(self, plan: Plan, heard: Heard) -> None:
-        merged_at, created_at = self._early_merges.get(heard.number), plan.record.created_at
+    def _apply_early_merge(self, plan: Plan, remote: RemoteIssue) -> None:
+        merged_at, created_at = self._early_merges.get(remote.number), plan.record.created_at
         if merged_at is None or (created_at and created_at.timestamp() > merged_at):
             return
         plan.to_remember["merged_at"] = merged_at
-        if plan.changes.get("status", "open") == "open" and not heard.was_reopened:
+        if plan.changes.get("status", "open") == "open" and not remote.was_reopened:
             plan.changes["status"] = "done"
 
     def _yield_to_a_later_merge(self, plan: Plan, at: float) -> None:

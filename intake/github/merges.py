@@ -87,10 +87,10 @@ def _reopened_since(
     """News of a merge may come after news that the issue was reopened because it did not help."""
 
     def was_reopened(origin: IssueOrigin) -> bool:
-        said, heard_at = origin.remembered, origin.source_updated_at
-        is_open_again = said.get("reopened") and heard_at and heard_at.timestamp() >= at
+        remembered, heard_at = origin.remembered, origin.source_updated_at
+        is_open_again = remembered.get("reopened") and heard_at and heard_at.timestamp() >= at
         github_closed_it = number_in(connection, origin.key) in numbers
-        return said.get("reopened_at", at) > at or bool(is_open_again and github_closed_it)
+        return remembered.get("reopened_at", at) > at or bool(is_open_again and github_closed_it)
 
     return {o.row_id for o in origins(connection).filter(row__in=ids) if was_reopened(o)}
 

@@ -56,10 +56,10 @@ def _wanted(
     by_label = set(marked.values_list("row", flat=True))
 
     def follows_parent(origin: IssueOrigin) -> bool:
-        said, pk = origin.remembered, origin.row_id
-        if pk not in parents or said.get("taken"):
+        remembered, pk = origin.remembered, origin.row_id
+        if pk not in parents or remembered.get("taken"):
             return False
-        return parents[pk] in by_label or pk in adopted or bool(said.get(MARK))
+        return parents[pk] in by_label or pk in adopted or bool(remembered.get(MARK))
 
     wanted = {o for o in level if has_label(connection, o.remembered) or follows_parent(o)}
     return wanted - _awaiting_parents(connection, wanted)

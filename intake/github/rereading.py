@@ -3,15 +3,15 @@
 import json
 from collections.abc import Mapping
 
-from intake.github.arrival import Item
-from intake.models import GitHubConnection, GitHubReread, GitHubSync
+from intake.github.arrival import Arrival, Item
+from intake.models import GitHubReread, GitHubSync
 from operations.text import SURROGATE
 
 
-def ask(connection: GitHubConnection, items: Mapping[int, Item | None]) -> None:
+def ask(arrival: Arrival, items: Mapping[int, Item | None]) -> None:
     """By number, with what was just read of each, if anything. Without a token it does nothing."""
-    if items and connection.has_token:
-        sync = GitHubSync.objects.only("pk").get(connection=connection)
+    if items and arrival.connection.has_token:
+        sync = GitHubSync.objects.only("pk").get(connection=arrival.connection)
         # A new id, so that a run that is reading the issue now does not strike this off.
         sync.rereads.filter(number__in=items).delete()
         rows = (

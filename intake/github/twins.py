@@ -16,7 +16,7 @@ from tracker.locks import lock_issues
 from tracker.models import Issue
 
 
-def part(arrival: Arrival, records: Mapping[int, IssueRecord]) -> None:
+def separate(arrival: Arrival, records: Mapping[int, IssueRecord]) -> None:
     """Leave each of these, given by number, at most one origin."""
     for number, found in all_origins_of(arrival.connection, set(records)).items():
         record = records[number]

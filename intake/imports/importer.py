@@ -14,7 +14,7 @@ from intake.imports.comments import store_comments
 from intake.imports.features import describe_features
 from intake.imports.identity import fuller_key
 from intake.imports.options import Options
-from intake.imports.origins import Matches, has_title_of, marks_of
+from intake.imports.origins import Matches, has_title_of, marks_of, relinked
 from intake.imports.plans import Plan
 from intake.imports.what_may_change import (
     as_remembered,
@@ -131,7 +131,7 @@ class Importer(ABC):
         found |= {known[o.pk]: o for o in self.origin_model.objects.filter(pk__in=known)}
         if matches.renamed:
             for origin in found.values():
-                origin.remembered = matches.relinked(origin.remembered)
+                origin.remembered = relinked(origin.remembered, matches.renamed)
         return found
 
     def decide(self, plan: Plan) -> None:

@@ -147,7 +147,9 @@ class IssueImporter(Importer):
     def keys_by_fixed_id(self) -> dict[str, str]:
         """Of earlier imports, for Jira, which may name a parent only by its inner id."""
         origins = self.origins().values_list("key", "remembered") if self.format == "jira" else []
-        return {said["fixed_id"]: key for key, said in origins if "fixed_id" in said}
+        return {
+            remembered["fixed_id"]: key for key, remembered in origins if "fixed_id" in remembered
+        }
 
     def add_to_pool(self, plan: Plan, mark: str) -> None:
         """The mark keeps an issue that someone takes out of the pool from being put back."""

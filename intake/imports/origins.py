@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 
 from intake.imports import own_exports
 from intake.imports.identity import Comparison, Entry, ask, fuller_key, home_of, plain_title
+from intake.imports.plans import AWAITED_PARENT, RELATIONS
 from intake.imports.what_may_change import as_remembered, remembered_form
 from intake.readers.problems import quoted
 from intake.readers.records import KEYED_BY_TITLE
@@ -24,7 +25,7 @@ from tracker.locks import enter_intake
 if TYPE_CHECKING:
     from intake.imports.importer import Importer
 
-LINKS = ("blocked_by", "parent", "discovered_from", "duplicate_of", "awaited_parent")
+LINKS = ("blocked_by", *RELATIONS, AWAITED_PARENT)
 """What an origin remembers as other records' keys."""
 
 
@@ -43,12 +44,6 @@ class Matches:
     """Old keys that the source may go on listing, and the keys that they have moved to."""
     remark: str = ""
 
-    def relinked(self, remembered: dict[str, Any]) -> dict[str, Any]:
-        def new(link: Any) -> Any:
-            return list(map(new, link)) if isinstance(link, list) else self.renamed.get(link, link)
-
-        return remembered | {name: new(remembered[name]) for name in LINKS if name in remembered}
-
 
 def recognise(importer: "Importer", spool: Spool[Any]) -> Matches:
     matches = _match(importer, spool)
@@ -60,6 +55,13 @@ def recognise(importer: "Importer", spool: Spool[Any]) -> Matches:
         return _move(importer, _match(importer, spool))
 
     return in_transaction(match_and_move)
+
+
+def relinked(remembered: dict[str, Any], renamed: dict[str, str]) -> dict[str, Any]:
+    def new(link: Any) -> Any:
+        return list(map(new, link)) if isinstance(link, list) else renamed.get(link, link)
+
+    return remembered | {name: new(remembered[name]) for name in LINKS if name in remembered}
 
 
 def marks_of(record: Any) -> dict[str, Any]:
@@ -165,12 +167,12 @@ def _move(importer: "Importer", matches: Matches) -> Matches:
         rows = [model(pk=pk, source=importer.source, key=key_of(pk)) for pk in places]
         update_rows(rows, ["source", "key"])
     linked = importer.origins().filter(remembered__has_any_keys=LINKS)
-    relinked = [
+    edited = [
         model(pk=pk, remembered=new)
         for pk, old in linked.values_list("pk", "remembered").iterator()
-        if (new := matches.relinked(old)) != old
+        if (new := relinked(old, matches.renamed)) != old
     ]
-    update_rows(relinked, ["remembered"])
+    update_rows(edited, ["remembered"])
     where = {"project_id": importer.project.pk, "source": importer.source}
     insert_rows(
         [

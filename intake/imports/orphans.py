@@ -26,8 +26,8 @@ class Orphans:
 
     def _find(self) -> Iterator[IssueRecord]:
         origins = self._importer.origins().filter(remembered__has_key=AWAITED_PARENT)
-        for key, said in origins.values_list("key", "remembered"):
-            parent = self._survey.key_of(said[AWAITED_PARENT])
+        for key, remembered in origins.values_list("key", "remembered"):
+            parent = self._survey.key_of(remembered[AWAITED_PARENT])
             speaks_for_itself = key in self._spool and "parent" in self._spool[key].fields
             if parent in self._spool and not speaks_for_itself:
-                yield IssueRecord(0, key, {"title": said.get("title", ""), "parent": parent})
+                yield IssueRecord(0, key, {"title": remembered.get("title", ""), "parent": parent})

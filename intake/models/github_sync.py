@@ -37,9 +37,10 @@ class GitHubSync(models.Model):
     def __str__(self) -> str:
         return f"Sync of {self.connection}"
 
-    def sharing_its_token(self) -> models.QuerySet["GitHubSync"]:
-        """GitHub's limits hold for these together."""
-        return GitHubSync.objects.filter(connection__token_digest=self.connection.token_digest)
+    def others_with_its_token(self) -> models.QuerySet["GitHubSync"]:
+        """GitHub's limits hold for these and this one together."""
+        others = GitHubSync.objects.exclude(pk=self.pk)
+        return others.filter(connection__token_digest=self.connection.token_digest)
 
 
 class GitHubPage(models.Model):

@@ -28,20 +28,19 @@ def _take(run: Run, items: list[Item]) -> None:
     on_issues = (
         item for item in items if not ON_A_PULL_REQUEST.search(line(item, "html_url", most=2_000))
     )
-    found = [(said, item) for item in on_issues if (said := comments.read(item))]
-    numbers = {said.number for said, _ in found}
+    found = [(each, item) for item in on_issues if (each := comments.read(item))]
+    numbers = {each.number for each, _ in found}
     for number in sorted(numbers - origins_by_number(run.connection, numbers).keys()):
         issues.refresh(run, number)
-    settled = comments.as_stored(run.connection, [said for said, _ in found])
-    new = [(said, item) for said, item in found if said.id not in settled]
+    settled = comments.as_stored(run.connection, [each for each, _ in found])
+    new = [(each, item) for each, item in found if each.id not in settled]
     # A public repository's past may have more strangers than an hour has requests.
     is_the_past = not lists.has_gone_round(run, COMMENTS)
-    for said, item in new:
+    for each, item in new:
         is_stranger = is_the_past and line(item, "author_association") in NO_TIE
-        said.may_write = not is_stranger and bool(people.may_write(run, item))
+        each.may_write = not is_stranger and bool(people.may_write(run, item))
     if new:
-        store = partial(comments.store, said=[said for said, _ in new], is_current=True)
-        run.did["comments"] += run.store(store)
+        run.did["comments"] += run.store(comments.store, [each for each, _ in new], is_current=True)
 
 
 def _delete_if_gone(run: Run, comment_id: int) -> None:
@@ -50,6 +49,6 @@ def _delete_if_gone(run: Run, comment_id: int) -> None:
     except Missing:
         repository.find(run)  # It answers in the same way if the whole repository has gone.
         # Its issue may be what has gone, and then the thread stays.
-        key = comments.key_of_issue(run.connection, comment_id)
-        if key and issues.fetch(run, whole_number(key.rpartition("#")[2])):
-            run.did["comments"] += run.store(partial(comments.delete, comment_id=comment_id))
+        number = comments.number_of_issue(run.connection, comment_id)
+        if number and issues.fetch(run, number):
+            run.did["comments"] += run.store(comments.delete, comment_id)

@@ -1,6 +1,5 @@
 """Reading what has reached the default branch since the last run."""
 
-from functools import partial
 from itertools import takewhile
 from urllib.parse import quote, urlencode
 
@@ -40,7 +39,7 @@ def _read_branch(run: Run, branch: str) -> None:
         new = _between(run, mark["sha"], head, latest)
         for start in range(0, len(new), PAGE):
             pushed = [_pushed(item) for item in new[start : start + PAGE]]
-            run.store(partial(commits.store, branch=branch, pushed=pushed))
+            run.store(commits.store, branch, pushed)
         run.did["commits"] += len(new)
     run.mark(name, {"sha": head, "etag": answer.etag})
 

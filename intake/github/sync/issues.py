@@ -1,7 +1,6 @@
 """Reading issues, their blockers and their sub-issues, and noticing those that have gone."""
 
 from collections import Counter
-from collections.abc import Iterable
 from functools import partial
 
 from intake.github import issues, rereading
@@ -15,7 +14,7 @@ from intake.github.arrival import (
     own_origins,
     whole_number,
 )
-from intake.github.issues import Heard, RepositoryImporter
+from intake.github.issues import RemoteIssue, RepositoryImporter
 from intake.github.sync import lists, repository
 from intake.github.sync.run import Run
 from intake.github.sync.trouble import Missing, Moved
@@ -41,39 +40,35 @@ def read(run: Run) -> None:
         keys = own_origins(run.connection).values_list("key", flat=True).iterator()
         unlisted = [n for key in keys if (n := number_in(run.connection, key)) not in listed]
         for numbers in chunks(unlisted):
-            run.store(partial(_ask_for, numbers))
+            run.store(rereading.ask, dict.fromkeys(numbers))
     reread(run)
-
-
-def _ask_for(numbers: Iterable[int], arrival: Arrival) -> None:
-    rereading.ask(arrival.connection, dict.fromkeys(numbers))
 
 
 def store(run: Run, items: list[Item]) -> None:
     items = sorted(items, key=lambda item: whole_number(item, "number"))
     for start in range(0, len(items), STORED_AT_ONCE):
-        _count(run, run.store(partial(_store, items[start : start + STORED_AT_ONCE])))
+        _count(run, run.store(_store, items[start : start + STORED_AT_ONCE]))
 
 
-def _store(items: list[Item], arrival: Arrival) -> list[Plan]:
+def _store(arrival: Arrival, items: list[Item]) -> list[Plan]:
     """A list only counts an issue's links. It is held back for new ones until they are read."""
     connection = arrival.connection
     read = ((issues.read(connection, item), item) for item in items)
-    heard = {each.number: (each, item) for each, item in read if each}
-    known = origins_by_number(connection, set(heard))
+    by_number = {each.number: (each, item) for each, item in read if each}
+    known = origins_by_number(connection, set(by_number))
     due: dict[int, Item | None] = {}
-    for number, (each, item) in heard.items():
-        said, ties = known[number].remembered if number in known else {}, each.record.ties
+    for number, (each, item) in by_number.items():
+        remembered, ties = known[number].remembered if number in known else {}, each.record.ties
         if ties is None or (number in known and known[number].row_id is None):
             continue
         links = _links_counted(item)
-        if links != said.get(LINKS_SEEN, []):
+        if links != remembered.get(LINKS_SEEN, []):
             due[number] = item
         elif links:
             ties.blockers_counted = ties.children_counted = None
         due = dict.fromkeys(_relatives_in_doubt(connection, each, item, known.get(number))) | due
-    plans = RepositoryImporter.of(arrival).take(each for each, _ in heard.values())
-    rereading.ask(connection, due)
+    plans = RepositoryImporter.of(arrival).take(each for each, _ in by_number.values())
+    rereading.ask(arrival, due)
     return plans
 
 
@@ -86,15 +81,15 @@ def _links_counted(item: Item) -> list[str | int]:
 
 
 def _relatives_in_doubt(
-    connection: GitHubConnection, heard: Heard, item: Item, origin: IssueOrigin | None
+    connection: GitHubConnection, remote: RemoteIssue, item: Item, origin: IssueOrigin | None
 ) -> set[int]:
     """Another issue's counts stay the same when one of its links takes the place of this one."""
-    keys, said = [], origin.remembered if origin else {}
+    keys, remembered = [], origin.remembered if origin else {}
     if "parent_issue_url" not in item:
-        keys += [said.get("parent", ""), said.get(AWAITED_PARENT, "")]
+        keys += [remembered.get("parent", ""), remembered.get(AWAITED_PARENT, "")]
     blocks = whole_number(item, BLOCKERS, "total_blocking")
-    if blocks != said.get(BLOCKS, 0):
-        heard.to_remember[BLOCKS] = blocks
+    if blocks != remembered.get(BLOCKS, 0):
+        remote.to_remember[BLOCKS] = blocks
         if origin and origin.row_id:
             waiting = origins(connection).filter(row__blocks__blocker=origin.row_id)
             keys += waiting.values_list("key", flat=True)
@@ -168,25 +163,25 @@ def _store_with_links(
     arrival: Arrival, item: Item, blockers: list[Item] | None, children: list[Item] | None
 ) -> list[Plan]:
     connection = arrival.connection
-    heard = issues.read(connection, item if blockers is None else item | {"blockedBy": blockers})
-    if heard is None:
+    remote = issues.read(connection, item if blockers is None else item | {"blockedBy": blockers})
+    if remote is None:
         return []
     here = {
         n: each for each in [*(blockers or ()), *(children or ())] if (n := _own(connection, each))
     }
-    here[heard.number] = item
+    here[remote.number] = item
     known = origins_by_number(connection, set(here))
-    plans = _store([each for number, each in here.items() if number not in known], arrival)
+    plans = _store(arrival, [each for number, each in here.items() if number not in known])
     importer = RepositoryImporter.of(arrival)
     if children is not None:
-        linked = importer.children_of(heard.number)
+        linked = importer.children_of(remote.number)
         numbers = {_own(connection, each) for each in children} - {0}
         plans += importer.set_parent(sorted(linked - numbers), "")
-        plans += importer.set_parent(sorted(numbers - linked), heard.record.key)
-    ties = heard.record.ties = heard.record.ties or Ties()
+        plans += importer.set_parent(sorted(numbers - linked), remote.record.key)
+    ties = remote.record.ties = remote.record.ties or Ties()
     ties.open_elsewhere = [key for key, mention in ties.mentions.items() if mention.is_open]
-    heard.to_remember[LINKS_SEEN] = _links_counted(item)
-    return plans + importer.take([heard])
+    remote.to_remember[LINKS_SEEN] = _links_counted(item)
+    return plans + importer.take([remote])
 
 
 def _own(connection: GitHubConnection, item: Item) -> int:

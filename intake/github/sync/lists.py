@@ -4,17 +4,13 @@
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.db.models import QuerySet
-
-from intake.github.arrival import Arrival, Item, line, moment, whole_number
+from intake.github.arrival import Item, line, moment, whole_number
 from intake.github.sync.client import Answer
 from intake.github.sync.run import PAGE, Run
 from intake.github.sync.trouble import Declined
-from intake.models import GitHubPage
 
 OVERLAP_SECONDS = 120
 """A change can show in a list after a later one does."""
@@ -102,8 +98,8 @@ def read_round(run: Run, listing: Listing, take: Take) -> set[int] | None:
     while query and (is_whole or position < start + PAGES_A_RUN):
         try:
             following = _read_page(run, listing, take, position, query)
-        except Declined:
-            run.store(partial(_forget, pages.filter(position=position - 1)))
+        except Declined:  # GitHub may no longer know the place that the last `Link` named.
+            run.store(lambda _, last: last.update(etag=""), pages.filter(position=position - 1))
             run.mark(name, mark | {"position": max(position - 1, 0)})
             raise
         position, query = position + 1, following if following != query else ""
@@ -116,11 +112,6 @@ def read_round(run: Run, listing: Listing, take: Take) -> set[int] | None:
         run.store(lambda _: pages.filter(position__gte=position).delete())
     run.mark(name, {"is_repeat": True})
     return {each for ids in pages.values_list("ids", flat=True).iterator() for each in ids}
-
-
-def _forget(pages: QuerySet[GitHubPage], arrival: Arrival) -> None:
-    """GitHub may no longer know the place that their `Link` named."""
-    pages.update(etag="")
 
 
 def has_gone_round(run: Run, listing: Listing) -> bool:

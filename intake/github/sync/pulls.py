@@ -29,15 +29,14 @@ def read(run: Run) -> None:
     still_open = run.connection.pulls.filter(state=PullRequest.State.OPEN)
     # An issue may have arrived, or been completed, since its pull request last changed.
     for ids in chunks(still_open.values_list("pk", flat=True)):
-        run.store(partial(_link, ids))
-    watched = run.connection.pulls.filter(issues__status__in=Issue.UNFINISHED).distinct()
-    watched = watched.filter(state=PullRequest.State.OPEN)
+        run.store(_link, ids)
+    watched = still_open.filter(issues__status__in=Issue.UNFINISHED).distinct()
     in_turn = watched.order_by(F("looked_at").asc(nulls_first=True), "pk")
     for pull in in_turn if run.is_thorough else in_turn[:LOOKED_AT_IN_A_RUN]:
         _look_at(run, pull)
 
 
-def _link(ids: list[int], arrival: Arrival) -> None:
+def _link(arrival: Arrival, ids: list[int]) -> None:
     pulls.link(arrival.connection, list(arrival.connection.pulls.filter(pk__in=ids)))
 
 
@@ -47,7 +46,7 @@ def _take(run: Run, items: list[Item]) -> None:
         run.mark(HIGHEST_AT_FIRST, max([run.marks.get(HIGHEST_AT_FIRST, 0), *by_number]))
     news = [by_number[number] for number in sorted(by_number.keys() - _history(run, by_number))]
     for start in range(0, len(news), STORED_AT_ONCE):
-        run.did["pull_requests"] += run.store(partial(store, news[start : start + STORED_AT_ONCE]))
+        run.did["pull_requests"] += run.store(store, news[start : start + STORED_AT_ONCE])
 
 
 def _history(run: Run, by_number: dict[int, Item]) -> set[int]:
@@ -65,8 +64,10 @@ def _history(run: Run, by_number: dict[int, Item]) -> set[int]:
     return {number for number, commit in ended.items() if commit not in awaited - {""}}
 
 
-def store(items: list[Item], arrival: Arrival) -> int:
-    return sum(bool(pulls.store(arrival, item)[1]) for item in items)
+def store(arrival: Arrival, items: list[Item]) -> int:
+    return sum(
+        bool(pulls.store(arrival, item)[1]) for item in items if whole_number(item, "number")
+    )
 
 
 def _look_at(run: Run, pull: PullRequest) -> None:
@@ -124,11 +125,11 @@ def _read_reviews(run: Run, pull: PullRequest) -> Answer:
         )
         stands = not any(reviews.state_of(each) == "approved" for each in later)
         review = reviews.Review(item, is_writer, _remarks(run, pull, item), stands)
-        run.did["reviews"] += bool(run.store(partial(_store_review, pull, review)))
+        run.did["reviews"] += bool(run.store(_store_review, pull, review))
     return answer
 
 
-def _store_review(pull: PullRequest, review: reviews.Review, arrival: Arrival) -> list[str]:
+def _store_review(arrival: Arrival, pull: PullRequest, review: reviews.Review) -> list[str]:
     found = PullRequest.objects.filter(pk=pull.pk).first()
     return reviews.store(arrival, found, review) if found else []
 

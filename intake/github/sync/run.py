@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from django.utils import timezone
 
@@ -15,6 +15,7 @@ from intake.models import GitHubConnection, GitHubSync
 from operations.transactions import in_transaction, return_connection
 from tracker.locks import enter_intake
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 PAGE = 100
@@ -41,6 +42,8 @@ class Run:
         self.problems: dict[str, None] = {}
         self.has_read = self.has_more = False
         self.hides_issues = False
+        self.own_row = GitHubSync.objects.filter(pk=sync.pk, turn=sync.turn, is_outdated=False)
+        """An update finds nothing here once the run is overtaken."""
         self._renewed_at = timezone.now()
 
     def get(self, path: str, etag: str = "") -> Answer:
@@ -60,9 +63,13 @@ class Run:
         return Answer(items, first.etag if len(items) < PAGE and answer is first else "")
 
     def write(self, method: str, path: str, body: Item) -> Item:
-        return self.client.write(method, f"repos/{self.connection.repository}/{path}", body)
+        item = self.client.write(method, f"repos/{self.connection.repository}/{path}", body)
+        self.did["writes"] += 1
+        return item
 
-    def store(self, work: Callable[[Arrival], T]) -> T:
+    def store(
+        self, work: Callable[Concatenate[Arrival, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """In a transaction that takes turns with the webhook's."""
 
         def in_turn() -> T:
@@ -71,7 +78,7 @@ class Run:
             self._change()
             self.connection = GitHubConnection.objects.get(pk=self.connection.pk)
             self.connection.project = project
-            return work(Arrival(self.connection, timezone.now()))
+            return work(Arrival(self.connection, timezone.now()), *args, **kwargs)
 
         return in_transaction(in_turn)
 
@@ -96,8 +103,7 @@ class Run:
 
     def _change(self, **columns: Any) -> None:
         now = self._renewed_at = timezone.now()
-        ours = GitHubSync.objects.filter(pk=self.sync.pk, turn=self.sync.turn, is_outdated=False)
-        if not ours.update(busy_until=now + TURN, **columns):
+        if not self.own_row.update(busy_until=now + TURN, **columns):
             raise Overtaken
 
 

@@ -140,19 +140,17 @@ def _steps(run: Run) -> None:
 
 
 def _record(run: Run, trouble: Trouble | None) -> None:
-    ours = GitHubSync.objects.filter(pk=run.sync.pk, turn=run.sync.turn, is_outdated=False)
     sync, now = run.sync, timezone.now()
     counts = {"issues_created": len(run.created), "issues_updated": len(run.updated - run.created)}
-    said = {"tried_at": now, "did": {**counts, **run.did}, **_verdict(run, trouble, now)}
+    columns = {"tried_at": now, "did": {**counts, **run.did}, **_verdict(run, trouble, now)}
     if (limit := run.client.pace.limit) is not None:
         left = min(max(limit.remaining, 0), 2**31 - 1)
-        said |= {"limit_left": left, "limit_resets_at": limit.reset_datetime}
-    if until := said["wait_until"]:
-        others = sync.sharing_its_token().exclude(pk=sync.pk)
-        others.exclude(wait_until__gt=until).update(wait_until=until)
-    if ours.update(**said) and said["needs_a_person"] and not sync.needs_a_person:
+        columns |= {"limit_left": left, "limit_resets_at": limit.reset_datetime}
+    if until := columns["wait_until"]:
+        sync.others_with_its_token().exclude(wait_until__gt=until).update(wait_until=until)
+    if run.own_row.update(**columns) and columns["needs_a_person"] and not sync.needs_a_person:
         project = run.connection.project
-        details = {"title": run.connection.repository, "reason": said["problem"]}
+        details = {"title": run.connection.repository, "reason": columns["problem"]}
         log.record(Actor.server(project.workspace), "github.stuck", project.key, now, **details)
 
 

@@ -25,7 +25,7 @@ def due(subject: Subject) -> Write | None:
     in_force = [hold for hold in holds if hold.is_in_force(subject.now)]
     own = (p for p in issue.pull_requests.all() if p.branch == issue.branch and not p.from_fork)
     shown = [pull for pull in own if pull.state != PullRequest.State.CLOSED]
-    text = wording.standing(issue, in_force, shown, subject.is_parked)
+    text = wording.status_comment(issue, in_force, shown, subject.is_parked)
     send, creates = partial(_send, subject, text), row.comment_id is None
     return Write("comment", digest(text), send, "comment on", "Issues (write)", creates=creates)
 
@@ -46,9 +46,6 @@ def _send(subject: Subject, text: str, run: Run) -> None:
             row.comment_id = whole_number(made, "id") or None
         elif text_of(there.get("body")) != body:
             run.write("PATCH", f"issues/comments/{row.comment_id}", {"body": body})
-        else:
-            return
-        run.did["writes"] += 1
 
 
 def _find(subject: Subject, run: Run) -> Item | None:

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 from holds.attempts import handed_in
 from holds.models import Hold
 from intake.github import merges
-from intake.github.arrival import Item, line, whole_number
+from intake.github.arrival import line
 from intake.github.sync import pulls
 from intake.github.sync.outbox import wording
 from intake.github.sync.outbox.subjects import Subject, Write
@@ -45,17 +45,18 @@ def _send(subject: Subject, run: Run) -> None:
     body = wording.pull_body(issue, subject.number, work.get("author", ""), work["summary"])
     head = f"{connection.repository.partition('/')[0]}:{issue.branch}"
     listed = run.get(f"pulls?{urlencode({'state': 'open', 'head': head})}").items()
-    run.store(partial(pulls.store, [item for item in listed if whole_number(item, "number")]))
+    run.store(pulls.store, listed)
     found = list(connection.pulls.filter(branch=issue.branch, from_fork=False))
     still_open = next((pull for pull in found if pull.state == PullRequest.State.OPEN), None)
     if still_open:
         is_as_dibs_wrote_it = still_open.body_digest == row.sent.get("body")
         if is_as_dibs_wrote_it and still_open.body_digest != digest(body):
-            _store(run, run.write("PATCH", f"pulls/{still_open.number}", {"body": body}))
+            edited = run.write("PATCH", f"pulls/{still_open.number}", {"body": body})
+            run.store(pulls.store, [edited])
     elif not any(_was_for_this_round(pull, subject, body) for pull in found):
         base = branch_name(connection.project.default_branch) or connection.default_branch
         new = {"title": wording.pull_title(issue), "head": issue.branch, "base": base or "main"}
-        _store(run, run.write("POST", "pulls", new | {"body": body}))
+        run.store(pulls.store, [run.write("POST", "pulls", new | {"body": body})])
     row.sent["body"] = digest(body)
     subject.issue = Issue.objects.filter(pk=issue.pk).first() or issue
 
@@ -66,11 +67,6 @@ def _was_for_this_round(ended: PullRequest, subject: Subject, body: str) -> bool
     its_reply_was_lost = ended.body_digest == digest(body) and sent.get("body") != digest(body)
     someone_else_opened_it = "pull" not in sent and bool(commit) and ended.commit == commit
     return its_reply_was_lost or someone_else_opened_it
-
-
-def _store(run: Run, item: Item) -> None:
-    run.did["writes"] += 1
-    run.store(partial(pulls.store, [item] if whole_number(item, "number") else []))
 
 
 def status_due(subject: Subject) -> Write | None:
@@ -89,7 +85,6 @@ def _send_status(commit: str, state: str, run: Run) -> None:
         there = run.get_all(f"commits/{commit}/status", under="statuses").items()
         if any((line(each, "context"), line(each, "state")) == (CONTEXT, state) for each in there):
             return
-    said = f"The runner's check {'passed' if state == 'success' else 'failed'}."
-    status = {"state": state, "context": CONTEXT, "description": said}
+    description = f"The runner's check {'passed' if state == 'success' else 'failed'}."
+    status = {"state": state, "context": CONTEXT, "description": description}
     run.write("POST", f"statuses/{commit}", status)
-    run.did["writes"] += 1

@@ -87,7 +87,7 @@ class Sender:
     def _count_creation(self) -> bool:
         """False if the hour has no room for another. The limit is the token's."""
         run = self._run
-        others = run.sync.sharing_its_token().exclude(pk=run.sync.pk)
+        others = run.sync.others_with_its_token()
         theirs = [
             at for each in others.values_list(f"marks__{CREATED}", flat=True) for at in each or ()
         ]

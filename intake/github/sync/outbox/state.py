@@ -35,18 +35,16 @@ def _wanted(issue: Issue, origin: IssueOrigin) -> str:
 def _send(subject: Subject, origin: IssueOrigin, run: Run) -> None:
     if ASKED_STATUS in origin.remembered:  # It may have happened since the issues were read.
         issues.refresh(run, subject.number)
-    if wanted := run.store(partial(_note_asking, origin)):
+    if wanted := run.store(_note_asking, origin):
         is_duplicate = wanted == Issue.Status.CANCELLED and subject.issue.duplicate_of_id
         change = {"state": "open" if wanted == "open" else "closed"}
         change["state_reason"] = "duplicate" if is_duplicate else REASONS[wanted]
         with subject.unless_gone(run):
-            item = run.write("PATCH", f"issues/{subject.number}", change)
-            run.did["writes"] += 1
-            issues.store(run, [item])
+            issues.store(run, [run.write("PATCH", f"issues/{subject.number}", change)])
     origin.refresh_from_db()
 
 
-def _note_asking(origin: IssueOrigin, arrival: Arrival) -> str:
+def _note_asking(arrival: Arrival, origin: IssueOrigin) -> str:
     """Either side may have changed meanwhile, so it is worked out again."""
     origin.refresh_from_db()
     issue = Issue.objects.filter(pk=origin.row_id or 0).first()

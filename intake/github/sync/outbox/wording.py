@@ -54,10 +54,10 @@ def pull_body(issue: Issue, number: int, author: str, note: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def standing(
+def status_comment(
     issue: Issue, holds: Sequence[Hold], pulls: Sequence[PullRequest], is_parked: bool
 ) -> str:
-    """It has no times in it, so that it changes only when the issue's standing does."""
+    """It has no times in it, so that it changes only when the issue's state does."""
     where = " and ".join(f"#{pull.number}" for pull in pulls)
     where = f" Pull request: {where}." if where else ""
     return f"**Dibs:** `{issue.ref}` {_state(issue, holds, is_parked)}.{where}"
