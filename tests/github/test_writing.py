@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from django.db import connection
 
 from holds.models import Hold
 from intake.github.closing_keywords import fixed_by
@@ -72,6 +73,22 @@ def test_from_a_lease_to_a_merge_on_github(alpha, ready, github, repo):
     ready.sync()
     left = github.left
     assert (ready.sync(), github.left) == ({}, left)
+
+
+@pytest.mark.only_on("sqlite")
+def test_the_status_is_the_last_attempts_in_any_order_of_rows(boss, alpha, ready, repo):
+    commit = ready.hand_in(alpha, "WEB-1")
+    Hold.objects.update(check_passed=False)
+    boss.send_back_issue(ref="WEB-1", note="Run the check again.")
+    ready.hand_in(alpha, "WEB-1", commit=commit)
+    Hold.objects.filter(check_passed=None).update(check_passed=True)
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA reverse_unordered_selects = ON")
+        try:
+            ready.sync()
+        finally:
+            cursor.execute("PRAGMA reverse_unordered_selects = OFF")
+    assert [status["state"] for status in repo.statuses[commit]] == ["success"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from functools import partial
 from urllib.parse import quote, urlencode
 
 from holds.attempts import handed_in
-from holds.models import Hold
 from intake.github import merges
 from intake.github.arrival import line
 from intake.github.sync import pulls
@@ -24,7 +23,7 @@ CONTEXT = "dibs/check"
 def due(subject: Subject) -> Write | None:
     if not _offers_a_branch(subject):
         return None
-    issue, last = subject.issue, max((hold.pk for hold in _attempts(subject)), default=0)
+    issue, last = subject.issue, max((hold.pk for hold in subject.attempts), default=0)
     of, send = digest(f"{issue.branch} {issue.commit} {last}"), partial(_send, subject)
     return Write("pull", of, send, "open a pull request for", "Pull requests (write)", creates=True)
 
@@ -32,11 +31,6 @@ def due(subject: Subject) -> Write | None:
 def _offers_a_branch(subject: Subject) -> bool:
     is_side_branch = subject.issue.branch not in merges.trunks(subject.connection)
     return subject.issue.status == Issue.Status.IN_REVIEW and is_side_branch
-
-
-def _attempts(subject: Subject) -> list[Hold]:
-    holds = subject.issue.holds.all()
-    return [hold for hold in holds if hold.work_key.partition(":")[0] in ("", "bug")]
 
 
 def _send(subject: Subject, run: Run) -> None:
@@ -58,7 +52,7 @@ def _send(subject: Subject, run: Run) -> None:
         new = {"title": wording.pull_title(issue), "head": issue.branch, "base": base or "main"}
         run.store(pulls.store, [run.write("POST", "pulls", new | {"body": body})])
     row.sent["body"] = digest(body)
-    subject.issue = Issue.objects.filter(pk=issue.pk).first() or issue
+    subject.reread_issue()
 
 
 def _was_for_this_round(ended: PullRequest, subject: Subject, body: str) -> bool:
@@ -71,7 +65,7 @@ def _was_for_this_round(ended: PullRequest, subject: Subject, body: str) -> bool
 
 def status_due(subject: Subject) -> Write | None:
     commit = subject.issue.commit
-    checked = [hold.check_passed for hold in _attempts(subject) if hold.commit == commit]
+    checked = [hold.check_passed for hold in subject.attempts if hold.commit == commit]
     if not (_offers_a_branch(subject) and commit and checked) or checked[-1] is None:
         return None
     state = "success" if checked[-1] else "failure"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Prefetch, Q
+from django.db.models import Exists, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from holds.models import Hold
@@ -18,6 +18,7 @@ from intake.github.sync.run import Run
 from intake.github.sync.trouble import Missing, Moved
 from intake.models import GitHubConnection, GitHubWrite, IssueOrigin
 from tracker.models import Issue
+from tracker.submissions import BUILDING
 
 HOLD_COLUMNS = ("issue", "kind", "work_key", "commit", "check_passed", "agent__name")
 HOLD_TIMES = ("ended_at", "expires_at", "release_requested_at")
@@ -33,6 +34,14 @@ class Subject:
     """On GitHub; 0 for an issue that is only in Dibs."""
     is_parked: bool
     now: datetime
+
+    @property
+    def attempts(self) -> list[Hold]:
+        """Oldest first, and without the leases to review or merge it."""
+        return [hold for hold in self.issue.holds.all() if hold.is_building]  # type: ignore[attr-defined]
+
+    def reread_issue(self) -> None:
+        self.issue = _issues(self.connection, [self.issue.pk]).first() or self.issue
 
     @contextmanager
     def unless_gone(self, run: Run) -> Iterator[None]:
@@ -75,13 +84,11 @@ def unsettled(connection: GitHubConnection) -> set[int]:
 
 def read(connection: GitHubConnection, ids: list[int]) -> Iterator[Subject]:
     now = timezone.now()
-    holds = Hold.objects.select_related("agent").only(*HOLD_COLUMNS, *HOLD_TIMES).order_by("pk")
-    found = connection.project.issues.filter(pk__in=ids).defer("description").order_by("pk")
     rows = {row.issue_id: row for row in connection.writes.filter(issue__in=ids)}
     origins = {origin.row_id: origin for origin in own_origins(connection).filter(row__in=ids)}
     parked = Task.objects.filter(issue__in=ids, absence="").exclude(parked="")
     waiting = set(parked.values_list("issue", flat=True))
-    for issue in found.prefetch_related(Prefetch("holds", holds), "pull_requests"):
+    for issue in _issues(connection, ids):
         origin = origins.get(issue.pk)
         yield Subject(
             connection,
@@ -92,3 +99,10 @@ def read(connection: GitHubConnection, ids: list[int]) -> Iterator[Subject]:
             issue.pk in waiting,
             now,
         )
+
+
+def _issues(connection: GitHubConnection, ids: list[int]) -> QuerySet[Issue]:
+    holds = Hold.objects.select_related("agent").only(*HOLD_COLUMNS, *HOLD_TIMES).order_by("pk")
+    with_holds = Prefetch("holds", holds.annotate(is_building=BUILDING))
+    found = connection.project.issues.filter(pk__in=ids).defer("description").order_by("pk")
+    return found.prefetch_related(with_holds, "pull_requests")
