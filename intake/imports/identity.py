@@ -14,6 +14,7 @@ from typing import NoReturn
 
 from intake.readers.problems import AmbiguousIds, quoted
 from intake.readers.records import KEYED_BY_TITLE
+from intake.readers.text import plain_title
 
 MATCH_BY = ("id", "title", "source")
 ANOTHER_LIST = "If this is another list, give it a name of its own with source (--source)."
@@ -53,10 +54,6 @@ class Entry:
 
 Pair = tuple[Entry, Entry]
 """A record, and a stored row."""
-
-
-def plain_title(title: str) -> str:
-    return " ".join(title.casefold().split())
 
 
 def home_of(key: str) -> str:

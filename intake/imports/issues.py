@@ -118,7 +118,7 @@ class IssueImporter(Importer):
         if plan.action == "created":
             plan.changes |= _first_columns(plan)
         if self.options.pool and not plan.record.taken and not plan.to_remember.get("pooled"):
-            self.add_to_pool(plan, "pooled")
+            self._add_to_pool(plan)
         # Until its links are made an agent could claim it, so the assignee waits for them.
         is_first = plan.changes.get("assignee") and not (plan.row and plan.row.assignee)
         if is_first and self._needs_linking(plan):
@@ -151,11 +151,11 @@ class IssueImporter(Importer):
             remembered["fixed_id"]: key for key, remembered in origins if "fixed_id" in remembered
         }
 
-    def add_to_pool(self, plan: Plan, mark: str) -> None:
+    def _add_to_pool(self, plan: Plan) -> None:
         """The mark keeps an issue that someone takes out of the pool from being put back."""
         fields = (self.fields_of(plan.row) if plan.row else self.defaults) | plan.changes
         if fields["status"] == "open" and fields["assignee"] in ("", ANY_AGENT):
-            plan.to_remember[mark] = True
+            plan.to_remember["pooled"] = True
             if not fields["assignee"]:
                 plan.changes["assignee"] = ANY_AGENT
 

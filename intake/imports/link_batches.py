@@ -14,26 +14,6 @@ from tracker.locks import lock_issues
 from tracker.lookups import each_to_columns, visible_projects
 from tracker.models import Issue
 
-Graph = dict[str, list[str]]
-
-
-def awaited_first(graph: Graph) -> tuple[list[str], set[tuple[str, str]]]:
-    """The keys, each after those that it waits for, and the links that would each close a cycle."""
-    finished: dict[str, None] = {}
-    closing = set()
-    for start in graph:
-        path = {} if start in finished else {start: iter(graph[start])}
-        while path:
-            key = next(reversed(path))
-            awaited = next(path[key], None)
-            if awaited is None:
-                finished[path.popitem()[0]] = None
-            elif awaited in path:
-                closing.add((key, awaited))
-            elif awaited in graph and awaited not in finished:
-                path[awaited] = iter(graph[awaited])
-    return list(finished), closing
-
 
 class Batch(NamedTuple):
     plans: list[Plan]

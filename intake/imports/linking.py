@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 
 from intake.imports.blockers import BlockerLinker
 from intake.imports.issues import IssueImporter
-from intake.imports.link_batches import Graph, LinkBatches, awaited_first
+from intake.imports.link_batches import LinkBatches
 from intake.imports.plans import Plan
 from intake.imports.relatives import RelativeLinker
 from intake.readers.records import IssueRecord
 
+Graph = dict[str, list[str]]
 Store = Callable[[list[IssueRecord]], list[Plan]]
 
 
@@ -34,9 +35,27 @@ class Linker:
 
     def passes(self) -> Iterator[tuple[Store, list[str]]]:
         """How to store a batch, and the keys to take in that order. Finish each before the next."""
-        yield self.relatives.store, awaited_first(self._parents)[0]
+        yield self.relatives.store, _awaited_first(self._parents)[0]
         due: Graph = {key: [] for key in self.relatives.pooled_with_parent} | self._awaited
         parents = self.relatives.parents
         graph = due | {key: [parent, *due.get(key, ())] for key, parent in parents.items()}
-        order, closing = awaited_first(graph)
+        order, closing = _awaited_first(graph)
         yield BlockerLinker(self._batches, closing).store, [key for key in order if key in due]
+
+
+def _awaited_first(graph: Graph) -> tuple[list[str], set[tuple[str, str]]]:
+    """The keys, each after those that it waits for, and the links that would each close a cycle."""
+    finished: dict[str, None] = {}
+    closing = set()
+    for start in graph:
+        path = {} if start in finished else {start: iter(graph[start])}
+        while path:
+            key = next(reversed(path))
+            awaited = next(path[key], None)
+            if awaited is None:
+                finished[path.popitem()[0]] = None
+            elif awaited in path:
+                closing.add((key, awaited))
+            elif awaited in graph and awaited not in finished:
+                path[awaited] = iter(graph[awaited])
+    return list(finished), closing

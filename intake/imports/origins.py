@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 from django.db.models import QuerySet
 
 from intake.imports import own_exports
-from intake.imports.identity import Comparison, Entry, ask, fuller_key, home_of, plain_title
+from intake.imports.identity import Comparison, Entry, ask, fuller_key, home_of
 from intake.imports.plans import AWAITED_PARENT, RELATIONS
 from intake.imports.what_may_change import as_remembered, remembered_form
 from intake.readers.problems import quoted
 from intake.readers.records import KEYED_BY_TITLE
+from intake.readers.text import plain_title
 from intake.spool import Spool
 from operations.bulk import insert_rows, unsaved, update_rows
 from operations.transactions import in_transaction

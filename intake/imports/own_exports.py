@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import time
 from typing import TYPE_CHECKING, Any
 
-from intake.imports.identity import Entry, ask, plain_title
+from intake.imports.identity import Entry, ask
 from intake.imports.plans import Plan
 from intake.imports.what_may_change import as_remembered, is_older, remembered_form
 from intake.readers import cells
 from intake.readers.problems import quoted
-from intake.readers.text import paragraphs
+from intake.readers.text import paragraphs, plain_title
 from intake.spool import Spool
 
 if TYPE_CHECKING:

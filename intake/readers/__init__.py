@@ -5,13 +5,6 @@ be read raises `UnreadableFile`, at the call or while the records are being take
 """
 
 from .detection import read_cases, read_issues, read_report
-from .problems import AmbiguousDate, TooLarge, UnreadableFile
+from .problems import TooLarge, UnreadableFile
 
-__all__ = [
-    "AmbiguousDate",
-    "TooLarge",
-    "UnreadableFile",
-    "read_cases",
-    "read_issues",
-    "read_report",
-]
+__all__ = ["TooLarge", "UnreadableFile", "read_cases", "read_issues", "read_report"]

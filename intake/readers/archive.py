@@ -59,14 +59,11 @@ class Archive(ZipFile):
             with super().open(name) as xml:
                 unit = _TEXT if name == self.texts_part else _ROW
                 self.surveys[name] = self._surveyor.survey(xml, unit)
-        return _WithoutRowStyles(super().open(name, *arguments, **options))
+        return _WithoutRowStyles(super().open(name, *arguments, **options))  # type: ignore[arg-type]
 
 
 class _WithoutRowStyles(io.BufferedReader):
     """openpyxl would keep each row's height and style. A tag that two reads share keeps them."""
-
-    def __init__(self, part: Any) -> None:
-        super().__init__(part)
 
     def read(self, size: int | None = -1) -> bytes:
         return _ROW_STYLES.sub(rb"\1", super().read(size))

@@ -3,6 +3,8 @@
 import json
 import re
 
+from .json_values import list_in
+
 # A spreadsheet runs a cell that starts like this. Text that already starts with apostrophes
 # before such a sign gets one more, so that removing one always gives the original.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r\n])")
@@ -32,13 +34,6 @@ def join(items: list[str]) -> str:
 def split(cells: list[str]) -> list[str]:
     """The items of a list, whether it has a cell for each or one cell for all."""
     if len(cells) == 1:
-        cells = _json_list(cells[0]) or _SEPARATOR.split(cells[0])
+        listed = list_in(cells[0], str) if cells[0].startswith('["') else None
+        cells = listed or _SEPARATOR.split(cells[0])
     return [item for cell in cells if (item := cell.strip())]
-
-
-def _json_list(cell: str) -> list[str] | None:
-    try:
-        items = json.loads(cell) if cell.startswith('["') else None
-    except (ValueError, RecursionError):
-        return None
-    return items if items and all(isinstance(item, str) for item in items) else None

@@ -1,6 +1,5 @@
 """An issue's comments, from a JSON list, from Jira's cells, or from a sheet's one cell."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -8,7 +7,7 @@ from typing import Any
 
 from . import limits
 from .columns import Row
-from .json_values import dig, list_of, text_of
+from .json_values import dig, list_in, list_of, text_of
 from .records import CommentRecord
 from .values import Values
 
@@ -41,7 +40,7 @@ def from_row(row: Row, values: Values, format: str) -> list[CommentRecord]:
     cells = [cell for cell in row.get("comments", ()) if cell]
     if not cells:
         return []
-    if (listed := _json_list(cells[0])) is not None:
+    if cells[0].startswith("[") and (listed := list_in(cells[0], dict | str)) is not None:
         return from_json(listed, values)
     if cells[0].isdecimal() and len(cells[0]) < 6:
         return from_json(int(cells[0]), values)
@@ -60,14 +59,6 @@ def _jira_comment(cell: str, names: dict[str, str]) -> dict[str, str]:
         time, account, text = parts.groups()
         return {"created_at": time, "author": names.get(account) or account, "text": text.strip()}
     return {"text": cell}
-
-
-def _json_list(cell: str) -> list[Any] | None:
-    try:
-        listed = json.loads(cell) if cell.startswith("[") else None
-    except (ValueError, RecursionError):
-        return None
-    return listed if all(isinstance(item, dict | str) for item in listed or ()) else None
 
 
 def _comment(item: dict[str, Any], values: Values) -> CommentRecord:

@@ -194,14 +194,9 @@ def _set_labels(record: IssueRecord, row: Row, values: Values) -> None:
 
 
 def _set_repro(fields: IssueFields, row: Row, values: Values) -> None:
-    if "repro_command" in row:
-        fields["repro_command"] = values.prose(
-            "repro command", row["repro_command"][0], limits.REPRO_CHARS
-        )
-    if "repro_steps" in row:
-        fields["repro_steps"] = values.prose(
-            "repro steps", row["repro_steps"][0], limits.REPRO_CHARS
-        )
+    for name in ("repro_command", "repro_steps"):
+        if name in row:
+            fields[name] = values.prose(name.replace("_", " "), row[name][0], limits.REPRO_CHARS)
     if "repro_links" in row:
         links = map(values.url, cells.split(row["repro_links"]))
         fields["repro_links"] = [link for link in links if link]

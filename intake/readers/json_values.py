@@ -1,5 +1,7 @@
 """Values of parsed JSON, whatever type the file gave them."""
 
+import json
+from types import UnionType
 from typing import Any
 
 
@@ -17,6 +19,15 @@ def list_of(value: object) -> list[Any]:
     if isinstance(value, dict) and "nodes" in value:
         value = value["nodes"]
     return value if isinstance(value, list) else [value] if value else []
+
+
+def list_in(cell: str, of: type | UnionType) -> list[Any] | None:
+    """The JSON list that a cell holds. None if it holds none, or one with other items."""
+    try:
+        listed = json.loads(cell)
+    except (ValueError, RecursionError):
+        return None
+    return listed if isinstance(listed, list) and all(isinstance(i, of) for i in listed) else None
 
 
 def dig(value: object, *path: str) -> Any:

@@ -1,6 +1,5 @@
 """What one <testcase> element says: its outcome, the reason, its retries and its time."""
 
-import math
 from dataclasses import dataclass, field
 
 from operations.text import head_and_tail
@@ -90,9 +89,8 @@ class Case:
             message = f"{message}: {error_in(trace)}".removesuffix(": ")
         elif message.startswith("=== RUN "):
             message = error_in(message)
-        return head_and_tail(message, limits.MESSAGE_BYTES), head_and_tail(
-            trace, limits.TRACE_BYTES
-        )
+        message = head_and_tail(message, limits.MESSAGE_BYTES)
+        return message, head_and_tail(trace, limits.TRACE_BYTES)
 
 
 def _milliseconds(seconds: str) -> int | None:
@@ -104,4 +102,4 @@ def _milliseconds(seconds: str) -> int | None:
         value = float(seconds.removesuffix("s")) * 1000
     except ValueError:
         return None
-    return round(value) if math.isfinite(value) and 0 <= value < 2**31 - 1 else None
+    return round(value) if 0 <= value < 2**31 - 1 else None

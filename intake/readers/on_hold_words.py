@@ -19,15 +19,16 @@ _TOPICS |= {"priority", "api", "lang", "package", "pkg"}
 # As labels these mostly mean something else: "lifecycle/frozen" only keeps an issue open.
 _VAGUE_LABELS = {"archived", "removed", "dropped", "hooked", "pinned", "started", "frozen"}
 _STATE_SCOPES = {"status", "state", "workflow"}
+_HAS_STATUS = "Its status at its source is {}."
 
 
 def of_status(status: str) -> OnHold | None:
-    return _on_hold(fold(status), f"Its status at its source is {quoted(status)}.")
+    return _on_hold(fold(status), _HAS_STATUS.format(quoted(status)))
 
 
 def in_hand(status: str) -> OnHold:
     """Work goes on in an epic that is in progress, so its children stay free."""
-    return OnHold(f"Its status at its source is {quoted(status)}.", holds_children=False)
+    return OnHold(_HAS_STATUS.format(quoted(status)), holds_children=False)
 
 
 def until(moment: datetime | None) -> OnHold | None:

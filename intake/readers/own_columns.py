@@ -1,11 +1,10 @@
 """The columns that only Dibs' own exports have."""
 
-import json
 from typing import Any
 
 from . import limits
 from .columns import Row
-from .json_values import text_of
+from .json_values import list_in, text_of
 from .problems import quoted
 from .records import AssignmentRecord
 from .text import fold, one_line
@@ -67,11 +66,6 @@ def handed_in(cell: dict[str, str], values: Values) -> dict[str, object]:
 def _objects(row: Row, field: str, values: Values) -> list[dict[str, Any]]:
     if not (cell := row.get(field, [""])[0]):
         return []
-    try:
-        listed = json.loads(cell)
-    except (ValueError, RecursionError):
-        listed = None
-    if isinstance(listed, list) and all(isinstance(each, dict) for each in listed):
-        return listed
-    values.warn(f"{quoted(cell)} is not a JSON list of {field}, and was left out.")
-    return []
+    if (listed := list_in(cell, dict)) is None:
+        values.warn(f"{quoted(cell)} is not a JSON list of {field}, and was left out.")
+    return listed or []

@@ -10,7 +10,6 @@ class UnreadableFile(Exception):
     remedy = "Correct the file and send it again."
 
     def __init__(self, cause: str, line: int | None = None, column: int | None = None) -> None:
-        self.cause = cause
         self.line = line
         self.column = column
         place = f"Line {line}, column {column}" if column else f"Line {line}"

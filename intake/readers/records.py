@@ -210,9 +210,9 @@ class Reading(Generic[Record]):
 
     format: str
     records: Iterator[Record]
-    warnings: Warnings = field(default_factory=Warnings)
+    warnings: Warnings
 
 
 @dataclass
 class ReportReading(Reading[ResultRecord]):
-    overall: Overall = field(default_factory=Overall)
+    overall: Overall

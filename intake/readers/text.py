@@ -42,6 +42,10 @@ def fold(text: str) -> str:
     return _NOT_A_WORD.sub(" ", text.casefold()).strip()
 
 
+def plain_title(title: str) -> str:
+    return " ".join(title.casefold().split())
+
+
 def digest(text: str) -> str:
     """Short enough to stand for the text in a key."""
     return hashlib.sha256(text.encode()).hexdigest()[:24]

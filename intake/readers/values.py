@@ -11,7 +11,7 @@ from . import limits, vocabulary
 from .dates import Dates
 from .problems import BadRecord, Warnings, quoted
 from .records import KEYED_BY_TITLE, IssueFields
-from .text import digest, fold, one_line, shorten
+from .text import digest, fold, one_line, plain_title, shorten
 
 _URL = re.compile(r"https?://[^\s\x00-\x1f]+", re.I)
 _NO_ID = re.compile(r"[-–—?]*|#?n/a|tbd|new|#[a-z/0]+[!?]", re.I)
@@ -21,14 +21,12 @@ _NO_DATE = {"", "none", "null", "n a", "tbd", "never"}
 class Values:
     """Cleans the values of the record at `line`, warning of each that is changed or left out."""
 
-    def __init__(
-        self, warnings: Warnings, dates: Dates | None = None, *, exact: bool = False
-    ) -> None:
+    def __init__(self, warnings: Warnings, dates: Dates, *, exact: bool = False) -> None:
         """`exact` is for Dibs' own exports, whose text must come back as it was."""
         self._tidy = storable if exact else one_line
         self.line = 0
         self.warnings = warnings
-        self._dates = dates or Dates()
+        self._dates = dates
         self._titles: Counter[str] = Counter()
 
     def warn(self, text: str) -> None:
@@ -104,6 +102,6 @@ class Values:
 
     def key_from_title(self, title: str) -> str:
         """Where a file has no ids. Rows with one title are told apart by their order."""
-        hashed = digest(" ".join(title.casefold().split()))
+        hashed = digest(plain_title(title))
         self._titles[hashed] += 1
         return f"{KEYED_BY_TITLE}{hashed}:{self._titles[hashed]}"

@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from intake.readers import AmbiguousDate
 from intake.readers.dates import Dates
+from intake.readers.problems import AmbiguousDate
 
 from .reading import issues
 

@@ -48,8 +48,8 @@ def check(read, content):
     try:
         result = read(content)
     except UnreadableFile as refusal:
-        said = [refusal.cause]
-        assert refusal.cause.endswith(".")
+        said = [str(refusal)]
+        assert str(refusal).endswith(".")
     else:
         said = [result.warnings, [dataclasses.asdict(record) for record in result.records]]
     text = json.dumps(said, ensure_ascii=False, default=str)
