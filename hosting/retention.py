@@ -15,7 +15,6 @@ from holds.output.models import Chunk
 from inbox.advice import RESULTS_LOOKED_AT
 from inbox.api.changes import FIRST_READ_GOES_BACK
 from inbox.models import Task
-from intake import progress
 from intake.models import GitHubDelivery, GitHubPerson, Progress
 from operations.bulk import DELETE_BATCH, delete_in_batches
 from operations.transactions import in_transaction
@@ -28,6 +27,7 @@ from workspaces.webhooks.models import Delivery
 GONE_RUNNERS_KEPT = timedelta(days=7)
 GITHUB_REDELIVERS_FOR = timedelta(days=7)
 GITHUB_PEOPLE_KEPT = timedelta(days=1)
+PROGRESS_KEPT = timedelta(days=1)
 
 
 def prune(now: datetime) -> None:
@@ -43,7 +43,7 @@ def prune(now: datetime) -> None:
     _prune_logs(now)
     delete_in_batches(Message.objects.filter(hold__ended_at__lt=now - MESSAGES_KEPT))
     delete_in_batches(GitHubPerson.objects.filter(asked_at__lt=now - GITHUB_PEOPLE_KEPT))
-    delete_in_batches(Progress.objects.filter(updated_at__lt=now - progress.KEPT_FOR))
+    delete_in_batches(Progress.objects.filter(updated_at__lt=now - PROGRESS_KEPT))
     delete_in_batches(Session.objects.filter(expire_date__lt=now))
 
 

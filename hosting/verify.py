@@ -151,12 +151,9 @@ def _compare(project: Project, model: type[Issue | Case], ids: list[int]) -> lis
             found.append(f"{row}: its inbox row is wrong in {', '.join(wrong)}")
     found += [f"{task_id}: it has no inbox row" for task_id in wanted]
     if model is Issue:
-        found += _unsearchable(ids) + verify_records.unlogged_edits(project.workspace_id, ids)
+        found += [f"{issue}: search has the wrong words for it" for issue in indexing.stale(ids)]
+        found += verify_records.unlogged_edits(project.workspace_id, ids)
     return found
-
-
-def _unsearchable(ids: list[int]) -> list[str]:
-    return [f"{issue}: search has the wrong words for it" for issue in indexing.stale(ids)]
 
 
 def _differences(row: Task, wanted: Task | None, now: datetime) -> list[str]:

@@ -1,7 +1,6 @@
 """Tells how far an upload has got, to whoever knows the name that it was given."""
 
 import time
-from datetime import timedelta
 
 from django.db import DatabaseError
 from django.utils import timezone
@@ -12,7 +11,6 @@ from tracker.locks import enter_project
 from tracker.models import Project
 
 EVERY_SECONDS = 0.25
-KEPT_FOR = timedelta(days=1)
 
 
 class Meter:
@@ -45,10 +43,9 @@ class Meter:
 
     def _begin(self) -> None:
         enter_project(self._project)
-        now, rows = timezone.now(), Progress.objects.filter(project=self._project)
-        rows.filter(updated_at__lt=now - KEPT_FOR).delete()
+        now = timezone.now()
         fresh = {"stage": Progress.Stage.CHECKING, "done": 0, "total": None, "updated_at": now}
-        rows.update_or_create(fresh, project=self._project, name=self._name)
+        Progress.objects.update_or_create(fresh, project=self._project, name=self._name)
 
     def _write(self, stage: str) -> None:
         if self._name:

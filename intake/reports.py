@@ -137,10 +137,8 @@ def _why_no_task(project: Project, branch: str, known_failures: int) -> str:
 
 def _digest(file: IO[bytes], commit: str, branch: str, run: str) -> str:
     file.seek(0)
-    digest = hashlib.sha256(f"{commit}\n{branch}\n{run}\n".encode())
-    for chunk in iter(partial(file.read, 1 << 20), b""):
-        digest.update(chunk)
-    return digest.hexdigest()
+    begun = partial(hashlib.sha256, f"{commit}\n{branch}\n{run}\n".encode())
+    return hashlib.file_digest(file, begun).hexdigest()  # type: ignore[call-overload]
 
 
 def _check(

@@ -32,11 +32,9 @@ class LogExport(LogFilter, Export):
 def export_issues(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     """Download a project's issues as CSV or JSON, in a form that `import_issues` reads."""
     project = find_project(actor, arguments["project"])
-    rows, held = (
-        columns.issues_of(actor, project),
-        columns.ISSUES | columns.unused_features(project),
-    )
-    return download(rows, held, f"{project.key}-issues", arguments["format"])
+    rows = columns.issues_of(actor, project)
+    shown = columns.ISSUES | columns.unused_features(project)
+    return download(rows, shown, f"{project.key}-issues", arguments["format"])
 
 
 @operation(
@@ -48,8 +46,8 @@ def export_issues(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
 def export_cases(actor: Actor, arguments: Arguments) -> StreamingHttpResponse:
     """Download a project's test cases as CSV or JSON, in a form that `import_cases` reads."""
     project = find_project(actor, arguments["project"])
-    rows, held = columns.cases_of(project), columns.CASES | columns.unused_features(project)
-    return download(rows, held, f"{project.key}-cases", arguments["format"])
+    rows, shown = columns.cases_of(project), columns.CASES | columns.unused_features(project)
+    return download(rows, shown, f"{project.key}-cases", arguments["format"])
 
 
 @operation("GET /log/export", input=LogExport, output=None, permission=require_admin)
