@@ -12,8 +12,6 @@ if TYPE_CHECKING:
 
     from dibs.plugin.records import Hold, SessionRecord
 
-GIT_SECONDS = 10
-
 
 class Checkout:
     """A git worktree. Outside git it is one folder, whose files are kept in the user's home."""
@@ -90,14 +88,16 @@ class Checkout:
             return next(filter(None, found), None)
         latest = ask_git("rev-list", "-1", "--timestamp", "HEAD", "--", folder=self.root)
         made_at, _, head = latest.partition(" ")
-        is_older = head and int(made_at) < int(since)
-        if is_older and ask_git("status", "--porcelain", "-uno", folder=self.root):
-            return None
-        return head or None
+        return head if head and (int(made_at) >= int(since) or self._is_clean()) else None
+
+    def _is_clean(self) -> bool:
+        """The branch's line alone. With no line at all, git has failed."""
+        status = ask_git("status", "--porcelain", "--branch", "-uno", folder=self.root)
+        return len(status.splitlines()) == 1
 
 
 def ask_git(*arguments: str, folder: str = ".") -> str:
-    """What git prints, or nothing if it fails, takes too long or is not installed."""
+    """What git prints, or nothing if it fails or is not installed."""
     import subprocess
 
     try:
@@ -106,7 +106,6 @@ def ask_git(*arguments: str, folder: str = ".") -> str:
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=GIT_SECONDS,
             check=True,
         )
     except (OSError, subprocess.SubprocessError):
