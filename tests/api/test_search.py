@@ -45,6 +45,18 @@ def test_an_id_comes_before_titles_and_titles_before_descriptions_on_every_page(
     boss.refused("invalid").search_issues(q="WEB-1", cursor="7")
 
 
+@pytest.mark.parametrize("limit", range(1, 8))
+def test_no_size_of_page_loses_or_repeats_a_hit(boss, limit):
+    for title in ("Other", "Disk", "Other", "Other", "Disk", "Disk"):
+        file(boss, title, description="The disk is full")
+    paged, cursor = [], {}
+    while cursor is not None:
+        page = boss.search_issues(q="disk", limit=limit, **cursor)
+        paged += [issue["ref"] for issue in page["items"]]
+        cursor = page["next_cursor"] and {"cursor": page["next_cursor"]}
+    assert paged == [f"WEB-{number}" for number in (6, 5, 2, 4, 3, 1)]
+
+
 def test_a_half_typed_word_counts_only_if_it_is_no_word(boss):
     file(boss, "Authentication fails at login")
     file(boss, "The log is empty")

@@ -8,8 +8,7 @@ from django.db.models import QuerySet
 from tracker.models import Issue
 from tracker.search import index, words
 
-IN_DESCRIPTIONS = 2
-"""The rank of the hits that are neither by id nor in a title."""
+BY_ID, IN_TITLE, IN_DESCRIPTION, HALF_TYPED = range(4)
 
 
 class Hit(NamedTuple):
@@ -26,26 +25,29 @@ class Queries(NamedTuple):
     half_typed: str
     """Tried only if the words find nothing as they stand."""
 
+    def only_at(self, rank: int) -> str:
+        return {
+            BY_ID: self.by_id,
+            IN_TITLE: index.without(self.in_title, self.by_id),
+            IN_DESCRIPTION: index.without(self.anywhere, index.either(self.in_title, self.by_id)),
+            HALF_TYPED: self.half_typed,
+        }[rank]
+
 
 def hits(text: str, scope: index.Scope, most: int, after: Hit | None = None) -> Iterator[Hit]:
     """Issues of that id, then titles, then descriptions; up to `most` of each."""
     if not (queries := _queries(text)):
         return
-    ranks = [
-        queries.by_id,
-        index.without(queries.in_title, queries.by_id),
-        index.without(queries.anywhere, index.either(queries.in_title, queries.by_id)),
-        queries.half_typed,
-    ]
     last, given = after, set[int]()
-    for rank in range(after.rank if after else 0, len(ranks)):
-        if ranks[rank] is queries.half_typed and last and last.rank < rank:
+    for rank in range(after.rank if after else BY_ID, HALF_TYPED + 1):
+        if rank == HALF_TYPED and last and last.rank < rank:
             return
         before = after.issue_id if after and after.rank == rank else index.NO_LATER
-        query, left_out = ranks[rank], set[int]()
-        if rank == IN_DESCRIPTIONS and not after and len(given) < most:
+        if rank == IN_DESCRIPTION and not after and len(given) < most:
             # Every better hit is known, so the index need not search the titles again.
             query, left_out = queries.anywhere, set(given)
+        else:
+            query, left_out = queries.only_at(rank), set()
         matches = index.newest([query], scope, most + len(left_out), before)
         for match in [each for each in matches if each.issue_id not in left_out][:most]:
             given.add(match.issue_id)
