@@ -69,8 +69,10 @@ class OperationForm(forms.ModelForm):
     submit: ClassVar[Callable[["OperationForm", Arguments], Any]]
     """Runs the operation with the changed fields, and returns the row as it then is."""
 
-    def _post_clean(self) -> None:
-        # Django's own step would copy the fields onto the row; here only the operation writes.
+    def full_clean(self) -> None:
+        super().full_clean()
+        if not self.is_bound:
+            return
         edit_conflicts.show_as_errors(self, {name: self[name].initial for name in self.fields})
         if self.errors:
             return

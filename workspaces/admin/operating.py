@@ -77,7 +77,9 @@ class OperatedAdmin(ReadOnlyAdmin):
         def submit(form: OperationForm, changed: Arguments) -> Model:
             return self._edit(request, obj, changed) if obj else self._add(request, changed)
 
-        meta = type("Meta", (), {"model": self.model, "fields": ()})
+        # Django is to copy no field onto the row, and check none: only the operation does that.
+        columns = [field.name for field in self.opts.fields]
+        meta = type("Meta", (), {"model": self.model, "fields": (), "exclude": columns})
         members = {**self._form_fields(request, obj), "Meta": meta, "submit": submit}
         return type("Form", (OperationForm,), members)
 
