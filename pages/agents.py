@@ -83,7 +83,7 @@ def _count_by_agent(holds: QuerySet[Any]) -> Counter[int]:
 def agent(request: PageRequest, name: str) -> HttpResponse:
     agent, now = find_agent(request.actor, name), timezone.now()
     leases = Lease.objects.filter(agent=agent)
-    claims = visible_claims(request.workspace, now, agent=agent)
+    claims = visible_claims(request.actor, now, agent=agent)
     ended = Claim.objects.filter(workspace=request.workspace, agent=agent, ended_at__isnull=False)
     ended_claims = list(ended.exclude(VISIBLE_CLAIM).order_by("-ended_at")[:ROWS_SHOWN])
     week = Period.last(RECORD_COVERS, request.workspace, now, agent)

@@ -11,7 +11,7 @@ from inbox.digest.outcomes import Period
 from leases import upkeep
 from pages.frame.access import PageRequest, page, permits
 from pages.frame.listing import MOST_COUNTED
-from pages.work import holds
+from pages.work import holds, overlaps
 from pages.work.needs_you import Reader, needs_you
 from pages.work.way import way
 from tracker.api.projects import create_project
@@ -30,10 +30,12 @@ def board(request: PageRequest) -> HttpResponse:
     now = timezone.now()
     ready = pool.ranked(workspace, pool.Filter(), now)
     up_next = replies.as_rows(list(ready[:NEXT_SHOWN]), now)
-    steps = way(workspace, now)
-    has_begun = steps.building or steps.done
     reader, lately = Reader(actor, now), Period.last(holds.RECENT, workspace, now)
-    leases, claims = holds.in_progress(actor, now)
+    steps = way(reader.holding, ready, lately)
+    has_begun = steps.building or steps.done
+    leases, claims = reader.holding.first_leases(), reader.holding.first_claims()
+    overlaps.mark([*leases, *claims], now)
+    active = workspace.projects.filter(status=Project.Status.ACTIVE)
     context = {
         "needs": needs_you(reader, NEEDS_OF_A_KIND),
         "runners": reader.crew.listed,
@@ -45,7 +47,7 @@ def board(request: PageRequest) -> HttpResponse:
         "up_next": sorted(up_next, key=ranking.order),
         "way": steps,
         "ended": holds.just_ended(workspace, now, ENDED_SHOWN),
-        "paused": workspace.projects.filter(paused=True, status=Project.Status.ACTIVE),
+        "paused": active.filter(paused=True).values("key"),
         "first_steps": None if has_begun else _first_steps(request),
     }
     return render(request, "board/board.html", context)

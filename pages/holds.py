@@ -26,7 +26,7 @@ def leases(request: PageRequest) -> HttpResponse:
 @page
 def claims(request: PageRequest) -> HttpResponse:
     listing = _ids(request, Claim.objects.visible().order_by("-pk"), "target", "issue__title")
-    rows = visible_claims(request.workspace, timezone.now(), pk__in=listing.rows)
+    rows = visible_claims(request.actor, timezone.now(), pk__in=listing.rows)
     return render(request, "board/holds.html", {"listing": listing, "claims": rows, "of": "Claims"})
 
 

@@ -18,7 +18,7 @@ from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import member_names
 from pages.frame.listing import Filter, Listing
 from pages.issue_list import with_holds
-from pages.work.holds import claims_in_force, live_leases, visible_claims
+from pages.work.holds import Holding, live_leases, visible_claims
 from pages.work.timeline import timeline
 from tracker.api.projects import create_project, delete_project, update_project
 from tracker.lookups import find_project
@@ -65,9 +65,9 @@ def project_page(request: PageRequest, key: str) -> HttpResponse:
     actor, now = request.actor, timezone.now()
     project = find_project(actor, key.upper())
     holders_seen = seen.token("project_holders", project)
-    own = visible_claims(request.workspace, now, project=project)
-    claims = visible_claims(request.workspace, now, project_key=project.key, project=None)
-    in_force = claims_in_force(request.workspace, now).filter(project_key=project.key).count()
+    own = visible_claims(actor, now, project=project)
+    claims = visible_claims(actor, now, project_key=project.key, project=None)
+    in_force = len(Holding(actor, now, project_key=project.key).claims)
     leases = live_leases(actor, now, project_key=project.key)
     unfinished = project.issues.filter(status__in=Issue.UNFINISHED).defer("description")
     context = {

@@ -109,7 +109,7 @@ def dismiss(request: PageRequest, claim_id: int) -> HttpResponse:
 urlpatterns = [
     path("tasks/steer", steer_selected, name="steer-tasks"),
     path("tasks/<task_id>", task_page, name="task"),
-    path("tasks/<task_id>/revoke", revoke, name="revoke-lease"),
+    path("tasks/<task_id>/revoke", revoke),
     path("tasks/<task_id>/requeue", requeue, name="requeue-task"),
     path("tasks/<task_id>/steer", steer, name="steer-task"),
     path("claims/<int:claim_id>/request-release", ask_for_release, name="request-release"),

@@ -1,11 +1,12 @@
 """Which budgets are spent. That is settled when spending or a budget changes, not at each grant."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from typing import Any
 
-from django.db.models import Max, Q, QuerySet, Sum
+from django.db.models import Count, Max, QuerySet, Sum
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 from django.utils import timezone
@@ -83,23 +84,30 @@ def spent_today(owner: Budgeted, now: datetime) -> Spending:
     return Spending(**today.aggregate(**{name: Sum(name) for name in AMOUNTS}))
 
 
-def unlimited_today(workspace: Workspace, now: datetime) -> QuerySet[Spending]:
+def unlimited_today(workspace: Workspace, now: datetime) -> Counter[str]:
     """What seems to be limited and is not: tokens of no known cost, under dollar budgets alone.
 
-    An attempt that is still running may yet report its cost.
+    It counts attempts by their agent's name. One that is still running may yet report its cost.
     """
-
-    def under(budget: str) -> Q:
-        if getattr(workspace, budget) is not None:
-            return Q(workspace=workspace)
-        has_one = {f"{budget}__isnull": False}
-        projects = workspace.projects.filter(**has_one).values("key")
-        agents = workspace.agents.filter(**has_one)
-        return Q(hold__project_key__in=projects) | Q(hold__agent__in=agents)
-
-    today = Spending.objects.filter(workspace=workspace, day=day_of(now))
-    unpriced = today.filter(hold__usage__cost_usd=None, hold__ended_at__isnull=False)
-    return unpriced.filter(under("daily_budget_usd") & ~under("daily_budget_tokens"))
+    unpriced = Spending.objects.filter(
+        workspace=workspace,
+        day=day_of(now),
+        hold__usage__cost_usd=None,
+        hold__ended_at__isnull=False,
+    )
+    groups = list(unpriced.values_list("hold__agent", "hold__project_key").annotate(Count("pk")))
+    counts: Counter[str] = Counter()
+    if not groups:
+        return counts
+    agents = workspace.agents.in_bulk({agent for agent, _, _ in groups})
+    homes = workspace.projects.filter(key__in={key for _, key, _ in groups}).defer("description")
+    projects = {project.key: project for project in homes}
+    for agent, key, attempts in groups:
+        owners = [workspace, agents[agent], projects.get(key, workspace)]
+        in_dollars = any(owner.daily_budget_usd is not None for owner in owners)
+        if in_dollars and all(owner.daily_budget_tokens is None for owner in owners):
+            counts[agents[agent].name] += attempts
+    return counts
 
 
 def judge(actor: Actor, owner: Budgeted, now: datetime) -> None:

@@ -1,5 +1,6 @@
 """What reached the default branch in a period, and what the work cost."""
 
+from functools import cache
 from typing import Any
 
 from django.db.models import Count, F, Q, QuerySet, Sum
@@ -49,10 +50,15 @@ def landed(period: Period, limit: int, offset: int) -> dict[str, Any]:
 
 def cost(period: Period) -> dict[str, Any]:
     """Of the attempts that began in the period, whatever came of them."""
-    began = Hold.objects.filter(
-        IS_AN_ATTEMPT, period.covers("started_at", "project_key"), workspace=period.workspace
+    began = Hold.objects.values("pk").filter(
+        period.covers("started_at", "project_key"), workspace=period.workspace
     )
     # Holds are indexed by their end, not their start.
-    ended = began.filter(kind__in=Hold.Kind.values, ended_at__gte=period.since).values("pk")
-    either = ended.union(began.filter(ended_at=None).values("pk"), all=True)
-    return Hold.objects.filter(pk__in=either).aggregate(**SUMS)
+    ended = began.filter(kind__in=Hold.Kind.values, ended_at__gte=period.since)
+    either = ended.union(began.filter(ended_at=None), all=True)
+    return next(iter(_sums_by_workspace().filter(pk__in=either)), NO_ATTEMPTS)
+
+
+@cache  # It takes longer to build than to run.
+def _sums_by_workspace() -> QuerySet[Any, Any]:
+    return Hold.objects.filter(IS_AN_ATTEMPT).values("workspace").annotate(**SUMS)

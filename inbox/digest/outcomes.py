@@ -5,9 +5,10 @@ The board, the digest and an agent's page all count here.
 """
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Self
+from functools import cache
+from typing import Any, NamedTuple, Self
 
 from django.db.models import (
     Case,
@@ -51,8 +52,6 @@ class Period:
     now: datetime
     agent: Agent | None = None
     """Counts only its holds. What waits is not narrowed."""
-    is_counting: bool = False
-    """Its rows then lack the columns that only a list shows, which are slow to build."""
 
     @classmethod
     def last(
@@ -60,17 +59,13 @@ class Period:
     ) -> Self:
         return cls(workspace, "", now - length, None, now, agent)
 
-    def whose(self, of_hold: str = "") -> Q:
-        """Either column alone, so that the planner takes the index that fits."""
-        name, owner = ("agent", self.agent) if self.agent else ("workspace", self.workspace)
-        return Q(**{f"{of_hold}{name}": owner})
-
     def rows(self, outcome: str) -> list[QuerySet]:
         """What waits is listed however long ago it began, so that no digest hides it."""
-        wanted = Q() if outcome == "waiting" else Q(moment__gte=self.since)
-        wanted &= Q(moment__lt=self.until) if self.until else Q()
+        if outcome != "waiting":
+            return [endings.listed(self) for endings in _endings(outcome, self.now)]
+        wanted = Q(moment__lt=self.until) if self.until else Q()
         wanted &= Q(in_project=self.project_key) if self.project_key else Q()
-        return [rows.filter(wanted).order_by() for rows in SOURCES[outcome](self)]
+        return [rows.filter(wanted).order_by() for rows in _waiting(self)]
 
     def covers(self, moment: str, project_key: str) -> Q:
         """The filter for rows that have their time and their project in these columns."""
@@ -82,10 +77,10 @@ class Period:
         return Q(**{lookup: value for lookup, value in bounds.items() if value})
 
     def count(self, outcome: str, most: int | None = None) -> int:
-        """With `most`, a page that is polled stops counting there."""
-        parts = replace(self, is_counting=True).rows(outcome)
-        total = sum(rows.values("pk")[:most].count() for rows in parts)
-        return min(total, most or total)
+        """Of what has ended. With `most`, a page that is polled stops counting there."""
+        first, *rest = (endings.within(self) for endings in _endings(outcome, self.now))
+        ids = first.union(*rest, all=True)
+        return len(ids[:most]) if most else ids.count()
 
     def count_by_agent(self, outcome: str) -> Counter[str | None]:
         counts: Counter[str | None] = Counter()
@@ -104,8 +99,39 @@ class Period:
         return [row | {"deleted": row["target_id"] in gone} for row in shown]
 
 
-def _done(period: Period) -> list[QuerySet]:
-    holds = Hold.objects.filter(period.whose())
+class Endings(NamedTuple):
+    """The ids of holds, or of their updates, that have one outcome, and what a list shows of them."""
+
+    rows: QuerySet
+    how: Any
+    moment: str = "ended_at"
+    remark: Any = F("last_note")
+    of_hold: str = ""
+
+    def within(self, period: Period) -> QuerySet:
+        # Either column alone, so that the planner takes the index that fits.
+        name, owner = ("agent", period.agent) if period.agent else ("workspace", period.workspace)
+        during = period.covers(self.moment, f"{self.of_hold}project_key")
+        return self.rows.filter(during, **{f"{self.of_hold}{name}": owner})
+
+    def listed(self, period: Period) -> QuerySet:
+        return self.within(period).annotate(
+            how=self.how,
+            target_id=F(f"{self.of_hold}target"),
+            heading=F(f"{self.of_hold}title"),
+            agent_name=F(f"{self.of_hold}agent__name"),
+            moment=F(self.moment),
+            remark=self.remark,
+        )
+
+
+def _endings(outcome: str, now: datetime) -> list[Endings]:
+    return _expired(now) if outcome == "expired" else {"done": _done, "failed": _failed}[outcome]()
+
+
+@cache  # These take longer to build than to run.
+def _done() -> list[Endings]:
+    holds = Hold.objects.values_list("pk")
     completed = holds.filter(IS_LEASE, outcome=Outcome.COMPLETED, reason__in=COMPLETIONS)
     as_what = Case(*(When(reason=reason, then=Value(how)) for reason, how in COMPLETIONS.items()))
     # A claim that someone else closed is not its holder's work.
@@ -114,16 +140,15 @@ def _done(period: Period) -> list[QuerySet]:
     late = holds.filter(~_has_completed_lease("merged_late_at"), merged_late_at__isnull=False)
     was_merged = Q(outcome=Outcome.MERGED)
     return [
-        _listed(period, completed, as_what),
-        _listed(
-            period,
+        Endings(completed, as_what),
+        Endings(
             on_time,
             Case(When(was_merged, Value("merged")), default=Value("completed")),
             remark=Case(
                 When(was_merged, "commit"), default=credit.last_word(), output_field=TextField()
             ),
         ),
-        _listed(period, late, "merged", F("merged_late_at"), F("commit")),
+        Endings(late, Value("merged"), "merged_late_at", F("commit")),
     ]
 
 
@@ -135,26 +160,27 @@ def _has_completed_lease(finished_at: str) -> Exists:
     return Exists(its_own.filter(outcome=Outcome.COMPLETED, **during))
 
 
-def _failed(period: Period) -> list[QuerySet]:
-    leases = Hold.objects.filter(IS_LEASE, period.whose())
-    reports = Update.objects.filter(period.whose("hold__"), action="failure")
+@cache
+def _failed() -> list[Endings]:
+    leases = Hold.objects.values_list("pk").filter(IS_LEASE)
+    reports = Update.objects.values_list("pk").filter(action="failure").order_by()
     landings = leases.filter(outcome=Outcome.COMPLETED, reason__in=("conflict", "check_failed"))
     return [
-        _listed(period, leases.filter(failed=True), "failed"),
-        _listed(period, landings, "landing_failed"),
-        _listed(period, reports, "failed", F("at"), F("note"), of_hold="hold__"),
+        Endings(leases.filter(failed=True), Value("failed")),
+        Endings(landings, Value("landing_failed")),
+        Endings(reports, Value("failed"), "at", F("note"), of_hold="hold__"),
     ]
 
 
-def _expired(period: Period) -> list[QuerySet]:
-    holds = Hold.objects.filter(period.whose())
-    unrecorded = holds.filter(ended_at=None, release_requested_at=None, expires_at__lte=period.now)
+def _expired(now: datetime) -> list[Endings]:
+    holds = Hold.objects.values_list("pk")
+    unrecorded = holds.filter(ended_at=None, release_requested_at=None, expires_at__lte=now)
     return [
-        rows
+        endings
         for kind, outcome in ((IS_LEASE, Outcome.EXPIRED), (IS_CLAIM, Outcome.ABANDONED))
-        for rows in (
-            _listed(period, holds.filter(kind, outcome=outcome), outcome.value),
-            _listed(period, unrecorded.filter(kind), outcome.value, F("expires_at")),
+        for endings in (
+            Endings(holds.filter(kind, outcome=outcome), Value(outcome.value)),
+            Endings(unrecorded.filter(kind), Value(outcome.value), "expires_at"),
         )
     ]
 
@@ -225,6 +251,15 @@ def _waiting(period: Period) -> list[QuerySet]:
         IS_CLAIM, ~Q(failure=""), workspace=workspace, release_requested_at=None
     )
     reports = Update.objects.filter(hold=OuterRef("pk"), action="failure").order_by("-pk")
+    to_recover = broken.annotate(
+        how=Value("recovery_required"),
+        target_id=F("target"),
+        heading=F("title"),
+        agent_name=F("agent__name"),
+        moment=Subquery(reports.values("at")[:1]),
+        remark=F("failure"),
+        in_project=F("project_key"),
+    )
     return [
         parked.filter(parked=Parked.QUESTION).annotate(how=Value("question")),
         parked.exclude(parked=Parked.QUESTION).annotate(how=Value("parked")),
@@ -233,31 +268,5 @@ def _waiting(period: Period) -> list[QuerySet]:
         in_review,
         on_hold,
         alerts,
-        _listed(
-            period, broken, "recovery_required", Subquery(reports.values("at")[:1]), F("failure")
-        ),
+        to_recover,
     ]
-
-
-def _listed(
-    period: Period,
-    rows: QuerySet,
-    how: Any,
-    moment: Any = None,
-    remark: Any = None,
-    of_hold: str = "",
-) -> QuerySet:
-    placed = {"moment": moment or F("ended_at"), "in_project": F(f"{of_hold}project_key")}
-    if period.is_counting:
-        return rows.alias(**placed)
-    return rows.annotate(
-        how=Value(how) if isinstance(how, str) else how,
-        target_id=F(f"{of_hold}target"),
-        heading=F(f"{of_hold}title"),
-        agent_name=F(f"{of_hold}agent__name"),
-        remark=remark or F("last_note"),
-        **placed,
-    )
-
-
-SOURCES = {"done": _done, "failed": _failed, "expired": _expired, "waiting": _waiting}

@@ -11,6 +11,8 @@ from workspaces.models import Workspace
 
 def deleted_among(workspace: Workspace, targets: Collection[str]) -> set[str]:
     """Of these task ids, refs and project keys, the ones that name nothing now."""
+    if not targets:
+        return set()
     names = {target: target.removeprefix(f"{Source.BUG}:") for target in targets}
     asked, ours = set(names.values()), Q(workspace=workspace)
     found = (

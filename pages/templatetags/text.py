@@ -3,9 +3,11 @@
 from datetime import datetime
 
 from django import template
+from django.template.defaultfilters import stringfilter
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import Truncator
 
 from operations.fields import is_web_link, stamp
 from pages.frame.listing import MOST_COUNTED
@@ -19,6 +21,13 @@ MINUTE, HOUR, DAY = 60, 3_600, 86_400
 @register.filter
 def markdown(text: str) -> SafeString:
     return format_html('<div class="prose" dir="auto">{}</div>', mark_safe(to_html(text or "")))
+
+
+@register.filter(is_safe=True)
+@stringfilter
+def truncatechars(text: str, most: int) -> str:
+    """Django's, which is slow even where there is nothing to cut."""
+    return text if len(text) <= most else Truncator(text).chars(most)
 
 
 @register.filter
@@ -64,8 +73,8 @@ def countdown(deadline: datetime) -> str:
     minutes, seconds = divmod(max(int((deadline - timezone.now()).total_seconds()), 0), 60)
     hours, minutes = divmod(minutes, 60)
     text = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
-    return format_html(
-        '<time class="countdown" role="timer" datetime="{}">{}</time>', stamp(deadline), text
+    return SafeString(
+        f'<time class="countdown" role="timer" datetime="{stamp(deadline)}">{text}</time>'
     )
 
 
@@ -99,4 +108,5 @@ def words(name: str) -> str:
 
 def _time(moment: datetime, text: str) -> SafeString:
     in_full = f"{timezone.localtime(moment):%a %d %b %Y, %H:%M:%S %Z}"
-    return format_html('<time datetime="{}" title="{}">{}</time>', stamp(moment), in_full, text)
+    # Only dates and numbers are in it, so there is nothing to escape.
+    return SafeString(f'<time datetime="{stamp(moment)}" title="{in_full}">{text}</time>')

@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
@@ -71,12 +71,12 @@ def spent_budgets(actor: Actor, now: datetime) -> list[Any]:
 
 def unlimited_spending(workspace: Workspace, now: datetime) -> str:
     """In words, if there is any today."""
-    by_agent = budgets.unlimited_today(workspace, now).values_list("hold__agent__name")
-    counts = dict(by_agent.annotate(Count("pk")).order_by("hold__agent__name"))
-    if not (attempts := sum(counts.values())):
+    counts = budgets.unlimited_today(workspace, now)
+    if not (attempts := counts.total()):
         return ""
+    names = ", ".join(sorted(counts))
     return (
-        f"Today {attempts:,} attempt{pluralize(attempts)} by {', '.join(counts)} reported tokens "
+        f"Today {attempts:,} attempt{pluralize(attempts)} by {names} reported tokens "
         "but no cost, as those of Codex and Gemini CLI always do. Set a daily budget in tokens too."
     )
 

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from holds.credit import builders_of
+from claims.models import Claim
+from holds.credit import builders
 from inbox import pool
 from inbox.models import Parked, Task
 from intake.models import GitHubSync
 from operations.fields import WithExtras
 from pages.frame.listing import MOST_COUNTED
 from pages.work.budgets import spent_budgets, unlimited_spending
-from pages.work.holds import claims_in_force, may_close, with_target
+from pages.work.holds import Holding, may_close, with_target
 from pages.work.parked import parked_tasks, with_last_attempt
 from pages.work.runners import Crew, crew
 from runners.api import may_dismiss
@@ -27,8 +28,18 @@ from tracker.models import Assignment, Issue, LandingAlert, Project
 from tracker.models.common import WITH_ASSIGNEE
 from tracker.submissions import FOR_A_PERSON
 from workspaces.actors import Actor
+from workspaces.models import Agent
 
 Rows = QuerySet[Any] | Sequence[Any]
+
+OF_A_REVIEW = (
+    *("ref", "title", "status", "branch", "commit", "approved_at", "updated_at"),
+    "project__lead",
+)
+OF_A_BUILDER = (
+    *("issue", "branch", "commit", "links", "diffstat", "check_command", "check_passed"),
+    "agent__name",
+)
 
 
 class Found(NamedTuple):
@@ -45,6 +56,14 @@ class Found(NamedTuple):
 class Reader:
     actor: Actor
     now: datetime
+
+    @cached_property
+    def holding(self) -> Holding:
+        return Holding(self.actor, self.now)
+
+    @cached_property
+    def parked(self) -> QuerySet[Task]:
+        return parked_tasks(self.actor.workspace)
 
     @cached_property
     def crew(self) -> Crew:
@@ -97,7 +116,7 @@ def needs_you(reader: Reader, most_of_a_kind: int) -> NeedsYou:
 def _count(rows: Rows) -> int:
     """There are few or none as a rule, and ids take less to ask for than a capped count."""
     if isinstance(rows, QuerySet):
-        rows = rows.order_by().prefetch_related(None).values_list("pk")[: MOST_COUNTED + 1]
+        rows = rows.order_by().values_list("pk")[: MOST_COUNTED + 1]
     return len(rows)
 
 
@@ -127,8 +146,11 @@ def _unlimited_spending(reader: Reader) -> Found:
 
 
 def _stuck_syncs(reader: Reader) -> Found:
-    active = reader.actor.workspace.projects.filter(status=Project.Status.ACTIVE)
-    stuck = GitHubSync.objects.filter(needs_a_person=True, connection__project__in=active)
+    stuck = GitHubSync.objects.filter(
+        needs_a_person=True,
+        connection__project__workspace=reader.actor.workspace,
+        connection__project__status=Project.Status.ACTIVE,
+    )
     rows = stuck.select_related("connection__project").defer("marks").order_by("pk")
     return Found(rows) if reader.actor.is_admin else Found((), rows)
 
@@ -146,16 +168,16 @@ def _thread_questions(reader: Reader) -> Found:
 
 
 def _parking_questions(reader: Reader) -> Found:
-    return _to_requeue(reader, parked_tasks(reader.actor.workspace).filter(parked=Parked.QUESTION))
+    return _to_requeue(reader, reader.parked.filter(parked=Parked.QUESTION))
 
 
 def _parked(reader: Reader) -> Found:
-    return _to_requeue(reader, parked_tasks(reader.actor.workspace).exclude(parked=Parked.QUESTION))
+    return _to_requeue(reader, reader.parked.exclude(parked=Parked.QUESTION))
 
 
 def _crashing(reader: Reader) -> Found:
     tasks = pool.cooling_after_crashes(reader.actor.workspace, reader.now)
-    return _to_requeue(reader, tasks.order_by("crash_wait_until").prefetch_related("project"))
+    return _to_requeue(reader, tasks.order_by("crash_wait_until"))
 
 
 def _to_requeue(reader: Reader, tasks: QuerySet[Task]) -> Found:
@@ -163,9 +185,11 @@ def _to_requeue(reader: Reader, tasks: QuerySet[Task]) -> Found:
 
 
 def _recoveries(reader: Reader) -> Found:
-    claims = claims_in_force(reader.actor.workspace, reader.now)
-    failing = claims.filter(release_requested_at=None).exclude(failure="")
-    oldest = with_target(failing).order_by("last_activity_at")
+    claims = reader.holding.claims
+    failing = [claim.pk for claim in claims if claim.failure and not claim.release_requested_at]
+    if not failing:
+        return Found(())
+    oldest = with_target(Claim.objects.filter(pk__in=failing)).order_by("last_activity_at")
     return reader.for_managers(oldest, or_if=Q(agent__member=reader.actor.member))
 
 
@@ -189,23 +213,23 @@ def _stranded_cases(reader: Reader) -> Found:
 
 def _reviews(reader: Reader) -> Found:
     workspace = reader.actor.workspace
-    closed = workspace.projects.exclude(status=Project.Status.ACTIVE)
-    issues = Issue.objects.filter(FOR_A_PERSON, workspace=workspace).exclude(project__in=closed)
-    oldest = issues.order_by("updated_at").defer("description").prefetch_related("project")
+    active = Q(workspace=workspace, project__status=Project.Status.ACTIVE)
+    issues = Issue.objects.filter(FOR_A_PERSON, active).select_related("project")
+    oldest = issues.order_by("updated_at").only(*OF_A_REVIEW)
     return Found(oldest, complete=partial(_with_builders, reader))
 
 
 def _with_builders(reader: Reader, issues: list[Issue]) -> list[Any]:
-    builders = builders_of(issues)
-    claims = claims_in_force(reader.actor.workspace, reader.now).filter(issue__in=issues)
-    holders = {
-        claim.issue_id: claim.agent
-        for claim in claims.select_related("agent").only("issue", "agent")
-    }
+    ids = {issue.pk for issue in issues}
+    attempts = builders().filter(issue__in=ids).select_related("agent").only(*OF_A_BUILDER)
+    latest = {attempt.issue_id: attempt for attempt in reversed(attempts)}
+    claims = [claim for claim in reader.holding.claims if claim.issue in ids]
+    agents = Agent.objects.in_bulk({claim.agent for claim in claims})
+    holders = {claim.issue: agents[claim.agent] for claim in claims}
     return [
         WithExtras(
             issue,
-            attempt=builders.get(issue.pk),
+            attempt=latest.get(issue.pk),
             may_close=may_close(reader.actor, issue.project, holders.get(issue.pk)),
         )
         for issue in issues

@@ -31,10 +31,12 @@ class Pair:
     overlaps: list[Overlap] = field(default_factory=list)
 
 
-def marks(hold_ids: Collection[int], now: datetime) -> dict[int, Badge]:
-    """For each hold that has any overlap, its gravest."""
-    found = Overlap.objects.filter(footprint__hold__in=hold_ids).current_levels(now)
-    return {hold: BADGES[level] for level in reversed(Level) for hold, its in found if its == level}
+def mark(holds: Collection[Any], now: datetime) -> None:
+    """Give each hold, as `overlap`, the badge of its gravest."""
+    rows = Overlap.objects.filter(footprint__hold__in=[hold.pk for hold in holds])
+    found = rows.current_levels(now) if holds else ()
+    for hold in holds:
+        hold.overlap = next((BADGES[level] for level in Level if (hold.pk, level) in found), None)
 
 
 def pairs(workspace: Workspace, now: datetime, of: Hold | None = None) -> tuple[list[Pair], bool]:

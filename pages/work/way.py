@@ -1,20 +1,16 @@
 """How much work is at each step of the way: ready, building, in review, approved, landed."""
 
 from collections import Counter
-from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 
-from inbox import pool
 from inbox.digest.landings import landed_issues
 from inbox.digest.outcomes import Period
-from inbox.models import Source
-from leases.models import Lease
+from inbox.models import Source, Task
 from pages.frame.listing import MOST_COUNTED, count_up_to
-from pages.work.holds import RECENT, claims_in_force
+from pages.work.holds import Holding
 from tracker.models import Issue, Project
-from workspaces.models import Workspace
 
 
 class Way(NamedTuple):
@@ -32,11 +28,10 @@ class Way(NamedTuple):
     """The digest's Done. Test work, and work accepted by hand, never lands."""
 
 
-def way(workspace: Workspace, now: datetime) -> Way:
-    live = Lease.objects.in_force(now).filter(workspace=workspace)
-    leased = list(live.values_list("target", flat=True))
-    lately = Period.last(RECENT, workspace, now)
-    claimed = set(claims_in_force(workspace, now).values_list("target", flat=True))
+def way(holding: Holding, ready: QuerySet[Task], lately: Period) -> Way:
+    workspace = lately.workspace
+    leased = [lease.target for lease in holding.leases]
+    claimed = {claim.target for claim in holding.claims}
     by_source = Counter(task_id.partition(":")[0] for task_id in leased)
     reviewing, landing = by_source[Source.REVIEW], by_source[Source.MERGE]
     building = len(leased) - reviewing - landing
@@ -44,7 +39,7 @@ def way(workspace: Workspace, now: datetime) -> Way:
     closed = workspace.projects.exclude(status=Project.Status.ACTIVE)
     handed_in = issues.filter(status=Issue.Status.IN_REVIEW).exclude(project__in=closed)
     return Way(
-        ready=count_up_to(pool.ranked(workspace, pool.Filter(), now)),
+        ready=count_up_to(ready),
         building=building + len({f"{Source.BUG}:{ref}" for ref in claimed}.difference(leased)),
         leased=building,
         claimed=len(claimed),
