@@ -1,5 +1,6 @@
 """The list of issues, and changing several at once."""
 
+from collections import defaultdict
 from typing import Any
 
 from django.db.models import Case, Q, Value, When, prefetch_related_objects
@@ -85,8 +86,6 @@ def issue_list(request: PageRequest) -> HttpResponse:
         sorts=SORTS,
         sort="-updated",
     )
-    for issue, token in zip(listing.rows, seen.row_tokens(listing.rows), strict=True):
-        issue.seen = token
     context = {
         "listing": listing,
         "issues": with_holds(listing.rows),
@@ -102,10 +101,13 @@ def issue_list(request: PageRequest) -> HttpResponse:
 def with_holds(issues: list[Any]) -> list[Any]:
     """Fetch what `issues/table.html` shows, in a number of queries that does not grow."""
     prefetch_related_objects(issues, "project", *WITH_ASSIGNEE, with_visible_claim())
-    live = Lease.objects.in_force(timezone.now()).filter(issue__in=issues).select_related("agent")
-    leases = {lease.issue_id: lease for lease in live}
+    now, leases = timezone.now(), defaultdict(list)
+    for lease in Lease.objects.in_force(now).filter(issue__in=issues).select_related("agent"):
+        leases[lease.issue_id].append(lease)
     for issue in issues:
-        issue.lease = leases.get(issue.pk)
+        claims = [claim for claim in issue.visible_claims if claim.is_in_force(now)]
+        issue.seen = seen.row_token(issue, [*leases[issue.pk], *claims])
+        issue.lease = next(reversed(leases[issue.pk]), None)
     return issues
 
 

@@ -5,7 +5,7 @@ The facts are read again under the subject's locks, in the operation's own trans
 """
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from django.utils import timezone
@@ -34,10 +34,10 @@ def token(sight: str, subject: Task | Issue | Assignment | Project) -> str:
     return _token(sight, getattr(subject, "task_id", subject.ref), SIGHTS[sight].facts(subject))
 
 
-def row_tokens(issues: Sequence[Issue]) -> list[str]:
-    """For a list of issues, in one query."""
-    rows = zip(issues, _rows_of(issues), strict=True)
-    return [_token("issue_row", issue.ref, facts) for issue, facts in rows]
+def row_token(issue: Issue, in_force: Iterable[Hold]) -> str:
+    """For a list, which has read its rows' holds already."""
+    holding = _holding({hold.pk: hold.agent.name for hold in in_force})
+    return _token("issue_row", issue.ref, [_status_of(issue), holding])
 
 
 def by_subject(tokens: str) -> dict[str, str]:
@@ -95,18 +95,9 @@ def _state_of(assignment: Assignment) -> Facts:
     ]
 
 
-def _rows_of(issues: Sequence[Issue]) -> list[Facts]:
-    holders = zip(issues, _holders_of(issues), strict=True)
-    return [[_status_of(issue), holding] for issue, holding in holders]
-
-
-def _holders_of(issues: Sequence[Issue]) -> Facts:
-    """One fact for each issue."""
-    agents: dict[int, dict[int, str]] = {issue.pk: {} for issue in issues}
-    holds = Hold.objects.in_force(timezone.now()).filter(issue__in=issues)
-    for issue, hold, agent in holds.values_list("issue", "pk", "agent__name"):
-        agents[issue][hold] = agent
-    return [_holding(agents[issue.pk]) for issue in issues]
+def _holders_of(issue: Issue) -> Facts:
+    holds = Hold.objects.in_force(timezone.now()).filter(issue=issue)
+    return [_holding(dict(holds.values_list("pk", "agent__name")))]
 
 
 def _holders_in_project(project: Project) -> Facts:
@@ -142,7 +133,7 @@ SIGHTS = {
     "wait": Sight(lambda actor, task_id: find_task(actor, task_id, lock=True), _wait_of),
     "version": Sight(_locked_issue, _version_of),
     "assignment": Sight(_locked_assignment, _state_of),
-    "issue_holders": Sight(_locked_issue, lambda issue: _holders_of([issue])),
-    "issue_row": Sight(_locked_issue, lambda issue: _rows_of([issue])[0]),
+    "issue_holders": Sight(_locked_issue, _holders_of),
+    "issue_row": Sight(_locked_issue, lambda issue: [_status_of(issue), *_holders_of(issue)]),
     "project_holders": Sight(_locked_project, _holders_in_project),
 }
