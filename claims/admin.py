@@ -14,7 +14,6 @@ class ClaimAdmin(OperatedAdmin):
     identity = {"claim_id": "pk"}
     secrets = ("resume_token", *(field.name for field in LeaseColumns._meta.fields))
     list_display = ("target", "workspace", "agent", "state", "last_activity_at", "outcome")
-    list_select_related = ("workspace", "agent")
     list_filter = ("workspace", ("ended_at", admin.EmptyFieldListFilter), "outcome", "dismissed")
     search_fields = ("target", "agent__name", "session_id")
     actions = (

@@ -8,7 +8,6 @@ from operations.admin.reading import ReadOnlyAdmin, shortened
 class HoldAdmin(ReadOnlyAdmin):
     secrets = ("resume_token", "runner_token")
     list_display = ("target", "kind", "workspace", "agent", "started_at", "outcome")
-    list_select_related = ("workspace", "agent")
     list_filter = ("workspace", "kind", "outcome")
     search_fields = ("target", "agent__name", "session_id")
 
@@ -16,7 +15,6 @@ class HoldAdmin(ReadOnlyAdmin):
 @admin.register(Update)
 class UpdateAdmin(ReadOnlyAdmin):
     list_display = ("at", "hold", "action", "stage", shortened("note"))
-    list_select_related = ("hold",)
     list_filter = ("hold__workspace", "at")
     search_fields = ("hold__target", "note")
 
@@ -24,6 +22,5 @@ class UpdateAdmin(ReadOnlyAdmin):
 @admin.register(Message)
 class MessageAdmin(ReadOnlyAdmin):
     list_display = ("id", "hold", "kind", "author", shortened("text"), "times_sent")
-    list_select_related = ("hold",)
     list_filter = ("hold__workspace",)
     search_fields = ("hold__target", "author", "text")

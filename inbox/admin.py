@@ -7,7 +7,6 @@ from operations.admin.reading import ReadOnlyAdmin
 @admin.register(TaskLabel)
 class TaskLabelAdmin(ReadOnlyAdmin):
     list_display = ("name", "task_key", "workspace", "score")
-    list_select_related = ("workspace",)
     list_filter = ("workspace", "pinned")
     search_fields = ("name", "task_key")
 
@@ -15,6 +14,5 @@ class TaskLabelAdmin(ReadOnlyAdmin):
 @admin.register(PoolSample)
 class PoolSampleAdmin(ReadOnlyAdmin):
     list_display = ("at", "workspace")
-    list_select_related = ("workspace",)
     list_filter = ("workspace", "at")
     search_fields = ("workspace__slug",)

@@ -15,7 +15,6 @@ class LeaseAdmin(OperatedAdmin):
     identity = {"task_id": "target", "generation": "generation"}
     secrets = tuple(field.name for field in ClaimColumns._meta.fields)
     list_display = ("target", "generation", "workspace", "agent", "state", "expires_at")
-    list_select_related = ("workspace", "agent")
     list_filter = ("workspace", "outcome", "cause", "failed")
     search_fields = ("target", "agent__name", "session_id")
     actions = (action(revoke_lease, "Revoke leases", ask="reason"),)
@@ -30,7 +29,6 @@ class TaskAdmin(OperatedAdmin):
 
     identity = {"task_id": "task_id"}
     list_display = ("task_id", shortened("title"), "workspace", "score", "absence", "parked")
-    list_select_related = ("workspace",)
     list_filter = ("workspace", "source", "absence", "parked", "pinned")
     search_fields = ("task_id", "title")
     actions = (

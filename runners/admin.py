@@ -7,6 +7,5 @@ from runners.models import Runner
 @admin.register(Runner)
 class RunnerAdmin(ReadOnlyAdmin):
     list_display = ("runner_id", "workspace", "agent", "machine", "reported_state", "seen_at")
-    list_select_related = ("workspace", "agent")
     list_filter = ("workspace", "reported_state")
     search_fields = ("runner_id", "machine", "agent__name")

@@ -7,7 +7,6 @@ from operations.admin.reading import ReadOnlyAdmin
 @admin.register(Usage)
 class UsageAdmin(ReadOnlyAdmin):
     list_display = ("hold", "model", *AMOUNTS, "reported_at")
-    list_select_related = ("hold",)
     list_filter = ("hold__workspace", "reported_at")
     search_fields = ("hold__target", "hold__agent__name", "model")
 
@@ -15,7 +14,6 @@ class UsageAdmin(ReadOnlyAdmin):
 @admin.register(Spending)
 class SpendingAdmin(ReadOnlyAdmin):
     list_display = ("day", "workspace", "hold", *AMOUNTS)
-    list_select_related = ("workspace", "hold")
     list_filter = ("workspace", "day")
     search_fields = ("hold__target", "hold__agent__name")
 
@@ -23,6 +21,5 @@ class SpendingAdmin(ReadOnlyAdmin):
 @admin.register(Overrun)
 class OverrunAdmin(ReadOnlyAdmin):
     list_display = ("workspace", "project", "agent", "reason", "since", "until")
-    list_select_related = ("workspace", "project", "agent")
     list_filter = ("workspace", "since")
     search_fields = ("project__key", "agent__name")

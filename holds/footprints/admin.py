@@ -7,7 +7,6 @@ from operations.admin.reading import ReadOnlyAdmin, shortened
 @admin.register(Footprint)
 class FootprintAdmin(ReadOnlyAdmin):
     list_display = ("hold", "branch", "file_count", "cut", "is_watched", "reported_at")
-    list_select_related = ("hold",)
     list_filter = ("workspace", "is_watched")
     search_fields = ("hold__target",)
 

@@ -7,6 +7,5 @@ from operations.admin.reading import ReadOnlyAdmin, shortened
 @admin.register(Chunk)
 class ChunkAdmin(ReadOnlyAdmin):
     list_display = ("hold", "start", "stop", shortened("text"))
-    list_select_related = ("hold",)
     list_filter = ("hold__workspace",)
     search_fields = ("hold__target",)

@@ -33,6 +33,11 @@ class QuickAdmin(admin.ModelAdmin):
     secrets: tuple[str, ...] = ()
     """Columns that are neither shown nor open to filters in the URL."""
 
+    def get_list_select_related(self, request: HttpRequest) -> Any:
+        """Unless a list names more, the rows that its columns show. Django would join them all."""
+        columns = [field for field in self.opts.fields if field.name in self.list_display]
+        return self.list_select_related or [field.name for field in columns if field.is_relation]
+
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         hidden = lookup.partition("__")[0] in self.secrets
         return not hidden and super().lookup_allowed(lookup, value, request)

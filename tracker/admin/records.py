@@ -23,7 +23,6 @@ from tracker.models import (
 @admin.register(Result)
 class ResultAdmin(ReadOnlyAdmin):
     list_display = ("id", "case", "status", shortened("message"), "failure_kind", "received_at")
-    list_select_related = ("case",)
     list_filter = ("case__workspace", "status", "failure_kind", "flaky")
     search_fields = ("case__ref", "commit", "branch")
 
@@ -31,7 +30,6 @@ class ResultAdmin(ReadOnlyAdmin):
 @admin.register(Block)
 class BlockAdmin(ReadOnlyAdmin):
     list_display = ("id", "issue", "blocker")
-    list_select_related = ("issue", "blocker")
     list_filter = ("issue__workspace", "blocker__status")
     search_fields = ("issue__ref", "blocker__ref")
 
@@ -47,7 +45,6 @@ class CommentAdmin(ReadOnlyAdmin):
 @admin.register(Submitter)
 class SubmitterAdmin(ReadOnlyAdmin):
     list_display = ("id", "issue", "agent")
-    list_select_related = ("issue", "agent")
     list_filter = ("issue__workspace",)
     search_fields = ("issue__ref", "agent__name")
 
@@ -55,7 +52,6 @@ class SubmitterAdmin(ReadOnlyAdmin):
 @admin.register(LandingAlert)
 class LandingAlertAdmin(ReadOnlyAdmin):
     list_display = ("id", "project", "issue", "problem", shortened("note"), "raised_at")
-    list_select_related = ("project", "issue")
     list_filter = ("project__workspace", "problem")
     search_fields = ("project__key", "issue__ref")
 
@@ -63,7 +59,6 @@ class LandingAlertAdmin(ReadOnlyAdmin):
 @admin.register(IssueTerms)
 class IssueTermsAdmin(ReadOnlyAdmin):
     list_display = ("issue", shortened("terms"))
-    list_select_related = ("issue",)
     list_filter = ("issue__workspace",)
     search_fields = ("issue__ref",)
 

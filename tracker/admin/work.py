@@ -68,7 +68,6 @@ class CaseAdmin(OperatedAdmin):
     adds, edits, deletes = cases.create_case, cases.update_case, cases.delete_case
     identity = {"ref": "ref"}
     list_display = ("ref", shortened("title"), "workspace", "status", "automation", "priority")
-    list_select_related = ("workspace",)
     list_filter = ("workspace", "status", "automation", "priority")
     search_fields = ("ref", "title")
     actions = (

@@ -82,7 +82,6 @@ class KeyAdmin(OperatedAdmin):
     workspace_path = "agent__workspace"
     secrets = ("digest",)
     list_display = ("prefix", "agent", "scope", "project_key", "last_used_at", "revoked_at")
-    list_select_related = ("agent",)
     list_filter = ("agent__workspace", "scope", ("revoked_at", admin.EmptyFieldListFilter))
     search_fields = ("prefix", "agent__name")
     actions = (action(agents.revoke_key, "Revoke keys"),)

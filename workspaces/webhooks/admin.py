@@ -8,7 +8,6 @@ from workspaces.webhooks.models import Delivery, Webhook
 class WebhookAdmin(ReadOnlyAdmin):
     secrets = ("secret", "url")
     list_display = ("id", "host", "description", "workspace", "format", "enabled")
-    list_select_related = ("workspace",)
     list_filter = ("workspace", "format", "enabled")
     search_fields = ("description", "event_names")
 
@@ -16,6 +15,5 @@ class WebhookAdmin(ReadOnlyAdmin):
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnlyAdmin):
     list_display = ("created_at", "webhook", "event", "state", "attempts", "error")
-    list_select_related = ("webhook",)
     list_filter = ("webhook__workspace", "state")
     search_fields = ("event", "entry__target")
