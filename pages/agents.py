@@ -1,12 +1,10 @@
 """The workspace's agents, and a page for each: what it holds, and how its work has gone."""
 
-from collections import Counter
 from datetime import timedelta
-from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import Max, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path, reverse
@@ -21,7 +19,7 @@ from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action
 from pages.frame.forms import OperationForm, form_page, member_names
-from pages.frame.listing import Filter, Listing
+from pages.frame.listing import Filter, Listing, count_by
 from pages.settings.consequences import explain_keys, on_disabling
 from pages.settings.keys import visible_keys
 from pages.work.budget_form import BudgetForm
@@ -55,28 +53,23 @@ def looks_after(actor: Actor, agent: Agent) -> bool:
 @page
 def agents(request: PageRequest) -> HttpResponse:
     workspace, now = request.workspace, timezone.now()
-    people = [(name, name) for name in member_names(workspace)]
     listing = Listing(
         request,
         workspace.agents.select_related("member__user").annotate(called=Max("keys__last_used_at")),
         search=["name", "member__user__username"],
         filters=[
             Filter("state", "State", STATES, lambda it: Q(disabled_at__isnull=it == "enabled")),
-            Filter("person", "Person", people, "member__user__username"),
+            Filter("person", "Person", member_names(workspace), "member__user__username"),
         ],
         sorts={"name": "folded_name", "person": "member__user__username"},
         sort="name",
     )
-    leases = _count_by_agent(Lease.objects.in_force(now).filter(agent__in=listing.rows))
-    claims = _count_by_agent(Claim.objects.in_force(now).filter(workspace=workspace))
+    leases = count_by(Lease.objects.in_force(now).filter(agent__in=listing.rows), "agent")
+    claims = count_by(Claim.objects.in_force(now).filter(workspace=workspace), "agent")
     for row in listing.rows:
         row.lease_count, row.claim_count = leases[row.pk], claims[row.pk]
         row.is_ours = looks_after(request.actor, row)
     return render(request, "agents/list.html", {"listing": listing})
-
-
-def _count_by_agent(holds: QuerySet[Any]) -> Counter[int]:
-    return Counter(dict(holds.values_list("agent").annotate(Count("pk"))))
 
 
 @page

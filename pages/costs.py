@@ -13,7 +13,7 @@ from holds.costs.api import get_costs
 from holds.costs.models import day_of
 from inbox.digest.targets import deleted_among
 from pages.frame.access import PageRequest, page
-from pages.frame.forms import Line, OperationForm
+from pages.frame.forms import Line, OperationForm, project_keys
 from pages.frame.listing import not_applied
 from pages.work import cost_chart
 from pages.work.budgets import todays_budgets, unlimited_spending
@@ -32,10 +32,10 @@ class CostsForm(OperationForm):
 
     def set_up(self) -> None:
         workspace = self.request.workspace
-        self.keys = list(workspace.projects.order_by("key").values_list("key", flat=True))
+        self.keys = project_keys(workspace)
         names = workspace.agents.order_by("folded_name").values_list("name", flat=True)
-        self.offer("project", [("", "All projects"), *((key, key) for key in self.keys)])
-        self.offer("agent", [("", "All agents"), *((name, name) for name in names)])
+        self.offer("project", self.keys, "All projects")
+        self.offer("agent", names, "All agents")
 
 
 @page
@@ -59,9 +59,8 @@ def costs(request: PageRequest) -> HttpResponse:
     }
     if reply := form.submit(get_costs, limit=ROWS_SHOWN, **period):
         context |= {"costs": reply, "chart": cost_chart.draw(reply, request.GET.get("chart"))}
-        named = [row["target"] for row in reply["attempts"]] + [
-            row["ref"] for row in reply["issues"]
-        ]
+        named = [row["target"] for row in reply["attempts"]]
+        named += [row["ref"] for row in reply["issues"]]
         context["deleted"] = deleted_among(request.workspace, named)
     return render(request, "costs/costs.html", context, status=200 if reply else 400)
 

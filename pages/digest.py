@@ -10,7 +10,7 @@ from django.utils import timezone
 from inbox.api.digest import get_digest
 from operations.paging import MAX_ROWS
 from pages.frame.access import PageRequest, page
-from pages.frame.forms import Moment, OperationForm
+from pages.frame.forms import Moment, OperationForm, project_keys
 from pages.frame.listing import not_applied
 from pages.work import pool_chart
 
@@ -30,8 +30,7 @@ class PeriodForm(OperationForm):
     project = forms.ChoiceField(required=False)
 
     def set_up(self) -> None:
-        keys = self.request.workspace.projects.order_by("key").values_list("key", flat=True)
-        self.offer("project", [("", "All projects"), *((key, key) for key in keys)])
+        self.offer("project", project_keys(self.request.workspace), "All projects")
 
 
 @page

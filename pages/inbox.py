@@ -61,10 +61,11 @@ def inbox(request: PageRequest) -> HttpResponse:
         tasks,
         search=["task_id", "title"],
         filters=[
-            Filter("project", "Project", [(key, key) for key in projects]),
+            Filter("project", "Project", projects),
             Filter("source", "Source", Source.choices),
             Filter("label", "Label"),
         ],
+        view=view,
     )
     rows: list[Any] = replies.as_rows(listing.rows, now)
     if view == "parked":

@@ -18,7 +18,7 @@ from pages.frame import seen
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, action, posted
 from pages.frame.forms import assignee_choices
-from pages.frame.listing import Filter
+from pages.frame.listing import by_heading
 from pages.issue_list import quick_change
 from pages.work.holds import live_leases, may_close
 from pages.work.inbox_status import inbox_status_of
@@ -75,7 +75,7 @@ def issue_page(request: PageRequest, ref: str) -> HttpResponse:
         "is_overdue": is_overdue(issue.due_at, now) and not issue.is_closed,
         "statuses": [c for c in Issue.Status.choices if closable or c[0] in without_ending],
         "priorities": Priority.choices,
-        "assignees": Filter("assignee", "Assignee", assignee_choices(request.workspace)).groups,
+        "assignees": by_heading(assignee_choices(request.workspace)),
     }
     return render(request, "issues/issue.html", context)
 

@@ -7,7 +7,6 @@ from django.urls import path
 
 from pages.frame import forms
 from pages.frame.access import PageRequest, page
-from pages.work.due import Due
 from tracker.api.issues import create_issue, update_issue
 from tracker.lookups import find
 from tracker.models import Issue, Priority, Project
@@ -24,7 +23,7 @@ class IssueForm(forms.OperationForm):
     assignee = forms.Choice(required=False, help_text="Any agent puts it in the inbox.")
     labels = forms.Words(help_text='With commas between them. Quote one that has a comma: "a, b".')
     feature = forms.Line(required=False, help_text="A new name makes a feature.")
-    due_at = Due()
+    due_at = forms.Due()
     blocked_by = forms.Words(help_text="Refs of issues to finish first, such as WEB-3, WEB-7.")
     parent = forms.Line(required=False, help_text="The issue that this is a part of.")
     duplicate_of = forms.Line(required=False, help_text="Naming its original cancels it.")
@@ -36,16 +35,14 @@ class IssueForm(forms.OperationForm):
 
     def set_up(self) -> None:
         workspace = self.request.workspace
+        is_child = self.initial.get("parent") and not self.is_edit
         assignees = forms.assignee_choices(workspace, self.initial.get("assignee"))
-        self.offer("assignee", [("", "Nobody"), *assignees])
+        self.offer("assignee", assignees, "Any agent, if its parent is" if is_child else "Nobody")
         self.fields["title"].widget.attrs["autofocus"] = not self.is_bound
         if self.is_edit:
             del self.fields["project"]
-            return
-        if self.initial.get("parent"):
-            self.offer("assignee", [("", "Any agent, if its parent is"), *assignees])
-        active = workspace.projects.filter(status=Project.Status.ACTIVE).order_by("key")
-        self.offer("project", [(p.key, f"{p.key} · {p.name[:60]}") for p in active])
+        else:
+            self.offer("project", forms.active_project_choices(workspace))
 
 
 @page

@@ -17,7 +17,7 @@ from pages.frame import seen
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act_on_selected, action
 from pages.frame.forms import assignee_choices
-from pages.frame.listing import Filter, Listing
+from pages.frame.listing import Filter, Listing, by_heading
 from pages.work.assignees import assigned_to, filter_choices
 from tracker.api.issues import update_issue
 from tracker.models import Issue, Priority
@@ -48,12 +48,7 @@ def issue_list(request: PageRequest) -> HttpResponse:
         search=narrow,
         names=["ref", "source_id"],
         filters=[
-            Filter(
-                "project",
-                "Project",
-                [(key, key) for key in projects],
-                lambda key: Q(project=projects.get(key)),
-            ),
+            Filter("project", "Project", projects, lambda key: Q(project=projects.get(key))),
             Filter(
                 "status",
                 "Status",
@@ -91,7 +86,7 @@ def issue_list(request: PageRequest) -> HttpResponse:
         "issues": with_holds(listing.rows),
         "has_issues": Issue.objects.filter(workspace=workspace).exists(),
         "first_project": next(iter(projects), None),
-        "assignees": Filter("assignee", "Assignee", assignees).groups,
+        "assignees": by_heading(assignees),
         "priorities": Priority.choices,
         "statuses": Issue.Status.choices,
     }

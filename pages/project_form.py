@@ -47,7 +47,7 @@ class ProjectForm(BudgetForm):
 
     def set_up(self) -> None:
         names = {*forms.member_names(self.request.workspace), self.initial.get("lead", "")} - {""}
-        self.offer("lead", [("", "Nobody"), *((name, name) for name in sorted(names))])
+        self.offer("lead", sorted(names), "Nobody")
         self.fields["name"].widget.attrs["autofocus"] = not self.is_bound
         self.order_fields([name for name in self.fields if name not in BudgetForm.base_fields])
         if self.is_edit:

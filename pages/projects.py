@@ -33,7 +33,6 @@ CLOSINGS = {"completed": "Complete", "cancelled": "Cancel", "archived": "Archive
 @page
 def project_list(request: PageRequest) -> HttpResponse:
     workspace = request.workspace
-    leads = [(name, name) for name in member_names(workspace)]
     listing = Listing(
         request,
         workspace.projects.defer("description").select_related("lead__user"),
@@ -41,7 +40,7 @@ def project_list(request: PageRequest) -> HttpResponse:
         names=["key"],
         filters=[
             Filter("status", "Status", Project.Status.choices, default=Project.Status.ACTIVE),
-            Filter("lead", "Lead", leads, "lead__user__username"),
+            Filter("lead", "Lead", member_names(workspace), "lead__user__username"),
         ],
         sorts={"key": "key", "name": "name", "status": "status", "updated": "updated_at"},
         sort="key",

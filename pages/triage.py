@@ -20,7 +20,7 @@ from operations.refusal import Refusal
 from operations.runner import guarded
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act_on_selected, action, back, posted
-from pages.frame.forms import Line, OperationForm, Paragraphs, form_page
+from pages.frame.forms import Line, OperationForm, Paragraphs, form_page, project_keys
 from pages.frame.listing import Filter, Listing
 from tracker.feed import first_line
 from tracker.lookups import find
@@ -49,13 +49,12 @@ def _awaiting(request: PageRequest, now: datetime) -> QuerySet[Task]:
 @page
 def triage(request: PageRequest) -> HttpResponse:
     now = timezone.now()
-    keys = request.workspace.projects.order_by("key").values_list("key", flat=True)
     listing = Listing(
         request,
         _awaiting(request, now).filter(group=None).exclude(project_absence=ProjectAbsence.CLOSED),
         search=["task_id", "title"],
         filters=[
-            Filter("project", "Project", [(key, key) for key in keys], "project_key"),
+            Filter("project", "Project", project_keys(request.workspace), "project_key"),
             Filter("priority", "Priority", Priority.choices),
         ],
         sorts={"score": "score", "count": "count", "since": "since"},

@@ -9,18 +9,19 @@ from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.forms import (
     Choice,
+    Due,
     Line,
     Lines,
     OperationForm,
     Paragraphs,
+    active_project_choices,
     assignee_choices,
     form_page,
 )
-from pages.work.due import Due
 from tracker.api.assignments import assign_case, update_assignment
 from tracker.api.cases import create_case, delete_case, update_case
 from tracker.lookups import find
-from tracker.models import Assignment, Case, Priority, Project, Result
+from tracker.models import Assignment, Case, Priority, Result
 from tracker.models.common import ANY_AGENT
 
 CHANGES: dict[str, tuple[dict[str, object], str]] = {
@@ -48,10 +49,8 @@ class CaseForm(OperationForm):
     def set_up(self) -> None:
         if self.is_edit:
             del self.fields["project"]
-            return
-        projects = self.request.workspace.projects.filter(status=Project.Status.ACTIVE)
-        named = projects.order_by("key").values_list("key", "name")
-        self.offer("project", [(key, f"{key} · {name[:60]}") for key, name in named])
+        else:
+            self.offer("project", active_project_choices(self.request.workspace))
 
 
 class AssignmentForm(OperationForm):

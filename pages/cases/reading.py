@@ -11,7 +11,7 @@ from inbox.models import Source, Task
 from leases.models import Lease
 from pages.frame.access import PageRequest, page
 from pages.frame.forms import assignee_choices
-from pages.frame.listing import Filter, Listing, count_up_to
+from pages.frame.listing import Filter, Listing, by_heading, count_up_to
 from pages.work.assignees import assigned_to, filter_choices
 from pages.work.timeline import timeline
 from tracker.lookups import find
@@ -57,12 +57,7 @@ def cases(request: PageRequest) -> HttpResponse:
         ),
         search=["ref", "title", "spec"],
         filters=[
-            Filter(
-                "project",
-                "Project",
-                [(key, key) for key in keys],
-                lambda it: Q(project=keys.get(it)),
-            ),
+            Filter("project", "Project", keys, lambda key: Q(project=keys.get(key))),
             Filter("status", "Status", Case.Status.choices),
             Filter(
                 "assignee",
@@ -84,7 +79,7 @@ def cases(request: PageRequest) -> HttpResponse:
     context = {
         "listing": listing,
         "project_keys": list(keys),
-        "assignees": Filter("assignee", "Assignee", assignees).groups,
+        "assignees": by_heading(assignees),
         "me": me,
         "mine": count_up_to(Case.objects.filter(with_assignee(me))),
     }

@@ -1,7 +1,8 @@
 """Forms that end in an operation. The operation has the rules; a form only reads what was typed."""
 
 import re
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from typing import IO, Any
 
 from django import forms
@@ -16,7 +17,10 @@ from operations.operation import Operation
 from operations.refusal import Refusal
 from operations.runner import guarded, perform
 from pages.frame.access import PageRequest
+from pages.frame.listing import labelled_choices
 from pages.frame.wording import in_plain_words, labelled
+from tracker.due import MIDNIGHT, day_of
+from tracker.models import Project
 from workspaces.models import CURRENT_MEMBER, Workspace
 
 
@@ -47,10 +51,11 @@ class OperationForm(forms.Form):
     def set_up(self) -> None:
         """For subclasses: fill in choices, add or drop fields."""
 
-    def offer(self, name: str, choices: list[Any]) -> None:
+    def offer(self, name: str, choices: Iterable[Any], empty: str = "") -> None:
+        """A choice is as for Django, or a text that is its own label. `empty` labels "none"."""
         field = self.fields[name]
         assert isinstance(field, forms.ChoiceField)
-        field.choices = choices
+        field.choices = [*([("", empty)] if empty else []), *labelled_choices(choices)]
 
     def submit(self, op: Operation, file: IO[bytes] | None = None, /, **fixed: Any) -> Any:
         """The operation's reply; or None if nothing was posted, or the form now shows why not."""
@@ -167,6 +172,26 @@ class Moment(forms.DateTimeField):
         return f"{timezone.localtime(value):%Y-%m-%dT%H:%M}" if is_time else value
 
 
+class Due(Moment):
+    """The reader's own midnight stands for the whole day."""
+
+    def __init__(self) -> None:
+        super().__init__(label="Due", help_text="00:00 means the whole day.")
+
+    def prepare_value(self, value: Any) -> Any:
+        day = day_of(value) if isinstance(value, datetime) else None
+        return f"{day}T00:00" if day else super().prepare_value(value)
+
+    def to_python(self, value: Any) -> datetime | None:
+        typed = super().to_python(value)
+        if typed is None:
+            return None
+        if typed.time() == MIDNIGHT:
+            return typed.replace(tzinfo=UTC)
+        # Five in the afternoon in California is a time, although it is midnight in UTC.
+        return typed + timedelta(seconds=1) if day_of(typed) else typed
+
+
 class Choice(forms.ChoiceField):
     """Leaves it to the operation to refuse a choice, which may have gone since it was shown."""
 
@@ -177,6 +202,15 @@ class Choice(forms.ChoiceField):
 def member_names(workspace: Workspace) -> list[str]:
     members = workspace.members.filter(CURRENT_MEMBER).order_by("user__username")
     return list(members.values_list("user__username", flat=True))
+
+
+def project_keys(workspace: Workspace) -> list[str]:
+    return list(workspace.projects.order_by("key").values_list("key", flat=True))
+
+
+def active_project_choices(workspace: Workspace) -> list[tuple[str, str]]:
+    active = workspace.projects.filter(status=Project.Status.ACTIVE).order_by("key")
+    return [(key, f"{key} · {name[:60]}") for key, name in active.values_list("key", "name")]
 
 
 def assignee_choices(workspace: Workspace, current: str | None = None) -> list[Any]:

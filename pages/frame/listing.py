@@ -1,13 +1,15 @@
 """A list that is searched, filtered, sorted and paged by its URL."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any
 
 from django.contrib.admin.utils import get_fields_from_path
 from django.core.exceptions import FieldDoesNotExist
-from django.db.models import CharField, F, Q, QuerySet, TextField
+from django.db.models import CharField, Count, F, Q, QuerySet, TextField
 from django.http import HttpRequest
 
 from operations.db import Caseless
@@ -29,6 +31,30 @@ def count_up_to(rows: QuerySet[Any], most: int = MOST_COUNTED) -> int:
     return rows.values("pk")[: most + 1].count()
 
 
+def count_by(rows: QuerySet[Any], column: str) -> Counter[Any]:
+    return Counter(dict(rows.order_by().values_list(column).annotate(Count("pk"))))
+
+
+def labelled_choices(choices: Iterable[Any]) -> list[Any]:
+    return [(choice, choice) if isinstance(choice, str) else choice for choice in choices]
+
+
+def by_heading(choices: Sequence[Any]) -> list[tuple[str, Sequence[Any]]]:
+    """The first group has no heading."""
+    nested = [choice for choice in choices if isinstance(choice[1], list)]
+    return [("", [choice for choice in choices if choice not in nested]), *nested]
+
+
+def spellings(word: str) -> set[str]:
+    """SQLite folds the case of ASCII letters only, so a search tries the usual ones."""
+    return {word} if word.isascii() else {word, word.lower(), word.title(), word.upper()}
+
+
+def in_any(columns: Iterable[str], texts: Collection[str]) -> Q:
+    found = (Q(**{f"{column}__icontains": text}) for column in columns for text in texts)
+    return reduce(or_, found, Q())
+
+
 def not_applied(request: HttpRequest, known: Collection[str]) -> list[str]:
     """The parts of the address that mean nothing to its page."""
     given = ((name, _given(request, name)) for name in request.GET if name not in known)
@@ -43,17 +69,15 @@ def _given(request: HttpRequest, name: str) -> str:
 class Filter:
     name: str
     label: str
-    choices: Sequence[Any] = ()
-    """As for a Django field. With none, any text is accepted, and links set it."""
+    choices: Collection[Any] = ()
+    """As for `OperationForm.offer`. With none, any text is accepted, and links set it."""
     where: str | Callable[[str], Q] = ""
     """A lookup, or a function from the chosen value to a condition. Its name unless given."""
     default: str = ""
 
     @property
     def groups(self) -> list[tuple[str, Sequence[Any]]]:
-        """The choices by heading; the first has none."""
-        nested = [choice for choice in self.choices if isinstance(choice[1], list)]
-        return [("", [choice for choice in self.choices if choice not in nested]), *nested]
+        return by_heading(labelled_choices(self.choices))
 
     def accepts(self, value: str) -> bool:
         offered = (str(choice) for _, group in self.groups for choice, _ in group)
@@ -77,16 +101,18 @@ class Listing:
         sorts: Mapping[str, Any] | None = None,
         sort: str = "",
         size: int = PAGE_SIZE,
+        view: str = "",
     ) -> None:
         """`rows` may be a function of the filters' values, which then applies them itself.
 
         A search for the whole of one of the columns in `names` finds its row past the filters'
         defaults. A sort is a column or an expression, and text sorts without regard to case.
+        `view` is the tab that the list is on.
         """
         self.request, self.search, self.names, self.sorts = request, search, names, sorts or {}
         is_whole = WHOLE_LIST in request.headers
         self.size = MOST_SELECTED if is_whole else size
-        self.query = self._given("q")
+        self.view, self.query = view, self._given("q")
         self.filters = [(each, self._value_of(each)) for each in filters]
         self.sort = self._given("sort")
         if self.sort.removeprefix("-") not in self.sorts:
@@ -142,10 +168,11 @@ class Listing:
         """Nothing matches these: without them, a link would show another list than it meant."""
         return [(each, value) for each, value in self.filters if value and not each.accepts(value)]
 
-    def ignored(self, view: str) -> list[str]:
-        """The parts of the address that mean nothing to this list, which is on the tab `view`."""
+    @property
+    def ignored(self) -> list[str]:
+        """The parts of the address that mean nothing to this list."""
         known = {*OWN_PARAMETERS, *(each.name for each, _ in self.filters)}
-        in_use = {"sort": self.sort, "view": view}
+        in_use = {"sort": self.sort, "view": self.view}
         known -= {name for name, value in in_use.items() if self._given(name) != value}
         return not_applied(self.request, known)
 
@@ -170,13 +197,7 @@ class Listing:
         if callable(self.search):
             return self.search(rows, self.query) if self.query else rows
         for word in self.query.split()[:MOST_WORDS]:
-            anywhere = Q()
-            for column in self.search:
-                # SQLite folds the case of ASCII letters only, so try the usual spellings.
-                spellings = [] if word.isascii() else [word.lower(), word.title(), word.upper()]
-                for spelling in dict.fromkeys([word, *spellings]):
-                    anywhere |= Q(**{f"{column}__icontains": spelling})
-            rows = rows.filter(anywhere)
+            rows = rows.filter(in_any(self.search, spellings(word)))
         return rows
 
     def _sorted(self, rows: QuerySet[Any]) -> QuerySet[Any]:

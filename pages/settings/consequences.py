@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from django.db.models import Count, QuerySet
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from holds.models import Hold
+from pages.frame.listing import count_by
 from tracker import left_work
 from tracker.models import Assignment, Issue
 from workspaces import keys, membership, operators
@@ -18,10 +18,10 @@ from workspaces.models import Agent, Invitation, Key, Member, Role
 def explain_members(members: Collection[Any], roles: Iterable[Role]) -> None:
     """Gives each its `on_removal`, and its `role_changes` as pairs of a role and what follows."""
     now = timezone.now()
-    holds = _count(Hold.objects.in_force(now).filter(agent__member__in=members), "agent__member")
+    holds = count_by(Hold.objects.in_force(now).filter(agent__member__in=members), "agent__member")
     work = left_work.unfinished_issues(members), left_work.open_assignments(members)
-    own_issues, own_cases = (_count(rows, "assignee_member") for rows in work)
-    agents_issues, agents_cases = (_count(rows, "assignee_agent__member") for rows in work)
+    own_issues, own_cases = (count_by(rows, "assignee_member") for rows in work)
+    agents_issues, agents_cases = (count_by(rows, "assignee_agent__member") for rows in work)
     links = Invitation.objects.filter(invited_by__in=members, used_at=None, expires_at__gt=now)
     invited = list(links.values_list("invited_by", "role"))
     made = Key.objects.filter(made_by__in=members, revoked_at=None)
@@ -70,7 +70,7 @@ def explain_keys(listed: Collection[Any]) -> None:
     held = list(holds.values_list("agent", "project_key"))
     waiting = Counter[int]()
     for work in (left_work.unfinished_issues, left_work.open_assignments):
-        waiting += _count(work({key.agent.member for key in listed}), "assignee_agent")
+        waiting += count_by(work({key.agent.member for key in listed}), "assignee_agent")
     for key in listed:
         others = [it for it in active if it.agent_id == key.agent_id and it != key]
         reach = keys.Reach.of(others)
@@ -110,10 +110,6 @@ def _admin_lost(member: Member) -> str:
             "to the longest-standing Owner. With more, make another operator first."
         )
     return f"{member} loses Django admin."
-
-
-def _count(rows: QuerySet[Any], by: str) -> Counter[int]:
-    return Counter(dict(rows.order_by().values_list(by).annotate(Count("pk"))))
 
 
 def _said(count: int, thing: str, rest: str) -> str:

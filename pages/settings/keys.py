@@ -11,7 +11,7 @@ from django.urls import path, reverse
 from dibs.connect.editors import EDITORS
 from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action
-from pages.frame.forms import Choice, Line, OperationForm, form_page, member_names
+from pages.frame.forms import Choice, Line, OperationForm, form_page, member_names, project_keys
 from pages.frame.listing import Filter, Listing
 from pages.settings.consequences import explain_keys
 from pages.settings.members import server_url
@@ -56,14 +56,14 @@ class KeyForm(OperationForm):
 
     def set_up(self) -> None:
         actor = self.request.actor
-        keys = actor.workspace.projects.order_by("key").values_list("key", flat=True)
-        self.offer("project", [("", "All projects"), *((key, f"Only {key}") for key in keys)])
+        limits = [(key, f"Only {key}") for key in project_keys(actor.workspace)]
+        self.offer("project", limits, "All projects")
         if not actor.is_admin:
             del self.fields["user"]
             return
         above = [] if actor.role == Role.OWNER else owners(actor.workspace).select_related("user")
         names = set(member_names(actor.workspace)) - {str(owner) for owner in above}
-        self.offer("user", [(name, name) for name in sorted(names)])
+        self.offer("user", sorted(names))
 
 
 @page

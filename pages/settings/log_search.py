@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from pages.cases.editing import CaseForm
-from pages.frame.listing import MOST_WORDS
+from pages.frame.listing import MOST_WORDS, in_any, spellings
 from pages.frame.wording import LABELS
 from pages.issue_form import IssueForm
 from pages.project_form import ProjectForm
@@ -21,10 +21,7 @@ COLUMNS = ("action", "actor", "target", "details_as_text")
 def search(entries: QuerySet[LogEntry], query: str) -> QuerySet[LogEntry]:
     entries = entries.alias(details_as_text=Cast("details", TextField()))
     for word in query.split()[:MOST_WORDS]:
-        anywhere = Q()
-        for spelling in _spellings(word):
-            for column in COLUMNS:
-                anywhere |= Q(**{f"{column}__icontains": spelling})
+        anywhere = in_any(COLUMNS, _stored_as(word))
         for subject, label in SUBJECTS.items():
             if word.lower() in label.lower().split():
                 anywhere |= Q(action__startswith=subject)
@@ -32,9 +29,9 @@ def search(entries: QuerySet[LogEntry], query: str) -> QuerySet[LogEntry]:
     return entries
 
 
-def _spellings(word: str) -> set[str]:
-    """SQLite folds the case of ASCII letters only, and keeps the others escaped in JSON."""
-    cases = {word} if word.isascii() else {word, word.lower(), word.title(), word.upper()}
+def _stored_as(word: str) -> set[str]:
+    """SQLite keeps letters beyond ASCII escaped in JSON."""
+    cases = spellings(word)
     meant = {name for name, label in _labels() if word.lower() in label.lower()}
     return cases | {json.dumps(each)[1:-1] for each in cases} | (meant if len(word) > 1 else set())
 

@@ -5,15 +5,9 @@ from typing import Any
 from django import template
 
 from pages.frame.access import PageRequest
-from pages.frame.listing import Listing
 from tracker.models import Project
 
 register = template.Library()
-
-
-@register.simple_tag(takes_context=True)
-def ignored_by(context: template.Context, listing: Listing) -> list[str]:
-    return listing.ignored(context.get("view") or "")
 
 
 @register.inclusion_tag("parts/other_workspaces.html", takes_context=True)

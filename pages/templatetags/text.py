@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 from operations.fields import is_web_link, stamp
 from pages.frame.listing import MOST_COUNTED
 from pages.frame.markdown import to_html
+from tracker.due import day_of
 
 register = template.Library()
 
@@ -46,6 +47,17 @@ def when(moment: datetime | None) -> str:
     local = timezone.localtime(moment)
     year = "" if local.year == timezone.localtime().year else f" {local.year}"
     return _time(moment, f"{local.day} {local:%b}{year}, {local:%H:%M}")
+
+
+@register.filter
+def due(due_at: datetime) -> str:
+    """4 Mar, 09:00; or 4 Mar, for a whole day, which is the same in every reader's zone."""
+    if (day := day_of(due_at)) is None:
+        return when(due_at)
+    year = "" if day.year == timezone.localdate().year else f" {day.year}"
+    return format_html(
+        '<time datetime="{}">{}</time>', day.isoformat(), f"{day.day} {day:%b}{year}"
+    )
 
 
 @register.filter

@@ -8,8 +8,7 @@ from typing import Any
 from django.utils.text import Truncator
 
 from pages.frame.wording import label_of
-from pages.templatetags.text import who, words
-from pages.work.due import due
+from pages.templatetags.text import due, who, words
 from tracker.models import Case
 from workspaces.models import IdleTime, LogEntry
 
