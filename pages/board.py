@@ -10,10 +10,12 @@ from inbox.digest import landings
 from inbox.digest.outcomes import Period
 from leases import upkeep
 from pages.frame.access import PageRequest, page, permits
+from pages.frame.actions import act, action
 from pages.frame.listing import MOST_COUNTED
 from pages.work import holds, overlaps
 from pages.work.needs_you import Reader, needs_you
 from pages.work.way import way
+from runners.api import dismiss_runner
 from tracker.api.projects import create_project
 from tracker.models import Project
 
@@ -59,6 +61,11 @@ def all_needs(request: PageRequest) -> HttpResponse:
     return render(request, "board/all_needs.html", {"needs": needs})
 
 
+@action
+def dismiss(request: PageRequest, runner_id: str) -> HttpResponse:
+    return act(request, dismiss_runner, {"runner_id": runner_id}, "Dismissed the runner.")
+
+
 def _first_steps(request: PageRequest) -> dict[str, object] | None:
     """What a new workspace has done so far; None once it has done all three."""
     workspace = request.workspace
@@ -79,4 +86,5 @@ urlpatterns = [
     path("", board),
     path("board", board, name="board"),
     path("needs-you", all_needs, name="needs-you"),
+    path("runners/<runner_id>/dismiss", dismiss, name="dismiss-runner"),
 ]

@@ -7,7 +7,6 @@ MODULES = (
     "board",
     "holds",
     "overlaps",
-    "runners",
     "inbox",
     "digest",
     "costs",

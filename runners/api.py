@@ -5,21 +5,11 @@ from django.utils import timezone
 from rest_framework import serializers
 
 from inbox.api.inbox import TaskFilter, pool_filter
-from operations.fields import (
-    MAX_INTEGER,
-    Input,
-    Items,
-    MachineText,
-    Name,
-    OrNull,
-    Strings,
-    Time,
-)
+from operations.fields import MAX_INTEGER, Input, Items, MachineText, Name, OrNull, Strings, Time
 from operations.operation import Arguments, operation
 from operations.paging import Paged, cursor_number, page_of
 from operations.refusal import Refusal
 from runners.models import Runner, State
-from runners.shown import as_of
 from tracker.permissions import may_steer
 from workspaces import log
 from workspaces.actors import Actor, allow_everyone, require_agent, require_work_scope
@@ -91,7 +81,7 @@ def list_runners(actor: Actor, arguments: Arguments) -> dict[str, Any]:
         runners = runners.filter(project__key=actor.project_key)
     found = list(runners.alive_first(now)[start : end + 1])
     return {
-        "items": [as_of(runner, now) for runner in found[: end - start]],
+        "items": [runner.as_of(now) for runner in found[: end - start]],
         "next_cursor": str(end) if len(found) > end - start else None,
     }
 
@@ -138,7 +128,7 @@ def report_runner(actor: Actor, arguments: Arguments) -> Any:
         for name, value in said.items():
             setattr(runner, name, value)
         runner.save()
-    return as_of(runner, now)
+    return runner.as_of(now)
 
 
 @operation(
@@ -159,7 +149,7 @@ def dismiss_runner(actor: Actor, arguments: Arguments) -> Any:
     now = timezone.now()
     if not runners.gone(now).update(finished=True):
         raise Refusal("conflict", f"{runner} is alive. Stop it there first.")
-    return as_of(runner, now)
+    return runner.as_of(now)
 
 
 def may_dismiss(actor: Actor, runner: Runner) -> bool:

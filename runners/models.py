@@ -1,12 +1,16 @@
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from django.db import models
 from django.db.models import Q, QuerySet
 
 from inbox import pool
+from operations.fields import WithExtras
 from tracker.models import Project
 from workspaces.models import Agent, Workspace
+
+SILENT = "It stopped reporting: it was killed, or its machine is asleep or offline."
 
 
 class State(models.TextChoices):
@@ -65,6 +69,15 @@ class Runner(models.Model):
 
     def __str__(self) -> str:
         return f"{self.runner_id} on {self.machine}"
+
+    def as_of(self, now: datetime) -> Any:
+        """As replies and pages show it. One that is killed cannot say that it is gone."""
+        if now < self.gone_at:
+            return WithExtras(self, state=self.reported_state)
+        reason = self.reason if self.reported_state == State.GONE else SILENT
+        return WithExtras(
+            self, state=State.GONE.value, reason=reason, retry_at=None, stuck=False, task_ids=[]
+        )
 
     @property
     def project_key(self) -> str:

@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from inbox import pool
 from runners.models import Runner
-from runners.shown import as_of
 from workspaces import log
 from workspaces.actors import Actor
 from workspaces.models import Workspace
@@ -49,7 +48,7 @@ def tell_once(workspace: Workspace) -> None:
     untold.filter(missed_since=None).update(missed_since=now)
     if found and untold.filter(missed_since__lte=now - GRACE).update(missed_told=True):
         untold.update(missed_told=True)
-        last = as_of(found.runners[0], now)
+        last = found.runners[0].as_of(now)
         about = {"machine": last.machine, "agent": last.agent.name, "reason": last.reason}
         log.record(
             Actor.server(workspace), "runner.gone", last.runner_id, now, ready=found.ready, **about

@@ -7,7 +7,6 @@ from operations.fields import WithExtras
 from pages.work.holds import RECENT
 from runners.api import may_dismiss
 from runners.models import Runner, State
-from runners.shown import as_of
 from runners.unattended import unattended
 from workspaces.actors import Actor
 
@@ -36,7 +35,7 @@ def crew(actor: Actor, now: datetime) -> Crew:
 
 
 def _row(actor: Actor, runner: Runner, now: datetime) -> Any:
-    shown = as_of(runner, now)
+    shown = runner.as_of(now)
     state = State(shown.state)
     return WithExtras(
         shown,
