@@ -21,7 +21,7 @@ from operations.operation import Arguments, operation, typed
 from operations.refusal import Refusal
 from operations.transactions import pass_gate
 from tracker.api.common import branch_field, commit_field
-from tracker.permissions import check_manages, may_steer
+from tracker.permissions import check_manages
 from workspaces import log
 from workspaces.actors import Actor, allow_everyone, require_agent, require_work_scope
 from workspaces.api.workspace import SETTINGS_GATE
@@ -196,13 +196,7 @@ def request_release(actor: Actor, arguments: Arguments) -> dict[str, Any]:
     """Ask a holder to stop. A quiet claim ends at once; a live one gets 60 seconds."""
     claim, target = lock_claim(actor, arguments["claim_id"])
     now = timezone.now()
-    if not may_steer(actor, target.project, claim.agent):
-        raise Refusal(
-            "forbidden",
-            f"{claim.target} is claimed by another person's agent, {claim.agent}.",
-            holder=holder_of(claim, now),
-            next=f"Ask {claim.agent.member}, or someone who manages {target.project}.",
-        )
+    refusals.check_may_steer(actor, target.project, claim, now)
     already_done = not claim.is_in_force(now) or claim.release_requested_at is not None
     if not already_done:
         transitions.request_release(actor, claim, arguments.get("reason", ""), now)
@@ -249,10 +243,8 @@ def _check_may_report(
         )
     if not claim.is_in_force(now) and action not in OUTCOMES:
         raise refusals.claim_ended(claim, now)
-    if states.state_of(claim, now) is states.State.CANCELLING and action not in (
-        "release",
-        "merged",
-    ):
+    is_cancelling = states.state_of(claim, now) is states.State.CANCELLING
+    if is_cancelling and action not in ("release", "merged"):
         raise refusals.stop_requested(claim, now)
 
 

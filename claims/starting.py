@@ -19,7 +19,7 @@ from leases.granting import check_not_reserved, check_not_revoked
 from leases.models import Lease
 from operations.fields import stamp
 from operations.refusal import Refusal
-from tracker.permissions import may_build, may_steer
+from tracker.permissions import may_build
 from workspaces.actors import Actor
 from workspaces.models import Workspace
 
@@ -116,19 +116,13 @@ def _carry_on(
 def _take_over(
     actor: Actor, target: Target, claim: Claim, lease: Lease | None, now: datetime
 ) -> None:
-    holder, takeover_at = holder_of(claim, now), states.quiet_from(claim)
-    if not may_steer(actor, target.project, claim.agent):
-        raise Refusal(
-            "forbidden",
-            f"{claim.target} is claimed by another person's agent, {claim.agent}.",
-            holder=holder,
-            next=f"Ask {claim.agent.member}, or someone who manages {target.project}, to free it.",
-        )
+    refusals.check_may_steer(actor, target.project, claim, now)
+    takeover_at = states.quiet_from(claim)
     if now < takeover_at:
         raise Refusal(
             "takeover_too_early",
             f"{claim.agent} was active on {claim.target} in the last 15 minutes.",
-            holder=holder,
+            holder=holder_of(claim, now),
             takeover_at=stamp(takeover_at),
             available_at=stamp(takeover_at),
             next=f"Try again at {stamp(takeover_at)}, or call request_release.",

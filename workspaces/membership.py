@@ -80,10 +80,8 @@ def remove(actor: Actor, member: Member) -> None:
     operators.dismiss(actor, member, _other_owners(member).first())
     member.removed_at = timezone.now()
     member.save(update_fields=["removed_at"])
-    _withdraw_access_given(actor, member)
     Key.objects.filter(agent__member=member, revoked_at=None).update(revoked_at=member.removed_at)
-    for agent in member.agents.filter(disabled_at=None).order_by("pk"):
-        disable_agent(actor, agent)
+    _shut_out(actor, member)
     membership_ended.send(None, actor=actor, member=member)
     log.record(actor, "member.removed", f"user:{member}", member.removed_at, role=member.role)
 
@@ -93,9 +91,7 @@ def deactivate(actor: Actor, member: Member) -> None:
     lock_people(actor.workspace)
     member.refresh_from_db(fields=["role"])
     _check_not_last_owner(member)
-    _withdraw_access_given(actor, member)
-    for agent in member.agents.filter(disabled_at=None).order_by("pk"):
-        disable_agent(actor, agent)
+    _shut_out(actor, member)
     log.record(actor, "member.deactivated", f"user:{member}", timezone.now())
 
 
@@ -127,9 +123,14 @@ def invite(workspace: Workspace, role: str, invited_by: Member | None) -> tuple[
     return invitation, token
 
 
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(used_at=None, expires_at__gt=timezone.now())
+
+
 def find_invitation(token: str) -> Invitation:
-    unused = Invitation.objects.filter(used_at=None, expires_at__gt=timezone.now())
-    invitation = unused.select_related("workspace").filter(digest=keys.digest(token)).first()
+    invitation = (
+        open_invitations().select_related("workspace").filter(digest=keys.digest(token)).first()
+    )
     if invitation is None or (invitation.invited_by is None and owners(invitation.workspace)):
         raise Refusal("not_found", "This link was already used, or has expired.")
     return invitation
@@ -152,6 +153,12 @@ def first_owner_token() -> str | None:
     workspace, _ = Workspace.objects.get_or_create(slug="default", defaults={"name": "Default"})
     workspace.invitations.all().delete()
     return invite(workspace, Role.OWNER, None)[1]
+
+
+def _shut_out(actor: Actor, member: Member) -> None:
+    _withdraw_access_given(actor, member)
+    for agent in member.agents.filter(disabled_at=None).order_by("pk"):
+        disable_agent(actor, agent)
 
 
 def _withdraw_access_given(actor: Actor, member: Member, as_role: str = "") -> None:

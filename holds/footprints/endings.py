@@ -79,6 +79,4 @@ def _stop_watching(which: Iterable[Footprint]) -> None:
     Footprint.objects.filter(pk__in=[each.pk for each in footprints]).update(is_watched=False)
     ChangedPath.objects.filter(footprint__in=footprints).update(watched_in=None)
     Reservation.objects.filter(footprint__in=footprints).delete()
-    overlaps = Overlap.objects.filter(Q(footprint__in=footprints) | Q(other__in=footprints))
-    overlaps.filter(clashed_at=None).delete()
-    overlaps.update(is_over=True)
+    Overlap.objects.filter(Q(footprint__in=footprints) | Q(other__in=footprints)).end()

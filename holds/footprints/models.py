@@ -160,6 +160,11 @@ class OverlapQuerySet(models.QuerySet["Overlap"]):
         )
         return self.filter(*both, is_still_reserved, is_over=False)
 
+    def end(self) -> None:
+        """Only those that once clashed are kept."""
+        self.filter(clashed_at=None).delete()
+        self.update(is_over=True)
+
     def current_levels(self, now: datetime) -> set[tuple[int, str]]:
         """The holds and levels of `current`, which takes too long to build for a polled page."""
         columns = ("footprint", "other", "footprint__hold", "level", "reason")

@@ -3,7 +3,7 @@
 The caller has passed `take_turn`.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -13,14 +13,7 @@ from django.db.models import Q
 from dibs.footprints import globs, shape
 from holds.footprints import finding, news
 from holds.footprints.finding import Files, Side
-from holds.footprints.models import (
-    HEADER,
-    ChangedPath,
-    Footprint,
-    Level,
-    Overlap,
-    Reservation,
-)
+from holds.footprints.models import HEADER, ChangedPath, Footprint, Level, Overlap, Reservation
 from holds.models import Hold
 from operations.bulk import chunks, insert_rows, update_rows
 from operations.refusal import invalid
@@ -175,7 +168,8 @@ def _compare(mine: Side, paths: set[str] | None, now: datetime) -> None:
             changed.append(each)
     insert_rows(added)
     update_rows(changed, [*FINDINGS, "clashed_at", "is_over"])
-    _end(row for row in stored.values() if not row.is_over)
+    for chunk in chunks([row.pk for row in stored.values() if not row.is_over]):
+        Overlap.objects.filter(pk__in=chunk).end()
 
 
 def _stored(footprint: Footprint, paths: Collection[str] | None) -> list[Overlap]:
@@ -188,12 +182,6 @@ def _stored(footprint: Footprint, paths: Collection[str] | None) -> list[Overlap
             Q(footprint=footprint, path__in=chunk) | Q(other=footprint, other_path__in=chunk)
         )
     ]
-
-
-def _end(rows: Iterable[Overlap]) -> None:
-    for chunk in chunks([row.pk for row in rows]):
-        Overlap.objects.filter(pk__in=chunk, clashed_at=None).delete()
-        Overlap.objects.filter(pk__in=chunk).update(is_over=True)
 
 
 def _key(row: Overlap) -> tuple[object, ...]:

@@ -12,7 +12,7 @@ from pages.frame.listing import count_by
 from tracker import left_work
 from tracker.models import Assignment, Issue
 from workspaces import keys, membership, operators
-from workspaces.models import Agent, Invitation, Key, Member, Role
+from workspaces.models import Agent, Key, Member, Role
 
 
 def explain_members(members: Collection[Any], roles: Iterable[Role]) -> None:
@@ -22,7 +22,7 @@ def explain_members(members: Collection[Any], roles: Iterable[Role]) -> None:
     work = left_work.unfinished_issues(members), left_work.open_assignments(members)
     own_issues, own_cases = (count_by(rows, "assignee_member") for rows in work)
     agents_issues, agents_cases = (count_by(rows, "assignee_agent__member") for rows in work)
-    links = Invitation.objects.filter(invited_by__in=members, used_at=None, expires_at__gt=now)
+    links = membership.open_invitations().filter(invited_by__in=members)
     invited = list(links.values_list("invited_by", "role"))
     made = Key.objects.filter(made_by__in=members, revoked_at=None)
     shown = list(made.values_list("made_by", "agent__member", "agent__member__role"))

@@ -4,7 +4,6 @@ from django.conf import settings
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.urls import path, reverse
-from django.utils import timezone
 
 from operations.runner import perform
 from pages.frame.access import PageRequest, page
@@ -13,7 +12,7 @@ from pages.frame.listing import Filter, Listing
 from pages.settings.consequences import explain_members
 from pages.settings.once import redirect_with_secret, render_with_secret
 from workspaces.api import members as api
-from workspaces.membership import roles_managed_by
+from workspaces.membership import open_invitations, roles_managed_by
 from workspaces.models import CURRENT_MEMBER, Role
 
 INVITATIONS_SHOWN = 100
@@ -36,7 +35,7 @@ def members(request: PageRequest) -> HttpResponse:
     )
     roles = roles_managed_by(request.member.role)
     explain_members(listing.rows, roles)
-    unused = request.workspace.invitations.filter(used_at=None, expires_at__gt=timezone.now())
+    unused = open_invitations().filter(workspace=request.workspace)
     invitations = unused.filter(role__in=roles).select_related("invited_by__user").order_by("-pk")
     context = {"listing": listing, "roles": roles, "invitations": invitations[:INVITATIONS_SHOWN]}
     return render_with_secret(request, "settings/members.html", context)
