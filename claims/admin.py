@@ -4,6 +4,7 @@ from django.utils import timezone
 from claims.api import dismiss_claim, request_release
 from claims.models import Claim, Sweep
 from claims.states import state_of
+from holds.admin import TOKENS
 from holds.models import LeaseColumns
 from operations.admin.reading import ReadOnlyAdmin
 from workspaces.admin.operating import OperatedAdmin, action
@@ -12,7 +13,7 @@ from workspaces.admin.operating import OperatedAdmin, action
 @admin.register(Claim)
 class ClaimAdmin(OperatedAdmin):
     identity = {"claim_id": "pk"}
-    secrets = ("resume_token", *(field.name for field in LeaseColumns._meta.fields))
+    secrets = (*TOKENS, *(field.name for field in LeaseColumns._meta.fields))
     list_display = ("target", "workspace", "agent", "state", "last_activity_at", "outcome")
     list_filter = ("workspace", ("ended_at", admin.EmptyFieldListFilter), "outcome", "dismissed")
     search_fields = ("target", "agent__name", "session_id")

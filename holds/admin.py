@@ -3,10 +3,12 @@ from django.contrib import admin
 from holds.models import Hold, Message, Update
 from operations.admin.reading import ReadOnlyAdmin, shortened
 
+TOKENS = ("resume_token", "runner_token")
+
 
 @admin.register(Hold)
 class HoldAdmin(ReadOnlyAdmin):
-    secrets = ("resume_token", "runner_token")
+    secrets = TOKENS
     list_display = ("target", "kind", "workspace", "agent", "started_at", "outcome")
     list_filter = ("workspace", "kind", "outcome")
     search_fields = ("target", "agent__name", "session_id")

@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.utils import timezone
 
+from holds.admin import TOKENS
 from holds.models import ClaimColumns
 from inbox.models import Task
 from leases.api.leases import revoke_lease
@@ -13,7 +14,7 @@ from workspaces.admin.operating import OperatedAdmin, action
 @admin.register(Lease)
 class LeaseAdmin(OperatedAdmin):
     identity = {"task_id": "target", "generation": "generation"}
-    secrets = tuple(field.name for field in ClaimColumns._meta.fields)
+    secrets = (*TOKENS, *(field.name for field in ClaimColumns._meta.fields))
     list_display = ("target", "generation", "workspace", "agent", "state", "expires_at")
     list_filter = ("workspace", "outcome", "cause", "failed")
     search_fields = ("target", "agent__name", "session_id")

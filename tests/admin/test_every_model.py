@@ -10,6 +10,7 @@ from claims.models import Claim
 from claims.sweep import sweep
 from inbox.digest import history
 from intake.models import GitHubConnection
+from leases.models import Lease
 from operations.admin import reading
 from operations.models import Receipt
 from tests.footprints.samples import edit, footprint
@@ -102,6 +103,14 @@ def test_every_model_can_be_listed_searched_and_read_without_its_secrets(operato
             assert "<b>Shop" not in response.text, url
             # What the content security policy would block.
             assert not re.search(r"<script(?![^>]*src=)|<style| style=| on\w+=", response.text), url
+
+
+def test_a_lease_keeps_its_runners_token_secret(operator, boss, alpha):
+    alpha.claim_task(task_id=boss.pool_issue())
+    Lease.objects.update(runner_token="only-the-runner-knows")
+    assert "only-the-runner" not in operator.get(operator.url(Lease.objects.get(), "change")).text
+    guess = f"{operator.url(Lease, 'changelist')}?runner_token__startswith=o"
+    assert operator.get(guess).status_code == 400
 
 
 def test_secrets_are_closed_to_filters(operator, boss):
