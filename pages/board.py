@@ -45,7 +45,7 @@ def board(request: PageRequest) -> HttpResponse:
         "claims": claims,
         "overlapping": sum(hold.overlap is not None for hold in (*leases, *claims)),
         "failed": lately.count("failed", MOST_COUNTED + 1),
-        "spent": landings.cost(lately),
+        "spent": landings.cost(lately) if reader.has_spent_lately else None,
         "up_next": sorted(up_next, key=ranking.order),
         "way": steps,
         "ended": holds.just_ended(workspace, now, ENDED_SHOWN),

@@ -100,7 +100,7 @@ class Period:
 
 
 class Endings(NamedTuple):
-    """The ids of holds, or of their updates, that have one outcome, and what a list shows of them."""
+    """The ids of the holds or updates that have one outcome, and what a list shows of them."""
 
     rows: QuerySet
     how: Any

@@ -1,5 +1,6 @@
 """Claims, tasks and issues, drawn alike on every page."""
 
+from functools import cache
 from typing import Any
 
 from django import template
@@ -128,6 +129,7 @@ def score_bar(parts: list[Part]) -> SafeString:
 
 
 @register.simple_tag
+@cache
 def priority(value: str) -> SafeString:
     return format_html(
         '<span class="priority priority-{}"><svg class="icon" aria-hidden="true">'
@@ -138,6 +140,7 @@ def priority(value: str) -> SafeString:
 
 
 @register.simple_tag
+@cache
 def status(value: str) -> SafeString:
     tones = {"in_review": "violet", "done": "green", "completed": "green", "active": "blue"}
     label = value.replace("_", " ").capitalize()

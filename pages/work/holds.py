@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import cache, cached_property
 from typing import Any
 
-from django.db.models import Case, Exists, OuterRef, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 
 from claims.models import Claim
@@ -160,9 +160,11 @@ def just_ended(workspace: Workspace, now: datetime, most: int) -> list[Ending]:
     leases = _latest_leases().values_list("pk").filter(workspace=workspace)
     claims = Claim.objects.values_list("pk").filter(workspace=workspace, superseded=False)
     on_time = claims.filter(ended_at__gt=since, lapsed_as="", merged_late_at=None)
+    # Beat records an expiry within seconds, so the long statement for these is seldom needed.
+    overdue = Q(workspace=workspace, ended_at=None, expires_at__lte=now, expires_at__gt=since)
     candidates = (
         leases.filter(ended_at__gt=since).order_by("-ended_at")[:most],
-        leases.filter(ended_at=None, expires_at__lte=now, expires_at__gt=since),
+        leases.filter(overdue) if Lease.objects.filter(overdue).exists() else (),
         on_time.order_by("-ended_at")[:most],
         claims.filter(merged_late_at__gt=since).order_by("-merged_late_at")[:most],
     )

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q, QuerySet
 
 from claims.models import Claim
+from holds.costs.models import Spending, day_of
 from holds.credit import builders
 from inbox import pool
 from inbox.models import Parked, Task
@@ -19,7 +20,7 @@ from intake.models import GitHubSync
 from operations.fields import WithExtras
 from pages.frame.listing import MOST_COUNTED
 from pages.work.budgets import spent_budgets, unlimited_spending
-from pages.work.holds import Holding, may_close, with_target
+from pages.work.holds import RECENT, Holding, may_close, with_target
 from pages.work.parked import parked_tasks, with_last_attempt
 from pages.work.runners import Crew, crew
 from runners.api import may_dismiss
@@ -64,6 +65,12 @@ class Reader:
     @cached_property
     def parked(self) -> QuerySet[Task]:
         return parked_tasks(self.actor.workspace)
+
+    @cached_property
+    def has_spent_lately(self) -> bool:
+        """Where no agent reports its usage, the board need not sum any."""
+        since = day_of(self.now - RECENT)
+        return Spending.objects.filter(workspace=self.actor.workspace, day__gte=since).exists()
 
     @cached_property
     def crew(self) -> Crew:
@@ -138,7 +145,7 @@ def _spent_budgets(reader: Reader) -> Found:
 
 
 def _unlimited_spending(reader: Reader) -> Found:
-    words = unlimited_spending(reader.actor.workspace, reader.now)
+    words = reader.has_spent_lately and unlimited_spending(reader.actor.workspace, reader.now)
     return _split(
         [words] if words else [],
         lambda _: reader.actor.is_admin or any(project.has_budget for project in reader.leads),

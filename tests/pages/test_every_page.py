@@ -1,4 +1,5 @@
 import pytest
+from django.db.models import Model
 
 from tests.pages.busy_day import busy_day
 from tests.pages.looking import accessibility_faults, queries_for, scrolls_sideways, text_of
@@ -33,6 +34,20 @@ def test_no_pages_query_count_grows_with_its_rows(clock, ana, boss, monkeypatch)
     busy_day(boss, clock, prefix="Q")
     after = {path: queries_for(ana, path) for path in paths}
     assert {path: count for path, count in after.items() if count > before[path]} == {}
+
+
+@pytest.mark.slow
+def test_no_page_reads_a_column_that_it_left_out(clock, ana, boss, monkeypatch):
+    paths, read_late = busy_day(boss, clock).values(), set()
+    refresh = Model.refresh_from_db
+
+    def note(row, **options):
+        read_late.update(f"{type(row).__name__}.{name}" for name in options.get("fields", ()))
+        refresh(row, **options)
+
+    monkeypatch.setattr(Model, "refresh_from_db", note)
+    assert {ana.get(path).status_code for path in paths} == {200}
+    assert read_late == set()
 
 
 def test_empty_pages_say_what_to_do_next(signed_in):
