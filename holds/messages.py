@@ -89,8 +89,8 @@ def exchange(holds: Sequence[Hold], heard: Collection[int] | None) -> dict[str, 
     waiting = {hold.pk: hold for hold in holds if hold.unheard > 0}
     # A holder that never acknowledges would be stuck at the head of a backlog, so it gets turns.
     order = "times_sent, id" if heard is None else "id"
-    send = SEND.format(order=order, holds=", ".join(map(str, waiting)))
-    rows = sql.fetch(send) if waiting else []
+    among, ids = sql.listed(waiting)
+    rows = sql.fetch(SEND.format(order=order, holds=among), **ids) if waiting else []
     return {
         "messages": [
             WithExtras(each, held=waiting[each.hold_id].target, repeat=each.times_sent > 1)

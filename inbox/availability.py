@@ -142,9 +142,10 @@ def why_withheld(
     reasons = [reason for reason in REASONS if reason.cause != HELD]
     columns = ", ".join(reason.unless for reason in reasons)
     by_id = {task.pk: task for task in tasks}
-    query = f"SELECT id, {columns} FROM inbox_task WHERE id IN ({', '.join(map(str, by_id))})"
+    among, ids = sql.listed(by_id)
+    query = f"SELECT id, {columns} FROM inbox_task WHERE id IN ({among})"
     found = dict.fromkeys(by_id, Withheld())
-    for pk, *are_clear in sql.fetch(query, **values(now, taker)):
+    for pk, *are_clear in sql.fetch(query, **ids, **values(now, taker)):
         applying = [reason for reason, clear in zip(reasons, are_clear, strict=True) if not clear]
         found[pk] = _foremost(by_id[pk], applying, now)
     return found

@@ -5,7 +5,7 @@ Each statement has one text for both databases, with `%(name)s` for its values.
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -24,6 +24,12 @@ HAS_ROW_LOCKS = IS_POSTGRESQL
 def row_lock(options: str = "") -> str:
     """A plain FOR UPDATE would also block inserts of rows that point to these."""
     return f"FOR NO KEY UPDATE {options}" if HAS_ROW_LOCKS else ""
+
+
+def listed(ids: Iterable[int]) -> tuple[str, dict[str, int]]:
+    """For an `IN`: its placeholders and their values. Ids in the text would each need a plan."""
+    values = {f"id{place}": each for place, each in enumerate(ids)}
+    return ", ".join(f"%({name})s" for name in values), values
 
 
 def fetch(sql: str, **values: Any) -> list[tuple[Any, ...]]:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django.db.models import QuerySet
 
+from operations import sql
 from operations.refusal import Refusal, invalid
 from tracker import features
 from tracker.models import Assignment, Case, Issue, Project
@@ -15,6 +16,12 @@ from workspaces.lookups import find_agent, find_member
 
 Work = TypeVar("Work", Issue, Case, Assignment)
 
+# Every claim-next of a key that is limited to one project runs this.
+PROJECT = sql.Columns(Project, "p")
+FIND_PROJECT = f"""
+    SELECT {PROJECT} FROM tracker_project p WHERE workspace_id = %(workspace)s AND "key" = %(key)s
+"""
+
 
 def visible_projects(actor: Actor) -> QuerySet[Project]:
     projects = Project.objects.filter(workspace=actor.workspace)
@@ -22,7 +29,7 @@ def visible_projects(actor: Actor) -> QuerySet[Project]:
 
 
 def find_project(actor: Actor, key: str) -> Project:
-    project = Project.objects.filter(workspace=actor.workspace, key=key).first()
+    project = PROJECT.first(FIND_PROJECT, workspace=actor.workspace.pk, key=key)
     if project is None:
         raise Refusal("not_found", f"There is no project {key}.")
     actor.check_project(key)

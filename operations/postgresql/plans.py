@@ -3,6 +3,7 @@
 Plans only on a direct connection: behind a pooler, the next transaction may run in another session.
 """
 
+import math
 import time
 from functools import cached_property, lru_cache
 from typing import Any
@@ -12,7 +13,6 @@ from psycopg.pq import Format
 
 TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
 KEPT_STATEMENTS = 64
-PREPARE_AFTER_RUNS = 5
 REPLAN_SECONDS = 10
 """A plan for a table that was tiny reads all of it, and would last until autovacuum came."""
 
@@ -33,7 +33,7 @@ class Statement(psycopg.Cursor[Any]):
         connection = self.connection
         if connection.is_direct:
             connection.forget_old_plans()
-            connection.prepare_threshold = PREPARE_AFTER_RUNS
+            connection.prepare_threshold = 0
         try:
             return super().execute(self.text if query == self.text else query, params, **options)
         finally:
@@ -46,7 +46,7 @@ class Connection(psycopg.Connection[Any]):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.statement = lru_cache(KEPT_STATEMENTS)(lambda text: Statement(self, text))
-        self.planned_at = time.monotonic()
+        self.planned_at = -math.inf
 
     @cached_property
     def is_direct(self) -> bool:
@@ -55,5 +55,6 @@ class Connection(psycopg.Connection[Any]):
 
     def forget_old_plans(self) -> None:
         if time.monotonic() >= self.planned_at + REPLAN_SECONDS:
-            self.execute("DISCARD PLANS")
+            # Otherwise a statement's first five runs on each connection are planned one by one.
+            self.execute("SET plan_cache_mode = force_generic_plan; DISCARD PLANS")
             self.planned_at = time.monotonic()

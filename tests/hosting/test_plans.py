@@ -16,9 +16,8 @@ def run(statement):
 
 
 def test_claims_are_prepared_and_the_orms_statements_are_not(alpha):
-    for _ in range(plans.PREPARE_AFTER_RUNS + 1):
-        alpha.pool_issue()
-        alpha.update(alpha.claim_next_task()["lease"], "complete")
+    alpha.pool_issue()
+    alpha.update(alpha.claim_next_task()["lease"], "complete")
     prepared = [text for (text,) in run("SELECT statement FROM pg_prepared_statements")]
     assert any("SKIP LOCKED" in text for text in prepared)
     assert not any('FROM "' in text for text in prepared)
