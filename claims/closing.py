@@ -8,7 +8,7 @@ from django.db.models import Q
 from claims import states, transitions
 from claims.models import Claim
 from holds.models import VISIBLE_CLAIM, WITH_HOLDER, Outcome
-from holds.permissions import check_may_end_hold
+from holds.who_may_end import check_may_end_hold
 from tracker.models import Issue, Project
 from workspaces.actors import Actor
 

@@ -16,10 +16,10 @@ from inbox.models import Task
 from operations import sql
 from operations.bulk import update_rows
 from operations.transactions import in_transaction, try_gate
-from tracker.hold_terms import NO_TERMS, lapsed
 from tracker.issues import update_many
 from tracker.locks import enter_project, lock_issues
 from tracker.models import Project
+from tracker.on_hold_terms import NO_TERMS, lapsed
 from tracker.reconciling import reconcile
 from workspaces.actors import Actor
 from workspaces.models import Workspace

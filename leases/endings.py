@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from holds.models import Cause, Outcome
-from holds.permissions import check_may_end_hold
+from holds.who_may_end import check_may_end_hold
 from inbox import groups, memory
 from inbox.models import GONE, NEW_WORK, ON_REQUEST, Absence, ProjectAbsence, Source, Task
 from leases import setbacks, supervision, transitions

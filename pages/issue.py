@@ -9,8 +9,8 @@ from django.urls import path
 from django.utils import timezone
 
 from claims.models import Claim
-from holds.permissions import may_delete
 from holds.replies import visible_claim, with_visible_claim
+from holds.who_may_end import may_delete
 from inbox.models import GONE, Task
 from inbox.sources.bugs import Bugs
 from leases.api.steering import send_back_issue

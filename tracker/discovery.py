@@ -14,9 +14,9 @@ from holds.models import Hold
 from operations.refusal import Refusal
 from tracker import history
 from tracker.editing import Columns
-from tracker.hold_terms import NO_TERMS
 from tracker.models import Issue, Project
 from tracker.models.issues import LONGEST_CHAIN
+from tracker.on_hold_terms import NO_TERMS
 from tracker.permissions import speaks_for_a_person
 from workspaces.actors import Actor
 from workspaces.models import Workspace

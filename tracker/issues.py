@@ -15,11 +15,11 @@ from operations.bulk import update_rows
 from operations.refusal import Refusal
 from tracker import discovery, feed, history, linking, review_guard, submissions
 from tracker.editing import Columns, insert_numbered, save_edits
-from tracker.hold_terms import with_terms
 from tracker.locks import IssueLock
 from tracker.models import Case, Change, Counter, Issue, Project, Result
 from tracker.models.issues import LONGEST_CHAIN
 from tracker.obstacles import check_may_finish
+from tracker.on_hold_terms import with_terms
 from tracker.permissions import speaks_for_a_person
 from tracker.reconciling import (
     follow_with_footprints,

@@ -11,7 +11,7 @@ from django.db.models import Q
 
 from claims import closing
 from holds.footprints import endings as footprints
-from holds.permissions import check_may_delete
+from holds.who_may_end import check_may_delete
 from inbox.sync import Sync
 from leases import endings, supervision
 from leases.review import new_commits

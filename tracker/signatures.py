@@ -9,7 +9,7 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from tracker.frames import LOCATION, frames_in
+from tracker.stack_frames import LOCATION, frames_in
 
 COMPARED_CHARACTERS = 1_000
 COMPARED_VALUES = 6

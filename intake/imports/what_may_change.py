@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from holds.permissions import held_by_others
+from holds.who_may_end import held_by_others
 from intake.imports.plans import Plan
 from tracker import review_guard
 from tracker.models import Case, Issue, Project

@@ -23,7 +23,7 @@ from leases import (
     transitions,
     upkeep,
 )
-from leases.completing import complete_issue, require_no_obstacle
+from leases.completing_issues import complete_issue, require_no_obstacle
 from leases.late_calls import Action
 from leases.lookups import lock_lease, present_holder
 from leases.transitions import Handoff

@@ -11,7 +11,7 @@ from inbox.lookups import TaskId
 from inbox.models import Source
 from leases import late_calls, supervision
 from leases.api.leases import OneLeaseReply, generation_field
-from leases.completing import follow_record
+from leases.completing_issues import follow_record
 from leases.lookups import lock_lease
 from operations.fields import MachineText, Name, OrNull
 from operations.operation import Arguments, operation, typed

@@ -13,9 +13,9 @@ from inbox.lookups import find_task
 from inbox.models import Source, Task
 from inbox.ranking import PRIORITY_POINTS
 from inbox.sources import SOURCES
-from leases import endings, finishing
+from leases import completing_cases, endings
 from leases.api.leases import generation_field
-from leases.finishing import Quote
+from leases.completing_cases import Quote
 from leases.models import Lease
 from leases.transitions import Handoff
 from operations.bodies import MAX_JSON_BYTES
@@ -119,7 +119,7 @@ def record_test_result(actor: Actor, arguments: Arguments) -> WithExtras:
     on the default branch. Only such a run clears needs_reverify. A pass there at a later commit
     marks earlier failures as fixed.
     """
-    with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
+    with completing_cases.looking_up(actor, arguments["ref"], _quote(arguments)):
         case = lock_case(find(actor, Case, arguments["ref"]))
     now = timezone.now()
     runs = Task.objects.filter(case=case, source=Source.ASSIGNMENT, work_key=F("task_id"))
@@ -164,14 +164,14 @@ def record_test_result(actor: Actor, arguments: Arguments) -> WithExtras:
 )
 def attach_spec(actor: Actor, arguments: Arguments) -> WithExtras:
     """Say where a case's executable test is. This finishes the task that asks for it."""
-    with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
+    with completing_cases.looking_up(actor, arguments["ref"], _quote(arguments)):
         case = lock_case(find(actor, Case, arguments["ref"]))
     now = timezone.now()
     tasks = Task.objects.filter(case=case, work_key=SOURCES[Source.SPEC_GAP].task_id(case.ref))
     finish = _finish(actor, arguments, tasks, now)
     if finish and finish.already_done:
         return WithExtras(case, already_done=True)
-    finishing.check_not_held(actor, tasks, now)
+    completing_cases.check_not_held(actor, tasks, now)
     cases.update(actor, case, {"spec": arguments["spec"]}, now)
     assignments = cases.open_assignments(case, Assignment.Purpose.WRITE_SPEC)
     cases.finish_assignments(actor, case, assignments, now)
@@ -192,7 +192,7 @@ def triage_failure(actor: Actor, arguments: Arguments) -> WithExtras:
     settles the failures that the task had when you took it; later ones bring the task back.
     """
     ref = arguments["ref"]
-    with finishing.looking_up(actor, arguments["ref"], _quote(arguments)):
+    with completing_cases.looking_up(actor, arguments["ref"], _quote(arguments)):
         bug = lock_issue(find(actor, Issue, arguments["bug"])) if "bug" in arguments else None
         group = _lock_group(actor, ref) if GROUP_REF.fullmatch(ref) else None
         subject: Any = group or lock_case(find(actor, Case, ref))
@@ -209,8 +209,8 @@ def triage_failure(actor: Actor, arguments: Arguments) -> WithExtras:
         judged = Result.objects.filter(pk=finish.lease.last_failure_id or 0)
         bug = bug or Issue.objects.filter(pk__in=judged.values("bug")).first()
         return WithExtras(subject, already_done=True, triaged=0, cases=[], bug=bug)
-    finishing.check_not_held(actor, tasks, now)
-    finishing.check_not_held(actor, Task.objects.filter(pk__in=tasks.values("group")), now)
+    completing_cases.check_not_held(actor, tasks, now)
+    completing_cases.check_not_held(actor, Task.objects.filter(pk__in=tasks.values("group")), now)
     about = _chosen(subject.project, about, arguments)
     of_cases = Result.objects.filter(case__in=about)
     failures = of_cases.filter(UNTRIAGED, group.its_error if group else Q())
@@ -254,10 +254,12 @@ def _quote(arguments: Arguments) -> Quote | None:
 
 def _finish(
     actor: Actor, arguments: Arguments, tasks: QuerySet[Task], now: datetime
-) -> finishing.Finish | None:
+) -> completing_cases.Finish | None:
     if quote := _quote(arguments):
         handoff = typed(Handoff, arguments)
-        return finishing.complete_quoted_lease(actor, arguments["ref"], tasks, quote, handoff, now)
+        return completing_cases.complete_quoted_lease(
+            actor, arguments["ref"], tasks, quote, handoff, now
+        )
     return None
 
 

@@ -6,7 +6,7 @@ from django.urls import path
 from django.utils import timezone
 
 from holds.models import WITH_HOLDER
-from holds.permissions import may_delete
+from holds.who_may_end import may_delete
 from inbox.models import Source, Task
 from leases.models import Lease
 from pages.frame.access import PageRequest, page

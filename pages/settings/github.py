@@ -18,7 +18,7 @@ from pages.frame.actions import act, action, back
 from pages.frame.forms import Line, OperationForm
 from pages.frame.listing import Filter, Listing
 from pages.frame.wording import why
-from pages.settings.once import redirect_with_secret, render_with_secret
+from pages.settings.shown_once import redirect_with_secret, render_with_secret
 from tracker.lookups import find_project
 
 DELIVERIES_A_PAGE = 20

@@ -15,7 +15,7 @@ from pages.frame.forms import Choice, Line, OperationForm, form_page, member_nam
 from pages.frame.listing import Filter, Listing
 from pages.settings.consequences import explain_keys
 from pages.settings.members import server_url
-from pages.settings.once import redirect_with_secret, render_with_secret, secret_for
+from pages.settings.shown_once import redirect_with_secret, render_with_secret, secret_for
 from workspaces.actors import Actor
 from workspaces.api.agents import create_key, revoke_key
 from workspaces.membership import owners

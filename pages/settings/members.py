@@ -10,7 +10,7 @@ from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action, posted
 from pages.frame.listing import Filter, Listing
 from pages.settings.consequences import explain_members
-from pages.settings.once import redirect_with_secret, render_with_secret
+from pages.settings.shown_once import redirect_with_secret, render_with_secret
 from workspaces.api import members as api
 from workspaces.membership import open_invitations, roles_managed_by
 from workspaces.models import CURRENT_MEMBER, Role

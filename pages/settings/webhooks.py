@@ -12,7 +12,7 @@ from pages.frame.access import PageRequest, page
 from pages.frame.actions import act, act_on_selected, action
 from pages.frame.forms import Line, OperationForm, form_page
 from pages.frame.listing import Filter, Listing
-from pages.settings.once import redirect_with_secret, render_with_secret
+from pages.settings.shown_once import redirect_with_secret, render_with_secret
 from workspaces.webhooks import api
 from workspaces.webhooks.events import EVENTS, NEEDS_A_PERSON
 from workspaces.webhooks.models import Delivery, Webhook

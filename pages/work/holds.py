@@ -12,7 +12,7 @@ from django.db.models.functions import Coalesce
 
 from claims.models import Claim
 from holds.models import IS_LEASE, WITH_HOLDER, ClaimColumns, Hold, HoldQuerySet
-from holds.permissions import may_end_hold
+from holds.who_may_end import may_end_hold
 from inbox.digest.targets import deleted_among
 from leases.models import Lease
 from operations.fields import WithExtras
