@@ -36,10 +36,13 @@ def builders() -> QuerySet[Any]:
     return holds.annotate(last_word=last_word()).order_by("-pk")
 
 
-def builders_of(issues: Collection[Issue]) -> dict[int | None, Any]:
-    """By issue id. Each has its `last_word`. An issue that no hold built is left out."""
+def builders_of(issues: Collection[Issue], only: Collection[str] = ()) -> dict[int | None, Any]:
+    """By issue id. Each has its `last_word`. An issue that no hold built is left out.
+
+    `only` names the columns to fetch, if not all.
+    """
     holds = builders().filter(issue__in=[issue.pk for issue in issues]).select_related("agent")
-    return {hold.issue_id: hold for hold in reversed(holds)}
+    return {hold.issue_id: hold for hold in reversed(holds.only(*only) if only else holds)}
 
 
 def last_word() -> Coalesce:

@@ -13,7 +13,7 @@ from django.db.models import Q, QuerySet
 
 from claims.models import Claim
 from holds.costs.models import Spending, day_of
-from holds.credit import builders
+from holds.credit import builders_of
 from inbox import pool
 from inbox.models import Parked, Task
 from intake.models import GitHubSync
@@ -227,16 +227,14 @@ def _reviews(reader: Reader) -> Found:
 
 
 def _with_builders(reader: Reader, issues: list[Issue]) -> list[Any]:
-    ids = {issue.pk for issue in issues}
-    attempts = builders().filter(issue__in=ids).select_related("agent").only(*OF_A_BUILDER)
-    latest = {attempt.issue_id: attempt for attempt in reversed(attempts)}
+    builders, ids = builders_of(issues, only=OF_A_BUILDER), {issue.pk for issue in issues}
     claims = [claim for claim in reader.holding.claims if claim.issue in ids]
     agents = Agent.objects.in_bulk({claim.agent for claim in claims})
     holders = {claim.issue: agents[claim.agent] for claim in claims}
     return [
         WithExtras(
             issue,
-            attempt=latest.get(issue.pk),
+            attempt=builders.get(issue.pk),
             may_close=may_close(reader.actor, issue.project, holders.get(issue.pk)),
         )
         for issue in issues
