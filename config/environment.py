@@ -172,9 +172,9 @@ def database(folder: Path) -> dict[str, Any]:
         ) from None
     size = max(1, number("DIBS_DATABASE_POOL", 16))
     # The pool's pauses between reconnections double, so it gives up early and starts afresh.
-    pool = {"min_size": 1, "max_size": size, "timeout": 5, "reconnect_timeout": 1}
-    pooling = {"pool": {**pool, "connection_class": Connection}}
-    config["OPTIONS"] = {**NOTICE_A_LOST_SERVER, **config.get("OPTIONS", {}), **pooling}
+    pool: dict[str, Any] = {"min_size": 1, "max_size": size, "timeout": 5, "reconnect_timeout": 1}
+    pool["connection_class"] = Connection
+    config["OPTIONS"] = {**NOTICE_A_LOST_SERVER, **config.get("OPTIONS", {}), "pool": pool}
     return config | {"ENGINE": "operations.postgresql"}
 
 

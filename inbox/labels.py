@@ -3,9 +3,16 @@
 from collections.abc import Sequence
 
 from inbox.models import GONE, Task, TaskLabel
+from operations import sql
 from operations.bulk import insert_rows
 
 COPIED_FIELDS = {"absence", "labels", "pinned", "score", "source_updated_at"}
+FORGET = "DELETE FROM inbox_tasklabel WHERE task_id = %(task)s"
+
+
+def forget(task: Task) -> None:
+    """`copy_ranks` for one task that is gone, in plain SQL for completing."""
+    sql.execute(FORGET, task=task.pk)
 
 
 def copy_ranks(tasks: Sequence[Task], *, new: bool = False) -> None:

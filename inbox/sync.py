@@ -21,7 +21,6 @@ FINISH = """
     UPDATE inbox_task SET absence = 'finished', rescore_at = NULL, recheck_at = NULL
     WHERE id = %(task)s
 """
-FORGET_LABELS = "DELETE FROM inbox_tasklabel WHERE task_id = %(task)s"
 
 
 @dataclass
@@ -107,7 +106,7 @@ def finish(task: Task) -> None:
     sql.execute(FINISH, task=task.pk)
     task.absence = Absence.FINISHED
     if task.labels:
-        sql.execute(FORGET_LABELS, task=task.pk)
+        labels.forget(task)
 
 
 def _take_over_facts(task: Task, derived: Task) -> None:

@@ -43,7 +43,8 @@ def execute(sql: str, **values: Any) -> int:
 
 def insert(row: models.Model) -> None:
     """`row.save()` for a new row."""
-    columns = ((field.attname, getattr(row, field.attname)) for field in row._meta.fields)
+    columns = ((field.attname, getattr(row, field.attname)) for field in stored_fields(type(row)))
+    # Without the nulls, since psycopg parses a text with over 50 values afresh each time.
     values = {name: value for name, value in columns if value is not None}
     ((row.pk,),) = fetch(_insertion(row._meta.db_table, *values), **values)
     mark_stored(row)
