@@ -92,8 +92,8 @@ class Checkout:
 
     def _is_clean(self) -> bool:
         """The branch's line alone. With no line at all, git has failed."""
-        status = ask_git("status", "--porcelain", "--branch", "-uno", folder=self.root)
-        return len(status.splitlines()) == 1
+        options = ("--porcelain", "--branch", "--no-ahead-behind", "-uno")
+        return len(ask_git("status", *options, folder=self.root).splitlines()) == 1
 
 
 def ask_git(*arguments: str, folder: str = ".") -> str:
